@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 import torch
 
+from benchmarks.random_checkpoints import write_all
 from studio import Studio
 from studio.engine.engine import Engine
 from studio.errors import DownloadError
 from studio.model.catalog import fetch_codec, fetch_model
 from studio.paths import data_folder
-from tests.random_checkpoints import write_all
 
 ROOT = Path(__file__).parents[1]
 pytest.register_assert_rewrite("tests.parity.comparing")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -11,11 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from studio.engine.loop import FrameLoop
 from studio.engine.prompt import Prompt, lay_out
 from studio.engine.recording import Recording
+from studio.engine.runner import Runner
 from studio.engine.sampler import Sampler
 from studio.engine.silence import cached_silence_ids
+from studio.engine.speedups import fastest_codec, fastest_runner
 from studio.errors import CheckpointError
 from studio.model.catalog import ModelFiles
 from studio.model.codec import Codec, codec_fingerprint, load_codec
@@ -68,6 +70,12 @@ class Engine:
         if not self.codec.fits(self.config):
             raise CheckpointError(f"The codec in {files.codec_folder} lacks {files.name}'s codes.")
         self.silence_ids = cached_silence_ids(self.codec, cache_folder, progress)
+        self.runner = Runner(self.model.talker)
+        if device.type == "cuda":
+            progress("Preparing the GPU", None)
+            self.runner = fastest_runner(self.model.talker, self.config)
+            if not self.codec.graphs:
+                self.codec = fastest_codec(self.codec, self.config.codebooks)
         # Not a bound method: that would be a cycle, and a model switch would not free the model.
         self._prepare = lru_cache(_VOICES_KEPT)(partial(_prepare, self.model, self.codec))
 
@@ -87,22 +95,19 @@ class Engine:
             for row, (job, voice) in enumerate(zip(jobs, voices, strict=True))
         }
         requests = [job.request for job in jobs]
-        loop = FrameLoop(
-            self.model.talker,
-            Sampler(requests, self.config, self.silence_ids, self.device),
+        frames = self.runner.frames(
+            Sampler(requests, self.config, self.silence_ids),
             [self.prompt(request, voice) for request, voice in zip(requests, voices, strict=True)],
             [voice.x_vector for voice in voices],
         )
-        while True:
-            on_frame("Speaking", None)
-            for row, (codes, draw) in enumerate(loop.draw()):
-                if row in unfinished and (update := unfinished[row].add(codes, draw)):
-                    if update.finished:
-                        del unfinished[row]
-                    yield update
-            if not unfinished:
-                return
-            loop.advance()
+        with closing(frames):
+            while unfinished:
+                on_frame("Speaking", None)
+                for row, (codes, draw) in enumerate(next(frames)):
+                    if row in unfinished and (update := unfinished[row].add(codes, draw)):
+                        if update.finished:
+                            del unfinished[row]
+                        yield update
 
     def prepare_voice(self, job: Job) -> PreparedVoice:
         voice = job.request.voice

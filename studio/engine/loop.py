@@ -1,111 +1,138 @@
-"""The frame loop's two steps, for a batch: draw a frame, then feed it back."""
+"""The frame loop of a batch: feed back the last frame, and draw the next."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from studio.engine.prompt import Prompt, embed
+from studio.engine.prefill import Prefill
 from studio.engine.sampler import Observation, Sampler
 from studio.errors import StudioError
+from studio.gpu.graphs import Graphs, Tensors
+from studio.model.operations import Operations
 from studio.model.talker import Talker
 from studio.take import Draw
 
 _SPAN_STEP = 32  # attention reads the cache in steps of this many slots, so that shapes repeat
-_FRAMES_RESERVED = 512  # 41 s; the cache doubles for a take that outlasts it
+_FRAMES_RESERVED = 384  # 31 s; the cache doubles for a take that outlasts it
+
+Drawn = tuple[list[int], Draw]
+
+
+def slots_for(prefills: Sequence[Prefill]) -> int:
+    """A power of two, so that most batches can take over the last one's loop."""
+    needed = max(max(p.length + _FRAMES_RESERVED, len(p.later_text)) for p in prefills)
+    return 1 << (needed - 1).bit_length()
 
 
 class FrameLoop:
+    """All its state is in tensors that stay where they are, so a graph can replay a frame."""
+
     @torch.inference_mode()
     def __init__(
-        self,
-        talker: Talker,
-        sampler: Sampler,
-        prompts: Sequence[Prompt],
-        x_vectors: Sequence[Tensor | None],
+        self, talker: Talker, sampler: Sampler, slots: int, ops: Operations, graphed: bool
     ) -> None:
-        self._talker, self._sampler = talker, sampler
-        device, rows = talker.codec_head.weight.device, len(prompts)
-        lengths = [len(prompt.text) for prompt in prompts]
-        self._longest = max(lengths)
-        self._cache = talker.stack.new_cache(rows, _span(self._longest + _FRAMES_RESERVED))
-        codebooks = prompts[0].codes.shape[1]
+        like, rows, codebooks = talker.codec_head.weight, sampler.rows, sampler.codebooks
+        self._talker, self._sampler, self._ops = talker, sampler.to(like.device), ops
+        self._cache = talker.stack.new_cache(rows, slots)
         self._predictor_cache = talker.code_predictor.stack.new_cache(rows, codebooks)
-        self._prompt_lengths = torch.tensor(lengths, device=device)[:, None]
-        self._frame = torch.zeros_like(self._prompt_lengths)
-        self._codes = torch.zeros(rows, codebooks, dtype=torch.long, device=device)
+        self._hidden = like.new_zeros(rows, like.shape[1])
+        self._later_text = like.new_zeros(rows, slots, like.shape[1])
+        self._codes = like.new_zeros(rows, codebooks, dtype=torch.long)
+        self._frame, self._prompt_length, self._last_text = like.new_zeros(
+            3, rows, 1, dtype=torch.long
+        )
+        self._longest = 0
+        self._graphs = (Graphs(like.device), Graphs(like.device)) if graphed else None
 
-        # Rows are read in one by one, so none is padded and none depends on its neighbours.
-        states = []
-        for row, (prompt, x_vector) in enumerate(zip(prompts, x_vectors, strict=True)):
-            text, codes = (
-                torch.tensor(t[None], device=device) for t in (prompt.text, prompt.codes)
-            )
-            vectors = embed(talker, text, codes, x_vector)
-            states.append(talker.stack(vectors, 0, self._cache.row(row), lengths[row])[:, -1])
-        self._hidden = torch.cat(states)
-
-        width = max(len(prompt.later_text) for prompt in prompts)
-        later = [np.pad(p.later_text, (0, width - len(p.later_text)), "edge") for p in prompts]
-        self._later_text = talker.embed_text(torch.tensor(np.stack(later), device=device))
+    @property
+    def slots(self) -> int:
+        return self._cache.shape[-2]
 
     @torch.inference_mode()
-    def draw(self) -> list[tuple[list[int], Draw]]:
+    def start(self, sampler: Sampler, prefills: Sequence[Prefill]) -> None:
+        """Begin a batch, whose sampler has the shape of the one that built this loop."""
+        self._cache.zero_()  # attention multiplies even what it hides, and a NaN would linger
+        self._predictor_cache.zero_()
+        self._frame.zero_()
+        for row, prefill in enumerate(prefills):
+            self._cache[:, row, :, : prefill.length] = prefill.cache
+            self._hidden[row] = prefill.hidden
+            self._later_text[row, : len(prefill.later_text)] = prefill.later_text
+            self._prompt_length[row].fill_(prefill.length)
+            self._last_text[row].fill_(len(prefill.later_text) - 1)
+        self._longest = max(prefill.length for prefill in prefills)
+        for ours, theirs in zip(self._sampler.buffers(), sampler.buffers(), strict=True):
+            ours.copy_(theirs, non_blocking=True)
+
+    def frames(self) -> Iterator[list[Drawn]]:
         """Each row's next codes, and what the sampler saw in drawing the first of them."""
-        observation, finite = self.draw_on_device()
-        columns = [self._codes, finite[:, None], torch.stack([v.float() for v in observation], 1)]
-        rows = torch.cat([column.float() for column in columns], dim=1).tolist()  # the one sync
-        count = self._codes.shape[1]
-        if not all(row[count] for row in rows):
-            raise StudioError(
-                "The model computed a NaN or an infinity; its weights may be damaged."
-            )
-        return [([int(code) for code in row[:count]], _as_draw(*row[count + 1 :])) for row in rows]
+        drawn = self.first_frame()
+        while True:
+            rows = drawn.tolist()  # the one sync
+            if self._graphs:  # the device works on while the caller deals with this frame
+                drawn = self.next_frame()
+            yield [_unpack(row) for row in rows]
+            if not self._graphs:
+                drawn = self.next_frame()
 
     @torch.inference_mode()
-    def draw_on_device(self) -> tuple[Observation, Tensor]:
-        """The draw itself, which reads nothing back. Also says which rows' logits were finite."""
-        talker, sampler = self._talker, self._sampler
+    def first_frame(self) -> Tensor:
+        return self._run(self._draw, 0)
+
+    @torch.inference_mode()
+    def next_frame(self) -> Tensor:
+        self._longest += 1
+        if self._longest > self.slots:
+            self._cache = F.pad(self._cache, (0, 0, 0, self.slots))
+            self._graphs = self._graphs and (self._graphs[0], Graphs(self._cache.device))
+        return self._run(self._feed_and_draw, 1)
+
+    def _run(self, step: Callable[[], Tensor], graph: int) -> Tensor:
+        def function(_: Tensors) -> Tensors:
+            return {"drawn": step()}
+
+        return self._graphs[graph].run(function, {})["drawn"] if self._graphs else step()
+
+    def _feed_and_draw(self) -> Tensor:
+        due = torch.minimum(self._frame, self._last_text)[..., None]
+        x = self._talker.embed_codes(self._codes[:, None]) + self._later_text.take_along_dim(due, 1)
+        span = self.slots if self._graphs else -(-self._longest // _SPAN_STEP) * _SPAN_STEP
+        position, cache = self._prompt_length + self._frame, self._cache[..., :span, :]
+        self._hidden.copy_(self._talker.stack(x, position, cache, self._ops)[:, 0])
+        self._frame += 1
+        return self._draw()
+
+    def _draw(self) -> Tensor:
+        """For each row: its codes, whether its logits were finite, and its Observation."""
+        talker, sampler, ops = self._talker, self._sampler, self._ops
         noise = sampler.noise(self._frame)
-        seen = [talker.codec_head(self._hidden)]
+        seen = [ops.project(self._hidden, talker.codec_head)]
         first, observation = sampler.draw_first(seen[0], noise[:, 0], self._frame)
 
         def choose(codebook: int, logits: Tensor) -> Tensor:
             seen.append(logits)
-            return sampler.draw_later(logits, noise[:, codebook])
+            return sampler.draw_later(logits, noise[:, codebook], ops)
 
         later = talker.code_predictor.draw(
-            self._hidden, talker.code_table(first), self._predictor_cache, choose
+            self._hidden, talker.code_table(first), self._predictor_cache, choose, ops
         )
-        self._codes.copy_(torch.stack([first, *later], dim=1))
-        return observation, torch.cat(seen, dim=1).isfinite().all(-1)
-
-    @torch.inference_mode()
-    def advance(self) -> None:
-        self._longest += 1
-        capacity = self._cache.positions.shape[1]
-        if self._longest > capacity:
-            self._cache = self._cache.grown(capacity)
-        due = self._frame.clamp(max=self._later_text.shape[1] - 1)[..., None]
-        x = self._talker.embed_codes(self._codes[:, None]) + self._later_text.take_along_dim(due, 1)
-        position = self._prompt_lengths + self._frame
-        self._hidden = self._talker.stack(x, position, self._cache, _span(self._longest))[:, 0]
-        self._frame += 1
+        torch.stack([first, *later], dim=1, out=self._codes)
+        facts = [torch.cat(seen, dim=1).isfinite().all(-1), *observation]
+        return torch.cat([self._codes.float(), torch.stack([f.float() for f in facts], 1)], dim=1)
 
 
-def _span(positions: int) -> int:
-    return -(-positions // _SPAN_STEP) * _SPAN_STEP
-
-
-def _as_draw(
-    masked: float, removed: float, unmasked_id: float, log_stop: float, rank: float
-) -> Draw:
+def _unpack(row: list[float]) -> Drawn:
+    codes = len(row) - len(Observation._fields) - 1
+    finite, masked, removed, unmasked_id, log_stop, rank = row[codes:]
+    if not finite:
+        raise StudioError("The model computed a NaN or an infinity; its weights may be damaged.")
     barred = log_stop == -math.inf
-    return Draw(
+    return [int(code) for code in row[:codes]], Draw(
         masked=bool(masked),
         mask_removed=removed,
         unmasked_id=int(unmasked_id),

@@ -56,7 +56,7 @@ class Recording:
     def _decode_waiting(self) -> Samples:
         if not self._waiting:
             return np.zeros(0, np.float32)
-        audio = self._codec.decode(torch.tensor(self._waiting), self._state).cpu().numpy()
+        audio = self._codec.decode(torch.tensor(self._waiting), self._state).numpy()
         if np.isnan(audio).any():
             raise StudioError("The codec computed a NaN; its weights may be damaged.")
         levels = window_levels_dbfs(audio, FRAME_SAMPLES).tolist()

@@ -6,17 +6,19 @@ that differ only in their mask draw alike until the mask turns an id away.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from studio.audio import FRAME_MS
 from studio.errors import StudioError
 from studio.model.config import ModelConfig
-from studio.request import Request, Sampling
+from studio.model.operations import PLAIN, Cutoffs, Operations, column
+from studio.request import MAX_FRAMES, Request, Sampling
 
 _CONTROL_IDS = 1024  # the top of the talker's vocabulary, never drawn except for the stop id
 _FRAMES_BEFORE_STOP = 2
@@ -32,56 +34,30 @@ class Observation(NamedTuple):
     stop_rank: Tensor
 
 
-class Cutoffs:
-    """Temperature, top-k and top-p, with a setting for each row."""
+class Sampler(nn.Module):
+    """The sampling state of one batch, built on the CPU. No method reads a value back."""
 
     def __init__(
-        self, settings: Sequence[tuple[float, int, float]], size: int, device: torch.device
+        self, requests: Sequence[Request], config: ModelConfig, silence_ids: Collection[int]
     ) -> None:
-        temperature, top_k, top_p = zip(*settings, strict=True)
-        kept = [min(k or size, size) for k in top_k]
-        self.temperature = _column(temperature, device).float()
-        self._last_rank, self._most_kept = _column(kept, device) - 1, max(kept)
-        self._top_p = _column(top_p, device).float() if min(top_p) < 1 else None
-
-    def survivors(self, scaled: Tensor) -> Tensor:
-        """Logits that temperature has scaled, with minus infinity for the ids cut off."""
-        threshold = scaled.topk(self._most_kept).values.gather(-1, self._last_rank)
-        kept = scaled.masked_fill(scaled < threshold, -torch.inf)  # ties stay, as officially
-        if self._top_p is None:
-            return kept
-        rising, order = kept.sort()
-        in_tail = rising.softmax(-1).cumsum(-1) <= 1 - self._top_p
-        return kept.masked_fill(in_tail.scatter(-1, order, in_tail), -torch.inf)
-
-
-class Sampler:
-    """The sampling state of one batch. No method reads a value back from the device."""
-
-    def __init__(
-        self,
-        requests: Sequence[Request],
-        config: ModelConfig,
-        silence_ids: Collection[int],
-        device: torch.device,
-    ) -> None:
+        super().__init__()
         size, self._stop_id = config.talker_vocabulary, config.ids.stop
+        self.rows, self.codebooks = len(requests), config.codebooks
         settings = [request.sampling or Sampling() for request in requests]
-        self._first = Cutoffs([(s.temperature, s.top_k, s.top_p) for s in settings], size, device)
+        self._first = Cutoffs([(s.temperature, s.top_k, s.top_p) for s in settings], size)
         self._later = Cutoffs(
             [(s.predictor_temperature, s.predictor_top_k, s.predictor_top_p) for s in settings],
             config.codebook_size,
-            device,
         )
-        self._penalty = _column([s.repetition_penalty for s in settings], device).float()
-        self._drawn = torch.zeros(len(requests), size, dtype=torch.bool, device=device)
+        self._penalty = column([s.repetition_penalty for s in settings], torch.float32)
+        self._drawn = nn.Buffer(torch.zeros(self.rows, size, dtype=torch.bool))
 
-        ids = torch.arange(size, device=device)
-        self._is_stop = ids == self._stop_id
-        self._is_control = (ids >= size - _CONTROL_IDS) & ~self._is_stop
-        self._stop_from = _column([first_stop_frame(request) for request in requests], device)
-        self._mask_frames = _column([request.mask_frames or 0 for request in requests], device)
-        self._mask = torch.zeros_like(self._drawn)
+        ids = torch.arange(size)
+        self._is_stop = nn.Buffer(ids == self._stop_id)
+        self._is_control = nn.Buffer((ids >= size - _CONTROL_IDS) & ~self._is_stop)
+        self._stop_from = column([first_stop_frame(request) for request in requests], torch.long)
+        self._mask_frames = column([request.mask_frames or 0 for request in requests], torch.long)
+        self._mask = nn.Buffer(torch.zeros_like(self._drawn))
         for mask, request in zip(self._mask, requests, strict=True):
             masked = {*silence_ids, *request.extra_mask_ids}
             mask[list(masked)] = True
@@ -89,15 +65,18 @@ class Sampler:
                 raise StudioError("The silence mask covers every id, so no frame can be drawn.")
 
         keys = [int(np.random.SeedSequence(r.seed).generate_state(1)[0]) for r in requests]
-        self._keys = _column(keys, device)
-        self._id_keys = _scramble(
-            torch.arange(config.codebooks, device=device)[:, None] << 16 | ids
-        )
-        self._noise_scale = _column([0.0 if r.greedy else 1.0 for r in requests], device)
+        self._keys = column(keys, torch.long)
+        self._noise_scale = column([not request.greedy for request in requests], torch.float32)
+
+    @property
+    def shape(self) -> Hashable:
+        """Samplers of one shape run the same operations, and differ only in their buffers."""
+        return self.rows, *((c.most_kept, c.has_top_p) for c in (self._first, self._later))
 
     def noise(self, frame: Tensor) -> Tensor:
         """Gumbel noise, [row, codebook, id], for each row's frame number, [row, 1]."""
-        bits = _scramble(_scramble(self._keys ^ _scramble(frame + 1))[..., None] ^ self._id_keys)
+        id_keys = _id_keys(self.codebooks, len(self._is_stop), frame.device)
+        bits = _scramble(_scramble(self._keys ^ _scramble(frame + 1))[..., None] ^ id_keys)
         uniform = ((bits >> 9) + 0.5) / 2**23  # 23 bits and a half are exact in float32
         return -(-uniform.log()).log() * self._noise_scale[..., None]
 
@@ -125,17 +104,17 @@ class Sampler:
             stop_rank=(scaled > stop[:, None]).sum(-1) + 1,
         )
 
-    def draw_later(self, logits: Tensor, noise: Tensor) -> Tensor:
-        kept = self._later.survivors(logits.float() / self._later.temperature)
-        return (kept + noise[:, : kept.shape[1]]).argmax(-1)
+    def draw_later(self, logits: Tensor, noise: Tensor, ops: Operations = PLAIN) -> Tensor:
+        return ops.pick(logits, noise[:, : logits.shape[1]], self._later)
 
 
 def first_stop_frame(request: Request) -> int:
-    return max(_FRAMES_BEFORE_STOP, -(-request.hold_stop_ms // FRAME_MS))
+    return max(_FRAMES_BEFORE_STOP, min(-(-request.hold_stop_ms // FRAME_MS), MAX_FRAMES))
 
 
-def _column(values: Sequence[float], device: torch.device) -> Tensor:
-    return torch.tensor(values, device=device)[:, None]
+@cache
+def _id_keys(codebooks: int, size: int, device: torch.device) -> Tensor:
+    return _scramble(torch.arange(codebooks)[:, None] << 16 | torch.arange(size)).to(device)
 
 
 def _scramble(x: Tensor) -> Tensor:

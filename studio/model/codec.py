@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from studio.gpu.graphs import Graphs, Tensors, codec_stream
 from studio.model.config import ModelConfig, reading
 from studio.model.device import exact_convolutions
 from studio.model.mimi import Mimi
@@ -18,6 +20,7 @@ from studio.model.weights import load_weights
 from studio.progress import Progress, ignore_progress
 
 _FRAMES_PER_CALL = MAX_CHUNK_STEPS // 2  # Mimi's transformer takes two steps a frame
+GRAPHED_CHUNKS = (1, 2, 4, 8, 16)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Codec:
     fingerprint: str
     device: torch.device
     dtype: torch.dtype
+    graphs: Graphs | None = None
 
     def fits(self, model: ModelConfig) -> bool:
         codebooks, size = self.network.quantizer.shape
@@ -38,12 +42,28 @@ class Codec:
         return self.network.encode(audio[None].to(self.device), codebooks)[0]
 
     @torch.inference_mode()
-    @exact_convolutions()
     def decode(self, codes: Tensor, state: StreamState) -> Tensor:
-        """[frame, codebook] to [sample], carrying on from `state` and moving it along."""
-        pieces = codes[None].to(self.device).split(_FRAMES_PER_CALL, dim=1)
-        audio = torch.cat([self.network.decode(piece, state)[0] for piece in pieces])
-        return audio.float().clamp(-1, 1)
+        """[frame, codebook] to [sample] on the CPU. Carries on from `state`, and moves it on."""
+        sizes = _graphed_sizes(len(codes)) if self.graphs else _FRAMES_PER_CALL
+        run = partial(self.graphs.run, self._run) if self.graphs else self._run
+        pieces, audio = codes[None].cpu().split(sizes, dim=1), []
+        with torch.cuda.stream(codec_stream(self.device)):
+            for piece in pieces:
+                state.memory = run({"codes": piece, **state.memory})
+                audio.append(state.memory.pop("audio"))
+            return torch.cat(audio).cpu()
+
+    @exact_convolutions()
+    def _run(self, inputs: Tensors) -> Tensors:
+        codes, state = inputs.pop("codes").to(self.device), StreamState(inputs)
+        audio = self.network.decode(codes, state)[0]
+        return {"audio": audio.float().clamp(-1, 1), **state.memory}
+
+
+def _graphed_sizes(frames: int) -> list[int]:
+    """Powers of two that add up to `frames`, so that a few graphs serve every length."""
+    *small, largest = GRAPHED_CHUNKS
+    return [size for size in small if frames & size] + [largest] * (frames // largest)
 
 
 def build_codec(folder: Path) -> Mimi | QwenCodec:

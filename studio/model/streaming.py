@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from studio.model.transformer import KVCache, Stack
+from studio.model.transformer import Stack
 
 MAX_CHUNK_STEPS = 64  # the most that a windowed transformer takes in one call
 
@@ -19,29 +19,30 @@ MAX_CHUNK_STEPS = 64  # the most that a windowed transformer takes in one call
 class StreamState:
     """What one stream's layers remember. The caller owns it; a new one starts from silence."""
 
-    tails: dict[nn.Module, Tensor] = field(default_factory=dict)
-    cache: KVCache | None = None
-    position: int = 0
+    memory: dict[Any, Tensor] = field(default_factory=dict)  # replaced, and never written into
 
     def fork(self) -> StreamState:
         """An independent stream that carries on from here."""
-        return StreamState(dict(self.tails), deepcopy(self.cache), self.position)
+        return StreamState(dict(self.memory))
 
     def with_history(self, layer: nn.Module, x: Tensor, steps: int) -> Tensor:
         """`x` with the layer's previous `steps` inputs before it."""
         if steps == 0:
             return x
-        tail = self.tails.get(layer)
+        tail = self.memory.get(layer)
         x = F.pad(x, (0, 0, steps, 0)) if tail is None else torch.cat([tail, x], dim=1)
-        self.tails[layer] = x[:, -steps:].clone()
+        self.memory[layer] = x[:, -steps:].clone()
         return x
 
     def attend(self, stack: Stack, x: Tensor) -> Tensor:
         """Run the stream's one sliding-window transformer on the next chunk."""
-        if self.cache is None:
-            self.cache = stack.new_cache(len(x), (stack.config.window or 0) + MAX_CHUNK_STEPS)
-        start, self.position = self.position, self.position + x.shape[1]
-        return stack(x, start, self.cache)
+        if stack in self.memory:
+            cache, start = self.memory[stack].clone(), self.memory["position"]
+        else:
+            cache = stack.new_cache(len(x), (stack.config.window or 0) + MAX_CHUNK_STEPS)
+            start = x.new_zeros(len(x), 1, dtype=torch.long)
+        self.memory |= {stack: cache, "position": start + x.shape[1]}
+        return stack(x, start, cache)
 
 
 class Stateful(nn.Module):

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from studio.model.config import ModelConfig
+from studio.model.operations import Operations
 from studio.model.speaker_encoder import SpeakerEncoder
-from studio.model.transformer import KVCache, Stack
+from studio.model.transformer import Stack
 
 ABSENT = -1  # an id that adds nothing to its position
 
@@ -28,7 +29,12 @@ class CodePredictor(nn.Module):
         self.lm_head = nn.ModuleList(nn.Linear(inner, size, bias=False) for _ in range(later))
 
     def draw(
-        self, hidden: Tensor, first: Tensor, cache: KVCache, choose: Callable[[int, Tensor], Tensor]
+        self,
+        hidden: Tensor,
+        first: Tensor,
+        cache: Tensor,
+        choose: Callable[[int, Tensor], Tensor],
+        ops: Operations,
     ) -> list[Tensor]:
         """Codebooks 1 and up, one after another, from the talker's state and codebook 0's vector.
 
@@ -39,8 +45,10 @@ class CodePredictor(nn.Module):
             zip(self.lm_head, self.embeddings, strict=True), 1
         ):
             span = codebook + 1
-            state = self.stack(self.small_to_mtp_projection(x), span - x.shape[1], cache, span)
-            codes.append(choose(codebook, head(state[:, -1])))
+            if isinstance(self.small_to_mtp_projection, nn.Linear):
+                x = ops.project(x, self.small_to_mtp_projection)
+            logits = self.stack(x, span - x.shape[1], cache[..., :span, :], ops, head)
+            codes.append(choose(codebook, logits))
             x = table(codes[-1])[:, None]
         return codes
 

@@ -17,7 +17,7 @@ def config(checkpoints):
 
 
 def sampler_for(config, *requests, silence=()):
-    return Sampler(requests, config, silence, torch.device("cpu"))
+    return Sampler(requests, config, silence)
 
 
 def logits_of(values):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.random_checkpoints import write_full_size
 from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
 from studio import Clone, Design, Preset, Request, Studio
 from studio.examples import EXAMPLE_VOICES
@@ -10,7 +11,6 @@ from studio.model.catalog import fetch_model, is_cached
 from tests.conftest import reference_material
 from tests.parity.cases import CASES
 from tests.parity.comparing import assert_same_take, run_official
-from tests.random_checkpoints import write_full_size
 
 CASES_BY_MODEL = {
     "0.6B-Base": ["x-vector-whole", "in-context-fed"],

@@ -10,7 +10,8 @@ import pytest
 import torch
 
 from studio import Clone, Request, Sampling
-from studio.engine.sampler import Cutoffs, Sampler
+from studio.engine.sampler import Sampler
+from studio.model.operations import Cutoffs
 from studio.model.streaming import StreamState
 from studio.request import Job
 from tests.parity import cases

@@ -16,10 +16,11 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import parametrize
 
 from studio.model.config import ModelConfig
+from studio.model.operations import Placement
 from studio.model.quantizer import SplitQuantizer
 from studio.model.talker import Talker
 from studio.model.tokenizer import TextTokenizer
-from studio.model.transformer import Block, Placement
+from studio.model.transformer import Block
 from studio.train.batches import collate, padded, plan_epoch
 from studio.train.mini.blueprint import read_as
 from studio.train.mini.clips import Clip
@@ -59,7 +60,7 @@ class Pupil(nn.Module):
         looks = padded([lesson.looks for lesson in lessons], 0)
         strays: list[Tensor] = []
 
-        def watch(block: Block, inputs: tuple[Tensor, Placement, None]) -> None:
+        def watch(block: Block, inputs: tuple[Tensor, Placement, None, object]) -> None:
             strays.append(self.stray_attention(block, *inputs[:2], looks)[batch.draws].mean())
 
         layers = _GUIDED_LAYERS if guidance > 0 else ()
@@ -79,7 +80,8 @@ class Pupil(nn.Module):
 
 def _stray_attention(block: Block, x: Tensor, at: Placement, looks: Tensor) -> Tensor:
     """Minus the log of each guided head's attention to its window: [batch, time, head]."""
-    q, k, _ = (t[:, : len(_WINDOWS)] for t in block.self_attn.project(block.input_layernorm(x), at))
+    qkv = block.self_attn.qkv(block.input_layernorm(x))
+    q, k, _ = (t[:, : len(_WINDOWS)] for t in at.heads(qkv, block.self_attn.norms))
     keys = torch.arange(x.shape[1])
     scores = (q @ k.mT).float() * q.shape[-1] ** -0.5
     attention = scores.masked_fill(keys > keys[:, None], -torch.inf).softmax(-1)

@@ -1,16 +1,22 @@
-"""Small checkpoints in the released format, with every tensor drawn at random from its name."""
+"""Checkpoints in the released format, with every tensor drawn at random from its name."""
+
+from __future__ import annotations
 
 import json
 import shutil
 import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors.torch import save_file
 from tokenizers import pre_tokenizers
+from torch import Tensor, nn
 
 from studio.model.codec import build_codec
-from studio.model.config import read_config
+from studio.model.config import Json, read_config
 from studio.model.talker import SpeechModel
 from studio.model.weights import stored_tensors
 
@@ -28,14 +34,36 @@ KINDS = {
     "design": ("voice_design", "1b7"),
 }
 CONTROLS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<tts_pad>", "<tts_bos>", "<tts_eos>"]
+_RELEASED_CODEC = {
+    "num_hidden_layers": 8,
+    "hidden_size": 512,
+    "head_dim": 64,
+    "codebook_size": 2048,
+}
+_RELEASED_ENCODER = _RELEASED_CODEC | {
+    "intermediate_size": 2048,
+    "num_attention_heads": 8,
+    "num_key_value_heads": 8,
+    "num_filters": 64,
+    "num_quantizers": 32,
+    "codebook_dim": 256,
+}
+_RELEASED_DECODER = _RELEASED_CODEC | {
+    "intermediate_size": 1024,
+    "num_attention_heads": 16,
+    "num_key_value_heads": 16,
+    "codebook_dim": 512,
+    "latent_dim": 1024,
+    "decoder_dim": 1536,
+}
 
 
-def write_json(file, content):
+def write_json(file: Path, content: Json) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(content))
 
 
-def random_tensor(name, shape):
+def random_tensor(name: str, shape: tuple[int, ...]) -> Tensor:
     random = np.random.default_rng(zlib.crc32(name.encode()))
     values = random.standard_normal(shape, np.float32)
     if "cluster_usage" in name:
@@ -56,12 +84,14 @@ def random_tensor(name, shape):
     return torch.from_numpy(values)
 
 
-def write_random_weights(module, file, dtype=torch.float32):
+def write_random_weights(module: nn.Module, file: Path, dtype: torch.dtype = torch.float32) -> None:
     shapes = {name: tuple(tensor.shape) for name, tensor in stored_tensors(module).items()}
-    save_file({name: random_tensor(name, shape).to(dtype) for name, shape in shapes.items()}, file)
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        tensors = pool.map(lambda name: random_tensor(name, shapes[name]).to(dtype), shapes)
+        save_file(dict(zip(shapes, tensors, strict=True)), file)
 
 
-def stack(width, heads, kv_heads, **extra):
+def stack(width: int, heads: int, kv_heads: int, **extra: Any) -> dict[str, Any]:
     return {
         "num_hidden_layers": 2,
         "hidden_size": width,
@@ -74,7 +104,7 @@ def stack(width, heads, kv_heads, **extra):
     }
 
 
-def write_codec(folder):
+def write_codec(folder: Path, released: bool = False) -> None:
     rates = {"input_sample_rate": 24_000, "output_sample_rate": 24_000}
     encoder = stack(32, 2, 2, norm_eps=1e-5, sliding_window=250, hidden_act="gelu") | {
         "num_filters": 4,
@@ -100,6 +130,8 @@ def write_codec(folder):
         "upsample_rates": [8, 5, 4, 3],
         "upsampling_ratios": [2, 2],
     }
+    if released:
+        encoder, decoder = encoder | _RELEASED_ENCODER, decoder | _RELEASED_DECODER
     config = {"model_type": "qwen3_tts_tokenizer_12hz", **rates}
     write_json(
         folder / "config.json", config | {"encoder_config": encoder, "decoder_config": decoder}
@@ -111,14 +143,14 @@ def write_codec(folder):
     write_random_weights(build_codec(folder), folder / "model.safetensors")
 
 
-def write_tokenizer(folder):
+def write_tokenizer(folder: Path) -> dict[str, int]:
     words = ["assistant", "user", "Ġthe"]
     merges = [(word[:n], word[n]) for word in words for n in range(1, len(word))]
     tokens = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *(a + b for a, b in merges)]
     write_json(folder / "vocab.json", {token: index for index, token in enumerate(tokens)})
     (folder / "merges.txt").write_text("".join(f"{a} {b}\n" for a, b in merges), "utf-8")
     ids = {token: index for index, token in enumerate(CONTROLS, start=len(tokens))}
-    added = {index: {"content": token, "special": True} for token, index in ids.items()}
+    added = {str(index): {"content": token, "special": True} for token, index in ids.items()}
     write_json(
         folder / "tokenizer_config.json",
         {"tokenizer_class": "Qwen2Tokenizer", "added_tokens_decoder": added},
@@ -127,16 +159,18 @@ def write_tokenizer(folder):
     return ids
 
 
-def write_checkpoint(folder, kind, codec_folder):
+def write_checkpoint(folder: Path, kind: str, codec_folder: Path, released: bool = False) -> None:
+    """Tiny, or with the `released` sizes in everything but the text's vocabulary."""
     model_type, size = KINDS[kind]
     ids, width = write_tokenizer(folder), 32 if size == "0b6" else 48
-    control = iter(range(CODEBOOK_SIZE + 100, CODEBOOK_SIZE + 1024))
+    codebook_size = 2048 if released else CODEBOOK_SIZE
+    control = iter(range(codebook_size + 100, codebook_size + 1024))
     tags = ["pad", "bos", "eos_token", "think", "nothink", "think_bos", "think_eos"]
     presets = model_type == "custom_voice"
     common = {"rms_norm_eps": 1e-6, "num_code_groups": 16}
     talker = stack(width, 4, 2, **common) | {
-        "code_predictor_config": stack(32, 4, 2, vocab_size=CODEBOOK_SIZE, **common),
-        "vocab_size": CODEBOOK_SIZE + 1024,
+        "code_predictor_config": stack(32, 4, 2, vocab_size=codebook_size, **common),
+        "vocab_size": codebook_size + 1024,
         "text_vocab_size": max(ids.values()) + 1,
         "text_hidden_size": 40,
         "rope_scaling": {"interleaved": True, "mrope_section": [4, 2, 2], "rope_type": "default"},
@@ -159,22 +193,33 @@ def write_checkpoint(folder, kind, codec_folder):
             "enc_se_channels": 8,
         },
     }
+    if released:
+        width = 1024 if size == "0b6" else 2048
+        talker |= _released_stack(28, width) | {"text_hidden_size": 2048}
+        talker["code_predictor_config"] |= _released_stack(5, 1024)
+        config["speaker_encoder_config"] = {"enc_dim": width}
     write_json(folder / "config.json", config)
     write_json(folder / "generation_config.json", {"temperature": 0.9, "repetition_penalty": 1.05})
     with torch.device("meta"):
         model = SpeechModel(read_config(folder))
-    write_random_weights(model, folder / "model.safetensors")
+    dtype = torch.bfloat16 if released else torch.float32
+    write_random_weights(model, folder / "model.safetensors", dtype)
     (folder / "speech_tokenizer").symlink_to(codec_folder)
 
 
-def write_all(root):
+def _released_stack(layers: int, width: int) -> dict[str, Any]:
+    sizes = {"num_hidden_layers": layers, "intermediate_size": 3 * width, "head_dim": 128}
+    return stack(width, 16, 8, rope_theta=1_000_000, **sizes)
+
+
+def write_all(root: Path) -> Path:
     write_codec(root / "codec")
     for kind in KINDS:
         write_checkpoint(root / kind, kind, root / "codec")
     return root
 
 
-def write_full_size(folder, released, tokenizer):
+def write_full_size(folder: Path, released: Path, tokenizer: Path) -> None:
     """Random weights under a released checkpoint's own JSON files."""
     for source in (released, tokenizer):
         shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)

@@ -1,0 +1,66 @@
+"""The talker's reading of a prompt, before any frame is drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from studio.engine.prompt import Prompt, embed
+from studio.gpu.graphs import Graphs, Tensors
+from studio.model.talker import Talker
+
+GRAPHED_LENGTHS = (32, 64, 128, 256, 512)  # a longer prompt keeps a GPU busy without a graph
+
+
+@dataclass(frozen=True)
+class Prefill:
+    cache: Tensor  # [layer, keys then values, position, head_dim]
+    hidden: Tensor  # the last position's state
+    later_text: Tensor  # [frame, width]; the last one repeats
+
+    @property
+    def length(self) -> int:
+        return self.cache.shape[-2]
+
+
+class PromptReader:
+    def __init__(self, talker: Talker, graphed: bool) -> None:
+        self._talker, self._device = talker, talker.codec_head.weight.device
+        self._graphs = Graphs(self._device) if graphed else None
+
+    def read_all(
+        self, prompts: Sequence[Prompt], x_vectors: Sequence[Tensor | None]
+    ) -> list[Prefill]:
+        """One by one, so that no row depends on its neighbours. Equal prompts are read once."""
+        known: dict[tuple[object, ...], Prefill] = {}
+        prefills = []
+        for prompt, x_vector in zip(prompts, x_vectors, strict=True):
+            key = (id(x_vector), *(track.tobytes() for track in vars(prompt).values()))
+            if key not in known:
+                known[key] = self.read(prompt, x_vector)
+            prefills.append(known[key])
+        return prefills
+
+    @torch.inference_mode()
+    def read(self, prompt: Prompt, x_vector: Tensor | None) -> Prefill:
+        length, talker = len(prompt.text), self._talker
+        later_text = talker.embed_text(torch.tensor(prompt.later_text, device=self._device))
+        padded = next((n for n in GRAPHED_LENGTHS if n >= length and self._graphs), 0)
+        # Attention is causal, so what pads the end changes nothing before it.
+        tracks = np.column_stack([prompt.text, prompt.codes])
+        tracks = np.pad(tracks, ((0, max(padded - length, 0)), (0, 0)))
+        if x_vector is None:
+            x_vector = torch.zeros(1, later_text.shape[1], device=self._device)
+        inputs = {"tracks": torch.from_numpy(tracks[None]), "x_vector": x_vector}
+        read = self._graphs.run(self._run, inputs) if padded and self._graphs else self._run(inputs)
+        return Prefill(read["cache"][:, 0, :, :length], read["states"][0, length - 1], later_text)
+
+    def _run(self, inputs: Tensors) -> Tensors:
+        tracks, stack = inputs["tracks"].to(self._device), self._talker.stack
+        vectors = embed(self._talker, tracks[..., 0], tracks[..., 1:], inputs["x_vector"])
+        cache = stack.new_cache(1, tracks.shape[1])
+        return {"states": stack(vectors, 0, cache), "cache": cache}

@@ -1,0 +1,127 @@
+"""Turns on each GPU speed-up that gives the plain result here, and says if one does not."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from studio.engine.prefill import GRAPHED_LENGTHS
+from studio.engine.prompt import Prompt
+from studio.engine.runner import Runner
+from studio.engine.sampler import Sampler
+from studio.gpu.graphs import Graphs, codec_stream
+from studio.model.codec import GRAPHED_CHUNKS, Codec
+from studio.model.config import ModelConfig
+from studio.model.operations import PLAIN, Cutoffs, Operations
+from studio.model.streaming import StreamState
+from studio.model.talker import Talker
+from studio.request import Request
+
+T = TypeVar("T")
+_TOLERANCE = 0.05  # of the result's size; bfloat16 rounding stays under a fifth of this
+_READY_BATCHES = (1, 4)  # a take, and a comparison; other sizes are captured when first used
+
+
+class DisagreementError(Exception):
+    pass
+
+
+def fastest_runner(talker: Talker, config: ModelConfig) -> Runner:
+    ops = _unless_it_fails("fused kernels", lambda: checked_kernels(talker), PLAIN)
+    return _unless_it_fails(
+        "CUDA graphs", lambda: checked_graphs(talker, config, ops), Runner(talker)
+    )
+
+
+def fastest_codec(codec: Codec, codebooks: int) -> Codec:
+    return _unless_it_fails(
+        "CUDA graphs for the codec", lambda: checked_codec(codec, codebooks), codec
+    )
+
+
+def _unless_it_fails(name: str, checked: Callable[[], T], plain: T) -> T:
+    try:
+        return checked()
+    except Exception as error:  # a missing compiler, an old driver and Triton each have their own
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        logging.getLogger(__name__).warning(f"Running without {name}, which is slower: {cause}")
+        return plain
+
+
+@torch.inference_mode()
+def checked_kernels(talker: Talker) -> Operations:
+    """Judged on single layers: through a whole stack, rounding alone parts two right answers."""
+    from studio.gpu.fused import FusedOperations  # Triton is not on every platform
+
+    like, random = talker.codec_head.weight, torch.Generator().manual_seed(0)
+    fused = FusedOperations(like.device)
+    far_in = torch.tensor([[2]], device=like.device)
+    for stack, start in ((talker.stack, far_in), (talker.code_predictor.stack, 2)):
+        x = torch.randn(1, 3, stack.config.width, generator=random).to(like)
+        cache, layer = stack.new_cache(1, 16)[0], stack.layers[0]
+        layer(x[:, :2], PLAIN.place(stack.config, x[:, :2], 0, 16), cache, PLAIN)
+        x = x[:, 2:]
+        ours, plain = (
+            layer(x, ops.place(stack.config, x, start, 16), cache.clone(), ops)
+            for ops in (fused, PLAIN)
+        )
+        _require_close(ours, plain)
+
+    size = talker.code_predictor.lm_head[0].out_features
+    logits, noise = torch.randn(2, 8, size, generator=random).to(like.device)
+    draw = (logits.to(like), 4 * noise, Cutoffs([(0.9, 50, 1.0)] * 8, size).to(like.device))
+    if not torch.equal(fused.pick(*draw), PLAIN.pick(*draw)):
+        raise DisagreementError("they drew other ids than plain torch.")
+    return fused
+
+
+def checked_graphs(talker: Talker, config: ModelConfig, ops: Operations) -> Runner:
+    """A graph's first run is eager, so doing everything twice sets replays against eager runs."""
+    runner = Runner(talker, graphed=True, ops=ops)
+    prompts = [_any_prompt(length, config) for length in GRAPHED_LENGTHS]
+    for prompt in prompts:
+        _require_close(*(runner.reader.read(prompt, None).hidden for _ in range(2)))
+
+    def two_frames(rows: int) -> object:
+        requests = [Request("Any", seed=seed, sampling=config.sampling) for seed in range(rows)]
+        frames = runner.frames(Sampler(requests, config, ()), prompts[:1] * rows, [None] * rows)
+        with closing(frames):
+            return list(islice(frames, 2))
+
+    if any(two_frames(rows) != two_frames(rows) for rows in _READY_BATCHES):
+        raise DisagreementError("a replay drew other codes than the eager run.")
+    return runner
+
+
+def checked_codec(codec: Codec, codebooks: int) -> Codec:
+    graphed = replace(codec, graphs=Graphs(codec.device, codec_stream(codec.device)))
+    chunks, size = [1, *GRAPHED_CHUNKS], codec.network.quantizer.shape[1]
+    codes = torch.randint(
+        size, (sum(chunks), codebooks), generator=torch.Generator().manual_seed(0)
+    )
+
+    def decoded() -> Tensor:
+        state = StreamState()
+        return torch.cat([graphed.decode(chunk, state) for chunk in codes.split(chunks)])
+
+    _require_close(decoded(), decoded())
+    return graphed
+
+
+def _any_prompt(length: int, config: ModelConfig) -> Prompt:
+    text = np.full(length, config.ids.text_pad)
+    return Prompt(text, np.zeros((length, config.codebooks), text.dtype), text[:1])
+
+
+def _require_close(one: Tensor, other: Tensor) -> None:
+    error = (one.float() - other.float()).norm() / other.float().norm()
+    if not error <= _TOLERANCE:
+        raise DisagreementError(f"the result was {error:.0%} away from the plain one.")

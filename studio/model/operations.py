@@ -1,0 +1,131 @@
+"""The three operations that a frame spends its time in, in plain torch.
+
+The networks are written in terms of these, so a GPU can swap each for one kernel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from studio.model.config import StackConfig
+
+HeadNorms = tuple[nn.Module, nn.Module]  # of queries, and of keys
+
+
+class Attending(Protocol):
+    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
+        """Attention over the new tokens and one layer's cache, which they join."""
+
+
+class Operations:
+    def project(
+        self,
+        x: Tensor,
+        linear: nn.Linear,
+        norm: nn.Module | None = None,
+        gated: bool = False,
+        onto: Tensor | None = None,
+    ) -> Tensor:
+        """A product, with the norm before it, and the SiLU gate or the residual after it."""
+        y = linear(x if norm is None else norm(x))
+        if gated:
+            gate, up = y.chunk(2, dim=-1)
+            y = F.silu(gate) * up
+        return y if onto is None else onto + y
+
+    def place(self, config: StackConfig, x: Tensor, start: Tensor | int, span: int) -> Attending:
+        """Attention for tokens that begin at `start`, over a cache of `span` slots (0 for none)."""
+        return Placement(config, x, start, span)
+
+    def pick(self, logits: Tensor, noise: Tensor, cutoffs: Cutoffs) -> Tensor:
+        """Each row's id, by Gumbel-max."""
+        return (cutoffs.survivors(logits.float() / cutoffs.temperature) + noise).argmax(-1)
+
+
+PLAIN = Operations()
+
+
+class Placement:
+    """Where a call's tokens sit: worked out once and shared by every layer."""
+
+    def __init__(self, config: StackConfig, x: Tensor, start: Tensor | int, span: int) -> None:
+        self._config = config
+        positions = start + torch.arange(x.shape[1], device=x.device)[None]
+        angles = positions[:, None, :, None] * rotary_frequencies(config, x.device)
+        cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
+        self._cos, self._sin = torch.cat([cos, cos], dim=-1), torch.cat([-sin, sin], dim=-1)
+
+        held = positions
+        if span:
+            shape = (len(x), 2 * config.kv_heads, -1, config.head_dim)
+            self._slots = (positions % span)[:, None, :, None].expand(shape)
+            newest = positions[:, -1:]
+            held = newest - (newest - torch.arange(span, device=x.device)) % span
+        self._visible = None  # plain causal attention, among the new tokens alone
+        if isinstance(start, Tensor) or start or config.window:
+            held = held[:, None, None, :]
+            age = positions[:, None, :, None] - held
+            self._visible = (held >= 0) & (age >= 0)
+            if config.window:
+                self._visible &= age < config.window
+
+    def heads(self, qkv: Tensor, norms: HeadNorms) -> tuple[Tensor, Tensor, Tensor]:
+        """Rotated queries and keys, and values, each [batch, head, time, head_dim]."""
+        config = self._config
+        heads = qkv.unflatten(-1, (-1, config.head_dim)).transpose(1, 2)
+        q, k, v = heads.split([config.heads, config.kv_heads, config.kv_heads], dim=1)
+        return self._rotate(norms[0](q)), self._rotate(norms[1](k)), v
+
+    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
+        q, k, v = self.heads(qkv, norms)
+        if cached is not None:
+            cached.scatter_(2, self._slots, torch.cat([k, v], dim=1))
+            if self._visible is not None:
+                k, v = cached.chunk(2, dim=1)
+        mixed = F.scaled_dot_product_attention(
+            q, k, v, self._visible, is_causal=self._visible is None, enable_gqa=True
+        )
+        return mixed.transpose(1, 2).flatten(2)
+
+    def _rotate(self, x: Tensor) -> Tensor:
+        return torch.addcmul(x * self._cos, x.roll(x.shape[-1] // 2, -1), self._sin)
+
+
+@cache
+def rotary_frequencies(config: StackConfig, device: torch.device) -> Tensor:
+    exponents = torch.arange(0, config.head_dim, 2, device="cpu") / config.head_dim
+    return (1.0 / config.rope_base**exponents).to(device)
+
+
+class Cutoffs(nn.Module):
+    """Temperature, top-k and top-p, with a setting for each row."""
+
+    def __init__(self, settings: Sequence[tuple[float, int, float]], size: int) -> None:
+        super().__init__()
+        temperature, top_k, top_p = zip(*settings, strict=True)
+        kept = [min(k or size, size) for k in top_k]
+        self.most_kept, self.has_top_p = max(kept), min(top_p) < 1
+        self.temperature = column(temperature, torch.float32)
+        self.last_rank = column([count - 1 for count in kept], torch.long)
+        self.top_p = column(top_p, torch.float32)
+
+    def survivors(self, scaled: Tensor) -> Tensor:
+        """Logits that temperature has scaled, with minus infinity for the ids cut off."""
+        threshold = scaled.topk(self.most_kept).values.gather(-1, self.last_rank)
+        kept = scaled.masked_fill(scaled < threshold, -torch.inf)  # ties stay, as officially
+        if not self.has_top_p:
+            return kept
+        rising, order = kept.sort()
+        in_tail = rising.softmax(-1).cumsum(-1) <= 1 - self.top_p
+        return kept.masked_fill(in_tail.scatter(-1, order, in_tail), -torch.inf)
+
+
+def column(values: Sequence[float], dtype: torch.dtype) -> Tensor:
+    """A module's buffer with one value for each row."""
+    return nn.Buffer(torch.tensor(values, dtype=dtype)[:, None])

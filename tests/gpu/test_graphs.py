@@ -1,0 +1,60 @@
+"""The graphed engine, replayed on the CPU, against the eager one."""
+
+from copy import copy
+
+import numpy as np
+import pytest
+
+from benchmarks.gpu import codes_of, job, speak
+from studio import Sampling
+from studio.engine import loop, speedups
+from studio.gpu import graphs
+from studio.model.operations import PLAIN
+from tests.gpu import recorded_graph
+from tests.gpu.recorded_graph import RecordedGraph
+
+
+@pytest.fixture
+def eager(engine_for, monkeypatch):
+    monkeypatch.setattr(graphs, "capture", recorded_graph.capture)
+    monkeypatch.setattr(speedups, "checked_kernels", lambda _: PLAIN)
+    monkeypatch.setattr(loop, "_FRAMES_RESERVED", 4)
+    return engine_for("large-base")
+
+
+def sped_up(eager):
+    engine = copy(eager)
+    engine.runner = speedups.fastest_runner(engine.model.talker, engine.config)
+    engine.codec = speedups.fastest_codec(engine.codec, engine.config.codebooks)
+    return engine
+
+
+def test_replays_give_the_eager_takes_from_one_batch_to_the_next(eager):
+    graphed = sped_up(eager)
+    assert graphed.runner.graphed
+    assert graphed.codec.graphs
+    for jobs in (
+        [job(frames=10)],
+        [job(23, 5, seed=1, sampling=Sampling(temperature=2), text_layout="fed")],
+        [job(frames=5, sampling=Sampling(top_k=3, predictor_top_p=0.5))],
+        [job(frames=6, mask_frames=n, extra_mask_ids=(*range(99),)) for n in range(4)],
+        [job(5, 6, in_context_s=2), job(600, 3)],
+        [job(17, 45)],  # outgrows its cache
+        [job(frames=4, seed=2)],
+    ):
+        replays = RecordedGraph.replays
+        for ours, plain in zip(speak(graphed, jobs), speak(eager, jobs), strict=True):
+            np.testing.assert_array_equal(codes_of(ours), codes_of(plain))
+            np.testing.assert_allclose(ours.audio, plain.audio, atol=1e-5)
+        assert RecordedGraph.replays >= replays + len(ours.frames)
+
+
+def test_a_replay_that_differs_means_running_eagerly_and_saying_so(eager, monkeypatch, caplog):
+    def capturing_wrongly(work, stream, pool):
+        return recorded_graph.capture(lambda: {k: v * 2 for k, v in work().items()}, stream, pool)
+
+    monkeypatch.setattr(graphs, "capture", capturing_wrongly)
+    engine = sped_up(eager)
+    assert (engine.runner.graphed, engine.codec.graphs) == (False, None)
+    assert caplog.text.count("Running without CUDA graphs") == 2
+    assert len(speak(engine, [job(frames=3)])[0].frames) == 3
