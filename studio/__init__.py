@@ -9,10 +9,12 @@ from studio.request import Clone, Design, Preset, Request, Sampling
 if TYPE_CHECKING:
     from studio.core import Studio
     from studio.export import save_audio, save_trace
+    from studio.library.library import Library
 
 __all__ = [
     "Clone",
     "Design",
+    "Library",
     "Preset",
     "Request",
     "Sampling",
@@ -22,7 +24,12 @@ __all__ = [
     "save_trace",
 ]
 # These need the audio libraries, which a machine that only runs the engine may lack.
-_ON_DEMAND = {"Studio": "core", "save_audio": "export", "save_trace": "export"}
+_ON_DEMAND = {
+    "Studio": "core",
+    "Library": "library.library",
+    "save_audio": "export",
+    "save_trace": "export",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,18 +6,19 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from studio.errors import StudioError
 from studio.postprocess.config import RuleConfig
-from studio.postprocess.resolver import judge
-from studio.postprocess.trace import parse_trace, trace_lines
+from studio.postprocess.resolver import Verdict, judge
+from studio.postprocess.trace import is_trace_file, parse_trace, trace_lines
 from studio.progress import Progress
 from studio.request import Clone, Design, Mode, Precision, Preset, Request, TextLayout, Voice
+from studio.text.numbers import decimal
 
 # Each command imports its heavy parts itself, so that `inspect` and `--help` answer at once.
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -71,6 +72,7 @@ def say(
     ] = None,
     model: ModelOption = None,
     language: Annotated[str, typer.Option(help="Such as English, in any letter case.")] = "auto",
+    voice: Annotated[str | None, typer.Option(help="The name of a saved voice.")] = None,
     reference: Annotated[
         Path | None, typer.Option(help="A recording of the voice to clone.")
     ] = None,
@@ -102,11 +104,12 @@ def say(
         TextLayout, typer.Option(help="Give the model the text whole, or a token a frame.")
     ] = "whole",
     precision: PrecisionOption = None,
+    keep: Annotated[bool, typer.Option(help="Also keep the take in the library.")] = True,
 ) -> None:
     """Speak a text to an audio file."""
     request = Request(
         text,
-        _voice(reference, transcript, raw_reference, speaker, describe),
+        _voice(voice, reference, transcript, raw_reference, speaker, describe),
         language,
         greedy=greedy,
         mask_frames=mask_frames,
@@ -121,51 +124,111 @@ def say(
     from studio.audio.files import audio_format
     from studio.core import Studio
     from studio.export import save_audio, save_trace
+    from studio.library.library import Library
 
     audio_format(out)
     _check_destinations(out, trace, reference)
     with _progress_line() as progress:
         take = Studio(model, precision).speak(request, progress)
+    kept = (
+        Library().takes.add_and_tell(take)[1] if keep else ""
+    )  # first, so that the take outlives a bad --out
     save_audio(take, out)
     if trace:
         save_trace(take, trace)
 
-    onset = "no onset" if take.onset_ms is None else f"onset {take.onset_ms:.0f} ms"
-    seconds = len(take.heard()) / SAMPLE_RATE
+    seconds, onset = len(take.heard()) / SAMPLE_RATE, _onset(take.onset_ms)
     summary = f"{out}: {seconds:.2f} s by {take.origin.model}, seed {take.request.seed}, {onset}."
     verdict = take.verdict.sentence(applied=postprocess == "trim") if take.verdict else ""
-    for line in filter(None, [*take.origin.notes, take.origin.about, summary, verdict]):
+    for line in filter(None, [*take.origin.notes, take.origin.about, summary, verdict, kept]):
         print(line, file=sys.stderr)
 
 
 @cli.command()
 def inspect(
-    traces: Annotated[Path, typer.Argument(help="A trace, or JSON Lines with one trace a line.")],
+    file: Annotated[
+        Path, typer.Argument(help="A recording, a trace, or JSON Lines with one trace a line.")
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print each result as JSON.")] = False,
+    text: Annotated[str | None, typer.Option(help="What the recording should say.")] = None,
+    model: ModelOption = None,
+    rule: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Change a rule's constant.")
+    ] = None,
 ) -> None:
-    """Judge traces by the postprocess rules. Loads no model."""
-    config, failed = RuleConfig(), False
-    for number, line in trace_lines(traces):
+    """Judge a recording or traces by the postprocess rules. Traces need no model."""
+    config = _rules(rule or [])
+    if not is_trace_file(file):
+        _inspect_recording(file, text or "", model, config, as_json)
+        return
+    if text is not None:
+        raise StudioError('--text is for recordings; a trace has its own "text".')
+    failed = False
+    for number, line in trace_lines(file):
         try:
             verdict = judge(parse_trace(line), config)
         except StudioError as error:
-            failed, problem = True, f"Line {number} of {traces.name} is not a trace. {error}"
+            failed, problem = True, f"Line {number} of {file.name} is not a trace. {error}"
             print(problem, file=sys.stderr)
             if as_json:  # keep one line out for each line in
                 print(json.dumps({"verdict": None, "error": problem}))
         else:
-            in_words = f"{number}\t{verdict.rule}\t{verdict.sentence(applied=False)}"
-            print(json.dumps(verdict.as_json()) if as_json else in_words)
+            print(json.dumps(verdict.as_json()) if as_json else _in_words(number, verdict))
     raise typer.Exit(int(failed))
 
 
+def _inspect_recording(
+    file: Path, text: str, model: str | None, config: RuleConfig, as_json: bool
+) -> None:
+    from studio.core import Studio
+    from studio.inspection import inspect_recording
+
+    with _progress_line() as progress:
+        seen = inspect_recording(Studio(model, rules=config), file, text, progress)
+    verdict = seen.judgement
+    if as_json:  # with the trace, so that the line can be judged again with no codec
+        trace = {"text": seen.trace.text, "frame_ms": seen.trace.frame_ms, "ended": True}
+        frames = {"codes": [frame.codes for frame in seen.frames], "silent": seen.trace.silent}
+        print(json.dumps(verdict.as_json() | {"onset_ms": seen.onset_ms} | trace | frames))
+    else:
+        print(_in_words(1, verdict))
+        summary = f"{file.name}: encoded by {seen.source}, {_onset(seen.onset_ms)}."
+        print(summary, *verdict.limits, sep="\n", file=sys.stderr)
+
+
+def _in_words(number: int, verdict: Verdict) -> str:
+    return f"{number}\t{verdict.rule}\t{verdict.sentence(applied=False)}"
+
+
+def _onset(onset_ms: float | None) -> str:
+    return "no onset" if onset_ms is None else f"onset {onset_ms:.0f} ms"
+
+
+def _rules(changes: list[str]) -> RuleConfig:
+    values: dict[str, Any] = asdict(RuleConfig())
+    for name, _, value in (change.partition("=") for change in changes):
+        if name not in values:
+            raise StudioError(f"There is no constant {name!r}; choose from {', '.join(values)}.")
+        values[name] = decimal(value, name)
+    return RuleConfig(**values)
+
+
 def _voice(
+    saved: str | None,
     reference: Path | None,
     transcript: str | None,
     raw: bool,
     speaker: str | None,
     describe: str | None,
 ) -> Voice | None:
+    if saved is not None:
+        from studio.library.library import Library
+
+        if any(option is not None for option in (reference, transcript, speaker, describe)):
+            raise StudioError(
+                "--voice cannot be combined with --reference, --transcript, --speaker or --describe."
+            )
+        return replace(Library().voices.get(saved).clone(), raw=raw)
     if reference is not None:
         if speaker is not None or describe is not None:
             raise StudioError("--reference cannot be combined with --speaker or --describe.")

@@ -14,6 +14,7 @@ from studio.model.catalog import (
     MINI,
     ModelFiles,
     canonical_name,
+    fetch_codec_of,
     fetch_config,
     fetch_model,
     short_name,
@@ -25,6 +26,7 @@ from studio.request import Job, Precision, Request
 from studio.take import Take, Update
 
 if TYPE_CHECKING:
+    from studio.audio import Samples
     from studio.residence import Residence
 
 T = TypeVar("T")
@@ -67,7 +69,7 @@ class Studio:
         if not requests:
             return []
         wanted = {
-            (self._chosen(request.model, _kind(request)), request.precision or self.precision)
+            (self._chosen(request.model, request.voice_kind), request.precision or self.precision)
             for request in requests
         }
         if len(wanted) > 1:
@@ -80,7 +82,7 @@ class Studio:
             jobs = [make_job(r, short_name(name), config, self.rules) for r in requests]
             return fetch_model(name, report), jobs
 
-        files, jobs = self._or_mini(first.model, _kind(first), prepare)
+        files, jobs = self._or_mini(first.model, first.voice_kind, prepare)
         takes: dict[int, Take] = {}
         with self._home().using(files, precision, report) as engine:
             ran_on: dict[str, Any] = {"model": files.source, "precision": engine.precision}
@@ -91,15 +93,33 @@ class Studio:
                     takes[update.row] = update.take
         return [takes[row] for row in range(len(requests))]
 
-    def load(self, progress: Progress = ignore_progress) -> None:
-        """Load the default model ahead of its first request."""
-        files = self._or_mini(None, "clone", lambda name: fetch_model(name, progress))
-        with self._home().using(files, self.precision, progress):
-            pass
+    def check(self, requests: Sequence[Request]) -> None:
+        """Raise what speaking them would, as far as it shows without loading a model."""
+        for request in requests:
+            make_job(request, *self.describe(request.model, request.voice_kind), self.rules)
+
+    def load(self, progress: Progress = ignore_progress, kinds: Sequence[str] = ("clone",)) -> None:
+        """Load the default models for these kinds of voice, ahead of their first requests."""
+        wanted = [self._or_mini(None, k, lambda name: fetch_model(name, progress)) for k in kinds]
+        for files in wanted:
+            with self._home().using(files, self.precision, progress):
+                pass
+        if missing := [files.name for files in wanted if not self._home().holds(files)]:
+            raise StudioError(
+                f"There is no room to keep {missing[0]} loaded as well, "
+                "so it will be loaded each time that it is needed."
+            )
+
+    def encode(
+        self, audio: Samples, progress: Progress = ignore_progress
+    ) -> tuple[str, list[int], frozenset[int]]:
+        """The default model's name, and its codec's codebook-0 ids for audio and for silence."""
+        name, folder = self._or_mini(None, "clone", lambda n: (n, fetch_codec_of(n, progress)))
+        return short_name(name), *self._home().encode(folder, self.precision, audio, progress)
 
     @property
     def running(self) -> str | None:
-        """The loaded model, with its device and precision."""
+        """The loaded models, with their device and precision."""
         return self._residence.running if self._residence else None
 
     def describe(self, model: str | None = None, kind: str = "clone") -> tuple[str, ModelConfig]:
@@ -147,7 +167,3 @@ class Studio:
 
                 self._residence = Residence()
             return self._residence
-
-
-def _kind(request: Request) -> str:
-    return request.voice.kind if request.voice else "clone"

@@ -10,8 +10,7 @@ from typing import Any
 from studio.audio import FRAME_MS, SAMPLE_RATE
 from studio.audio.files import audio_format, encode_audio, read_audio
 from studio.audio.levels import rms_onset_ms
-from studio.errors import StudioError
-from studio.paths import write_atomically
+from studio.paths import write_or_explain
 from studio.postprocess.config import RuleConfig
 from studio.request import Clone, Design, Mode, Preset, Request, Sampling
 from studio.take import Draw, Frame, Origin, Take, Timing
@@ -21,19 +20,16 @@ _VOICES = {voice.kind: voice for voice in (Clone, Preset, Design)}
 
 
 def save_audio(take: Take, file: str | Path, mode: Mode | None = None) -> None:
-    _write(Path(file), encode_audio(take.heard(mode), audio_format(Path(file))))
+    write_or_explain(Path(file), encode_audio(take.heard(mode), audio_format(Path(file))))
 
 
 def save_trace(take: Take, file: str | Path) -> None:
+    write_or_explain(Path(file), trace_bytes(take))
+
+
+def trace_bytes(take: Take) -> bytes:
     """One line, so that trace files join into the JSON Lines that `onset inspect` reads."""
-    _write(Path(file), (json.dumps(trace_json(take), ensure_ascii=False) + "\n").encode())
-
-
-def _write(file: Path, content: bytes) -> None:
-    try:
-        write_atomically(file, content)
-    except OSError as error:
-        raise StudioError(f"{file} cannot be written: {error.strerror}.") from None
+    return (json.dumps(trace_json(take), ensure_ascii=False) + "\n").encode()
 
 
 def trace_json(take: Take) -> dict[str, Any]:
@@ -42,6 +38,7 @@ def trace_json(take: Take) -> dict[str, Any]:
         "format": TRACE_FORMAT,
         "text": take.request.text,
         "model": origin.model,
+        "revision": origin.revision,
         "about": origin.about,
         "device": origin.device,
         "request": _request_json(take.request) | {"model": origin.model},
@@ -51,6 +48,7 @@ def trace_json(take: Take) -> dict[str, Any]:
         "ended": take.ended,
         "onset_ms": take.onset_ms,
         "rms_onset_ms": rms_onset_ms(take.audio),
+        "rules_fingerprint": origin.rules.fingerprint,
         **(take.verdict.as_json() if take.verdict else {"verdict": None}),
         "timing": asdict(take.timing),
         "silence_ids": sorted(origin.silence_ids),
@@ -65,7 +63,8 @@ def _request_json(request: Request) -> dict[str, Any]:
     assert request.voice is not None
     voice = {"kind": request.voice.kind, **asdict(request.voice)}
     if isinstance(request.voice, Clone):  # a trace gets passed around; a path would say too much
-        voice["clip"] = Path(request.voice.clip).name
+        voice["clip"] = request.voice.clip_name
+        del voice["name"], voice["or_x_vector"]
     return asdict(request) | {"voice": voice}
 
 
@@ -85,6 +84,7 @@ def load_take(trace_file: Path, audio_file: Path) -> Take:
         origin=Origin(
             request=Request(**asked),
             model=trace["model"],
+            revision=trace.get("revision", ""),
             about=trace["about"],
             device=trace["device"],
             silence_ids=frozenset(trace["silence_ids"]),

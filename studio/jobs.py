@@ -23,6 +23,11 @@ def make_job(request: Request, model: str, config: ModelConfig, rules: RuleConfi
     notes: list[str] = []
     voice = _checked_voice(request.voice, model, config, notes)
     _check_limits(request, model, config, notes)
+    audio = None
+    if isinstance(voice, Clone):
+        reference = load_reference(voice, config.extension.max_reference_seconds)
+        audio, notes = reference.audio, [*notes, *reference.notes]
+        voice = voice if reference.in_context else replace(voice, transcript=None)
     by_x_vector = isinstance(voice, Clone) and voice.transcript is None
     default_mask = DEFAULT_MASK_FRAMES if by_x_vector else 0
     ceiling = ceiling_frames(expected_length(request.text).read_ms, FRAME_MS, rules)
@@ -34,10 +39,7 @@ def make_job(request: Request, model: str, config: ModelConfig, rules: RuleConfi
         mask_frames=default_mask if request.mask_frames is None else request.mask_frames,
         max_frames=request.max_frames or min(max(DEFAULT_FRAME_LIMIT, ceiling), MAX_FRAMES),
     )
-    if not isinstance(voice, Clone):
-        return Job(request, None, tuple(notes))
-    reference = load_reference(voice, config.extension.max_reference_seconds)
-    return Job(request, reference.audio, (*notes, *reference.notes))
+    return Job(request, audio, tuple(notes))
 
 
 def check_ability(kind: str, model: str, config: ModelConfig) -> None:

@@ -2,7 +2,10 @@
 
 import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
+
+from studio.errors import StudioError
 
 ASSETS = Path(__file__).parents[1] / "assets"
 
@@ -14,16 +17,32 @@ def data_folder() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("onset-studio")
 
 
-def write_atomically(file: Path, content: bytes) -> None:
-    """A failed write leaves whatever was there before."""
+def write_atomically(file: Path, content: bytes, partial_name: str | None = None) -> None:
+    """A failed write leaves whatever was there before, and a finished one is on the disk."""
     file = file.resolve()
     file.parent.mkdir(parents=True, exist_ok=True)
     if file.exists() and not file.is_file():  # a device or a pipe must not be replaced
         file.write_bytes(content)
         return
-    partial = file.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = file.with_name(partial_name or f".{secrets.token_hex(8)}.partial")
     try:
-        partial.write_bytes(content)
+        with partial.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
         partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)
+    with suppress(OSError):  # Windows and some network disks cannot sync a folder
+        folder = os.open(file.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def write_or_explain(file: Path, content: bytes) -> None:
+    try:
+        write_atomically(file, content)
+    except OSError as error:
+        raise StudioError(f"{file} cannot be written: {error.strerror}.") from None

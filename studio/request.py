@@ -31,11 +31,22 @@ class Clone:
     transcript: str | None = None
     raw: bool = False  # use the clip exactly as it is
     closing_pause_ms: float = DEFAULT_CLOSING_PAUSE_MS
+    name: str = ""  # what to call the clip, in place of its file's name
+    or_x_vector: bool = False  # if the clip is too long for the model to take in context
 
     def __post_init__(self) -> None:
         if self.transcript is not None:
-            _check_text(self.transcript, "The transcript")
+            check_text(self.transcript, "The transcript")
         _check_range(self.closing_pause_ms, "The closing pause in ms", 0, 2_000)
+
+    @property
+    def clip_name(self) -> str:
+        # A file's name need not be valid Unicode.
+        return (self.name or Path(self.clip).name).encode(errors="replace").decode()
+
+    @property
+    def label(self) -> str:
+        return f"{self.clip_name}, {'x-vector' if self.transcript is None else 'in context'}"
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,11 @@ class Preset:
 
     def __post_init__(self) -> None:
         if self.style.strip():
-            _check_text(self.style, "The style instruction")
+            check_text(self.style, "The style instruction")
+
+    @property
+    def label(self) -> str:
+        return f"{self.speaker}: {self.style}" if self.style else self.speaker
 
 
 @dataclass(frozen=True)
@@ -59,7 +74,11 @@ class Design:
     description: str
 
     def __post_init__(self) -> None:
-        _check_text(self.description, "The voice description")
+        check_text(self.description, "The voice description")
+
+    @property
+    def label(self) -> str:
+        return self.description
 
 
 Voice = Clone | Preset | Design
@@ -108,7 +127,7 @@ class Request:
     hold_stop_ms: int = 0  # a stress test: the stop id is barred for this long
 
     def __post_init__(self) -> None:
-        _check_text(self.text, "The text")
+        check_text(self.text, "The text")
         _check_range(self.seed, "The seed", 0, math.inf)
         _check_range(self.run_on_ms, "The time to run on", 0, math.inf)
         _check_range(self.hold_stop_ms, "The time to hold the stop", 0, math.inf)
@@ -121,6 +140,10 @@ class Request:
         if self.precision is not None:
             _check_choice(self.precision, "precision", get_args(Precision))
 
+    @property
+    def voice_kind(self) -> str:
+        return self.voice.kind if self.voice else "clone"
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -131,11 +154,9 @@ class Job:
     notes: tuple[str, ...] = ()
 
 
-def _check_text(text: str, name: str) -> None:
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise StudioError(
-            f"{name} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}."
-        )
+def check_text(text: str, name: str, limit: int = MAX_TEXT_CHARACTERS) -> None:
+    if len(text) > limit:
+        raise StudioError(f"{name} has {len(text):,} characters, and the limit is {limit:,}.")
     if not text.strip():
         raise StudioError(f"{name} is empty.")
     if not any(character.isalnum() for character in text):

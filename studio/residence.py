@@ -1,19 +1,23 @@
-"""The device, and the one model that is loaded on it."""
+"""The device, and the models that are loaded on it."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import torch
 
+from studio.audio import FRAME_SAMPLES, Samples
 from studio.engine.engine import Engine, build_model
+from studio.engine.silence import cached_silence_ids
 from studio.errors import StudioError
 from studio.model.catalog import ModelFiles
-from studio.model.codec import Codec
+from studio.model.codec import Codec, load_codec
 from studio.model.device import (
+    DTYPES,
     best_device,
     best_precision,
     explaining_lack_of_memory,
@@ -24,6 +28,9 @@ from studio.progress import Progress
 from studio.request import Precision
 
 _LARGE_MODEL_GPU_BYTES = {"bfloat16": 6e9, "float32": 10e9}
+_MODELS_KEPT = 2  # one that designs voices, and one that clones them
+_HEADROOM_BYTES = 3e9  # what must stay free for a second model to be kept
+_ENCODED_FRAMES, _CONTEXT_FRAMES = 375, 25  # 30 s at a time, since attention grows as the square
 
 
 class Residence:
@@ -31,15 +38,19 @@ class Residence:
         self._device = best_device()
         self._precision = best_precision(self._device)
         self._roomy = free_gpu_bytes(self._device) >= _LARGE_MODEL_GPU_BYTES[self._precision]
-        self._engine: Engine | None = None
+        self._engines: tuple[Engine, ...] = ()  # the one used last comes first
         self._codec: Codec | None = None
         self._turn = threading.Lock()
 
     @property
     def running(self) -> str | None:
-        if (engine := self._engine) is None:
-            return None
-        return f"{engine.files.name} on {engine.device.type.upper()}, {engine.precision}"
+        loaded = (
+            f"{e.files.name} on {e.device.type.upper()}, {e.precision}" for e in self._engines
+        )
+        return "; ".join(loaded) or None
+
+    def holds(self, files: ModelFiles) -> bool:
+        return any(engine.files == files for engine in self._engines)
 
     def default_model(self, kind: str) -> str:
         size = "1.7B" if self._roomy else "0.6B"
@@ -52,38 +63,69 @@ class Residence:
         self, files: ModelFiles, precision: Precision | None, progress: Progress
     ) -> Iterator[Engine]:
         """Sole use of the device, with this model loaded."""
-        while not self._turn.acquire(timeout=0.1):
-            progress("Waiting for the model", None)
-        try:
+        with self._in_turn(progress):
             with explaining_lack_of_memory(f"load {files.name}"):
                 engine = self._load(files, precision or self._precision, progress)
             with explaining_lack_of_memory("generate this take"):
-                yield engine
+                try:
+                    yield engine
+                except (MemoryError, RuntimeError):
+                    self._engines = (engine,)  # so that a second try has all the memory
+                    raise
+
+    def encode(
+        self, codec_folder: Path, precision: Precision | None, audio: Samples, progress: Progress
+    ) -> tuple[list[int], frozenset[int]]:
+        """Codebook 0 of whole frames of audio, and the codec's silence ids."""
+        with self._in_turn(progress), explaining_lack_of_memory("encode this recording"):
+            dtype = DTYPES[precision or self._precision]
+            codec = self._codec = load_codec(
+                codec_folder, self._device, dtype, progress, self._codec
+            )
+            frames, ids = audio.reshape(-1, FRAME_SAMPLES), list[int]()
+            for first in range(0, len(frames), _ENCODED_FRAMES):
+                progress("Encoding the recording", first / len(frames))
+                context = min(first, _CONTEXT_FRAMES)
+                piece = torch.tensor(frames[first - context : first + _ENCODED_FRAMES]).flatten()
+                ids += codec.encode(piece, codebooks=1)[context:, 0].tolist()
+            return ids, cached_silence_ids(codec, data_folder() / "cache", progress)
+
+    @contextmanager
+    def _in_turn(self, progress: Progress) -> Iterator[None]:
+        while not self._turn.acquire(timeout=0.1):
+            progress("Waiting for the model", None)
+        try:
+            yield
         finally:
             self._turn.release()
 
     def _load(self, files: ModelFiles, precision: Precision, progress: Progress) -> Engine:
-        if self._engine is None or (self._engine.files, self._engine.precision) != (
-            files,
-            precision,
-        ):
-            self._engine = None  # first, so that two models never need to fit at once
-            if self._device.type == "cuda":
-                torch.cuda.empty_cache()
-            else:
-                _check_room(files, precision)
-            cache = data_folder() / "cache"
-            self._engine = Engine(files, self._device, precision, cache, progress, self._codec)
-            self._codec = self._engine.codec
-        return self._engine
-
-
-def _check_room(files: ModelFiles, precision: Precision) -> None:
-    """Main memory is promised before it is used, so running out kills a process with no error."""
-    needed = sum(weights.nbytes for weights in build_model(files, precision).parameters())
-    free = psutil.virtual_memory().available + psutil.swap_memory().free
-    if needed > free:
-        raise StudioError(
-            f"There is not enough memory to load {files.name}: in {precision} it needs "
-            f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free."
+        engine = next(
+            (e for e in self._engines if (e.files, e.precision) == (files, precision)), None
         )
+        if engine is None:
+            self._make_room(files, precision)
+            cache = data_folder() / "cache"
+            engine = Engine(files, self._device, precision, cache, progress, self._codec)
+            self._codec = engine.codec
+        self._engines = (engine, *(other for other in self._engines if other is not engine))
+        return engine
+
+    def _make_room(self, files: ModelFiles, precision: Precision) -> None:
+        needed = sum(weights.nbytes for weights in build_model(files, precision).parameters())
+        self._engines = self._engines[: _MODELS_KEPT - 1]
+        if self._free_bytes() < needed + _HEADROOM_BYTES:
+            self._engines = ()
+        free = self._free_bytes() + psutil.swap_memory().free
+        # Main memory is promised before it is used, so running out kills a process with no error.
+        if self._device.type != "cuda" and needed > free:
+            raise StudioError(
+                f"There is not enough memory to load {files.name}: in {precision} it needs "
+                f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free."
+            )
+
+    def _free_bytes(self) -> int:
+        if self._device.type != "cuda":
+            return psutil.virtual_memory().available
+        torch.cuda.empty_cache()
+        return free_gpu_bytes(self._device)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from studio.audio import FRAME_MS, FRAME_SAMPLES, Samples, samples_in
+from studio.audio import FRAME_MS, Samples, samples_in
 from studio.audio.levels import onset_ms
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.resolver import Verdict, judge
@@ -52,6 +52,7 @@ class Origin:
 
     request: Request
     model: str
+    revision: str  # of the weights
     about: str  # what the checkpoint wants said about itself
     device: str
     silence_ids: frozenset[int]
@@ -59,45 +60,23 @@ class Origin:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Take:
-    origin: Origin
+class Judged:
+    """Speech and what the rules make of it, whether it was generated here or not."""
+
     audio: Samples
     frames: tuple[Frame, ...]
-    draws: tuple[Draw, ...]  # one a frame, and one more if the take ended
-    ended: bool  # the model drew its stop id
-    timing: Timing
-
-    def __post_init__(self) -> None:
-        self.audio.setflags(write=False)
-
-    @property
-    def request(self) -> Request:
-        return self.origin.request
+    draws: tuple[Draw, ...]
+    trace: Trace
+    rules: RuleConfig
 
     @cached_property
     def onset_ms(self) -> float | None:
         return onset_ms(self.audio)
 
     @cached_property
-    def trace(self) -> Trace:
-        return Trace(
-            text=self.request.text,
-            frame_ms=FRAME_MS,
-            ids=tuple(frame.codes[0] for frame in self.frames),
-            silent=tuple(frame.silent for frame in self.frames),
-            ended=self.ended,
-            stop_probability=tuple(draw.stop_probability for draw in self.draws),
-        )
-
-    @cached_property
     def judgement(self) -> Verdict:
-        """What the rules make of the take, whichever mode was asked for."""
-        return judge(self.trace, self.origin.rules)
-
-    @property
-    def verdict(self) -> Verdict | None:
-        return None if self.request.postprocess == "off" else self.judgement
+        """What the rules make of it, whichever mode was asked for."""
+        return judge(self.trace, self.rules)
 
     def frames_heard(self, mode: Mode) -> int:
         if mode == "off":
@@ -105,13 +84,49 @@ class Take:
         return self.judgement.keep_frames if mode == "trim" else self.judgement.evidence.frames
 
     def heard(self, mode: Mode | None = None) -> Samples:
-        """The audio that a mode gives: the requested one, unless another is named."""
-        mode = mode or self.request.postprocess
-        audio = self.audio[: self.frames_heard(mode) * FRAME_SAMPLES].copy()
+        mode = mode or "trim"
+        audio = self.audio[: samples_in(self.frames_heard(mode) * self.trace.frame_ms)].copy()
         if mode == "trim" and self.judgement.removes:
-            fade = samples_in(FADE_MS)
-            audio[-fade:] *= np.linspace(1, 0, fade, dtype=np.float32)
+            fade = min(samples_in(FADE_MS), len(audio))
+            audio[len(audio) - fade :] *= np.linspace(1, 0, fade, dtype=np.float32)
         return audio
+
+
+@dataclass(frozen=True, eq=False)
+class Take(Judged):
+    origin: Origin
+    audio: Samples
+    frames: tuple[Frame, ...]
+    draws: tuple[Draw, ...]  # one a frame, and one more if the take ended
+    ended: bool  # the model drew its stop id
+    timing: Timing
+    trace: Trace = field(init=False)
+    rules: RuleConfig = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.audio.setflags(write=False)
+        trace = Trace(
+            text=self.request.text,
+            frame_ms=FRAME_MS,
+            ids=tuple(frame.codes[0] for frame in self.frames),
+            silent=tuple(frame.silent for frame in self.frames),
+            ended=self.ended,
+            stop_probability=tuple(draw.stop_probability for draw in self.draws),
+        )
+        object.__setattr__(self, "trace", trace)
+        object.__setattr__(self, "rules", self.origin.rules)
+
+    @property
+    def request(self) -> Request:
+        return self.origin.request
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return None if self.request.postprocess == "off" else self.judgement
+
+    def heard(self, mode: Mode | None = None) -> Samples:
+        """The audio that a mode gives: the requested one, unless another is named."""
+        return super().heard(mode or self.request.postprocess)
 
 
 @dataclass(frozen=True)

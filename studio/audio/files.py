@@ -15,7 +15,8 @@ from studio.audio import SAMPLE_RATE, Samples
 from studio.errors import StudioError
 
 MAX_FILE_BYTES = 200_000_000
-_FORMATS = {".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3"}
+SYNTHETIC_TAG = "Synthetic speech (AI voice)"  # an MP3's comment holds 28 characters
+FORMATS = {".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3"}
 # The file is handed over already open, and no protocol has this name: so a playlist
 # cannot make FFmpeg open another file or a URL.
 _NOTHING_ELSE = {"protocol_whitelist": "none"}
@@ -23,22 +24,34 @@ _NOTHING_ELSE = {"protocol_whitelist": "none"}
 
 def read_audio(file: Path, max_seconds: float) -> Samples:
     """The file's first `max_seconds`, with its channels averaged, at the level it has."""
+    check_size(file)
     try:
-        size = file.stat().st_size
-        if size > MAX_FILE_BYTES:
-            raise StudioError(f"{file.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
-        if size == 0:
-            raise StudioError(f"{file.name} is an empty file.")
         with file.open("rb") as stream:
-            audio = _decode(stream, max_seconds)
-    except av.FFmpegError:
-        raise StudioError(f"{file.name} is not audio in a format that can be read.") from None
+            return decode_audio(stream, file.name, max_seconds)
     except OSError as error:
         raise StudioError(f"{file} cannot be read: {error.strerror}.") from None
+
+
+def check_size(file: Path) -> None:
+    try:
+        size = file.stat().st_size
+    except OSError as error:
+        raise StudioError(f"{file} cannot be read: {error.strerror}.") from None
+    if size > MAX_FILE_BYTES:
+        raise StudioError(f"{file.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+    if size == 0:
+        raise StudioError(f"{file.name} is an empty file.")
+
+
+def decode_audio(stream: BinaryIO, name: str, max_seconds: float) -> Samples:
+    try:
+        audio = _decode(stream, max_seconds)
+    except av.FFmpegError:
+        raise StudioError(f"{name} is not audio in a format that can be read.") from None
     if not len(audio):
-        raise StudioError(f"{file.name} holds no audio.")
+        raise StudioError(f"{name} holds no audio.")
     if not np.isfinite(audio).all():
-        raise StudioError(f"{file.name} holds samples that are not numbers.")
+        raise StudioError(f"{name} holds samples that are not numbers.")
     return audio
 
 
@@ -59,13 +72,25 @@ def _decode(stream: BinaryIO, max_seconds: float) -> Samples:
 
 
 def audio_format(file: Path) -> str:
-    if file.suffix.lower() not in _FORMATS:
-        raise StudioError(f"The name {file.name!r} must end in {', '.join(_FORMATS)}.")
-    return _FORMATS[file.suffix.lower()]
+    if file.suffix.lower() not in FORMATS:
+        raise StudioError(f"The name {file.name!r} must end in {', '.join(FORMATS)}.")
+    return FORMATS[file.suffix.lower()]
 
 
 def encode_audio(audio: Samples, file_format: str) -> bytes:
-    """16-bit where the format has a depth, and never normalised."""
+    """Tagged as synthetic, 16-bit where the format has a depth, and never normalised."""
+    return _encode(audio, file_format, None, synthetic=True)
+
+
+def encode_exactly(audio: Samples, synthetic: bool) -> bytes:
+    """A WAV file that reads back as the very same samples."""
+    return _encode(audio, "WAV", "FLOAT", synthetic)
+
+
+def _encode(audio: Samples, file_format: str, subtype: str | None, synthetic: bool) -> bytes:
     content = io.BytesIO()
-    soundfile.write(content, audio, SAMPLE_RATE, format=file_format)
+    with soundfile.SoundFile(content, "w", SAMPLE_RATE, 1, subtype, format=file_format) as file:
+        if synthetic:
+            file.comment = SYNTHETIC_TAG
+        file.write(audio)
     return content.getvalue()

@@ -20,7 +20,7 @@ from studio.engine.silence import cached_silence_ids
 from studio.engine.speedups import fastest_codec, fastest_runner
 from studio.errors import CheckpointError
 from studio.model.catalog import ModelFiles
-from studio.model.codec import Codec, codec_fingerprint, load_codec
+from studio.model.codec import Codec, load_codec
 from studio.model.device import DTYPES, exact_convolutions
 from studio.model.streaming import StreamState
 from studio.model.talker import SpeechModel
@@ -59,14 +59,8 @@ class Engine:
         step, weights = f"Loading {files.name}", files.folder / "model.safetensors"
         self.model = load_weights(model, weights, device, lambda share: progress(step, share))
 
-        wanted = (codec_fingerprint(files.codec_folder), device, dtype)
-        if (
-            spare_codec
-            and (spare_codec.fingerprint, spare_codec.device, spare_codec.dtype) == wanted
-        ):
-            self.codec = spare_codec
-        else:
-            self.codec = load_codec(files.codec_folder, device, dtype, progress)
+        self.revision = files.revision()
+        self.codec = load_codec(files.codec_folder, device, dtype, progress, spare_codec)
         if not self.codec.fits(self.config):
             raise CheckpointError(f"The codec in {files.codec_folder} lacks {files.name}'s codes.")
         self.silence_ids = cached_silence_ids(self.codec, cache_folder, progress)
@@ -143,6 +137,7 @@ class Engine:
         return Origin(
             request=job.request,
             model=self.files.name,
+            revision=self.revision,
             about=self.config.extension.about,
             device=self.device.type,
             silence_ids=self.silence_ids,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,7 @@ _CONFIG_FILES = ("config.json", "generation_config.json")
 _MODEL_FILES = (*_CONFIG_FILES, "vocab.json", "merges.txt", "model.safetensors")
 _CODEC_FILES = ("config.json", "model.safetensors")
 _CODEC_FOLDER = "speech_tokenizer"
+_REVISION_PIECES, _PIECE_BYTES = 1024, 4096  # reading gigabytes would take seconds
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,18 @@ class ModelFiles:
     @property
     def name(self) -> str:
         return short_name(self.source)
+
+    def revision(self) -> str:
+        """The hub's commit, or else a digest of pieces from all through the weights."""
+        if self.folder.parent.name == "snapshots":
+            return self.folder.name
+        digest, weights = hashlib.sha256(), self.folder / "model.safetensors"
+        size = weights.stat().st_size
+        with weights.open("rb") as stream:
+            for offset in range(0, size, max(size // _REVISION_PIECES, _PIECE_BYTES)):
+                stream.seek(offset)
+                digest.update(stream.read(_PIECE_BYTES))
+        return f"local-{digest.hexdigest()[:12]}"
 
 
 def canonical_name(name: str) -> str:
@@ -72,14 +86,17 @@ def fetch_config(name: str) -> ModelConfig:
 def fetch_model(name: str, progress: Progress = ignore_progress) -> ModelFiles:
     folder = _folder(name, _MODEL_FILES, progress)
     config = read_config(folder)
-    if config.extension.codec:
-        codec_folder = fetch_codec(config.extension.codec, progress)
-    else:
-        files = tuple(f"{_CODEC_FOLDER}/{file}" for file in _CODEC_FILES)
-        # The released checkpoints hold the same codec, so any cached copy will do.
-        holders = (other for other in RELEASED if name in RELEASED and is_cached(other, files))
-        codec_folder = _folder(next(holders, name), files, progress) / _CODEC_FOLDER
-    return ModelFiles(name, config, folder, codec_folder)
+    return ModelFiles(name, config, folder, fetch_codec_of(name, progress))
+
+
+def fetch_codec_of(name: str, progress: Progress = ignore_progress) -> Path:
+    """A model's codec, without the model."""
+    if repository := fetch_config(name).extension.codec:
+        return fetch_codec(repository, progress)
+    files = tuple(f"{_CODEC_FOLDER}/{file}" for file in _CODEC_FILES)
+    # The released checkpoints hold the same codec, so any cached copy will do.
+    holders = (other for other in RELEASED if name in RELEASED and is_cached(other, files))
+    return _folder(next(holders, name), files, progress) / _CODEC_FOLDER
 
 
 def fetch_codec(repository: str, progress: Progress = ignore_progress) -> Path:

@@ -80,12 +80,20 @@ def codec_fingerprint(folder: Path) -> str:
 
 
 def load_codec(
-    folder: Path, device: torch.device, dtype: torch.dtype, progress: Progress = ignore_progress
+    folder: Path,
+    device: torch.device,
+    dtype: torch.dtype,
+    progress: Progress = ignore_progress,
+    spare: Codec | None = None,
 ) -> Codec:
-    """The encoder and the quantisers stay in float32, where less would pick other codes."""
+    """`spare` serves in place of a new one, if it is the same."""
+    identity = (codec_fingerprint(folder), device, dtype)
+    if spare and (spare.fingerprint, spare.device, spare.dtype) == identity:
+        return spare
     network = build_codec(folder)
+    # The encoder and the quantisers stay in float32, where less would pick other codes.
     for layer in network.synthesis_layers():
         layer.to(dtype)
     file = folder / "model.safetensors"
     load_weights(network, file, device, lambda share: progress("Loading the codec", share))
-    return Codec(network, codec_fingerprint(folder), device, dtype)
+    return Codec(network, *identity)

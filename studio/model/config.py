@@ -70,6 +70,7 @@ class Extension:
     codec: str | None = None  # a hub name, in place of the speech_tokenizer folder
     about: str = ""
     follows_descriptions: bool = False
+    attributes: list[str] | None = None  # what a description can set, if not everything
     max_text_characters: int = MAX_TEXT_CHARACTERS
     max_reference_seconds: float = 60.0  # for in-context cloning
     fed_text: bool = True

@@ -6,6 +6,10 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 
+from studio.errors import StudioError
+
+_LARGEST = 10**9
+
 
 @dataclass(frozen=True)
 class RuleConfig:
@@ -58,6 +62,11 @@ class RuleConfig:
     trusted_pace: float = 0.65  # what must remain after a cut of speech, or before a stall
     slowest_phrase_pace: float = 2.7
     short_phrase_ms: float = 1000
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if not isinstance(value, int | float) or not 0 <= value <= _LARGEST:
+                raise StudioError(f"{name} must be a number from 0 to {_LARGEST:,}, not {value}.")
 
     @property
     def fingerprint(self) -> str:

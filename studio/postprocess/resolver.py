@@ -12,7 +12,7 @@ from studio.postprocess.guards import find_guard
 from studio.postprocess.rules import Cut
 from studio.postprocess.safety import incomplete, objection, past_the_sentence
 from studio.postprocess.trace import Trace
-from studio.text.length import expected_length
+from studio.text.length import Length, expected_length
 
 # By how well each knows where to cut.
 _CUTTING_RULES = (
@@ -49,6 +49,26 @@ class Verdict:
             parts.append(f"Suspect: {self.doubt}.")
         return " ".join(parts) or "Clean: nothing to cut."
 
+    @property
+    def limits(self) -> list[str]:
+        """What could not be judged, in plain words."""
+        seen, limits = self.evidence, []
+        if not any(chance is not None for chance in seen.trace.stop_probability):
+            limits.append(
+                "With no stop curve, terminal_echo cannot run, silence_tail finds only dead air, "
+                "and desperation cuts only at a pause."
+            )
+        if not seen.trace.text:
+            limits.append(
+                "With no text, the guards and desperation cannot run, dropout finds only "
+                "silence, and a stray word is flagged but never cut."
+            )
+        if seen.guard:
+            seconds = seen.frames * seen.trace.frame_ms / 1000
+            stopper = _GUARD_NAMES[seen.guard.name]
+            limits.append(f"It is judged up to {seconds:.2f} s, where {stopper} stops a take.")
+        return limits
+
     def as_json(self) -> dict[str, Any]:
         guard = self.evidence.guard
         return {
@@ -58,6 +78,7 @@ class Verdict:
                 "suspect": self.suspect,
             },
             "explanation": self.sentence(applied=False),
+            "limits": self.limits,
             "judged_frames": self.evidence.frames,
             "guard": guard and guard.name,
             "rules_fingerprint": self.evidence.config.fingerprint,
@@ -66,6 +87,9 @@ class Verdict:
 
 def judge(trace: Trace, config: RuleConfig) -> Verdict:
     """A trace that runs past a guard is judged up to that guard."""
+    if not trace.text:  # then its text is taken to be as long as its speech
+        speech = Length((trace.silent.count(False) * trace.frame_ms,), 0.0)
+        return resolve(Evidence(trace, speech, None, config))
     guard = find_guard(trace.text, trace.silent, trace.frame_ms, config)
     if guard:
         frames = guard.frames

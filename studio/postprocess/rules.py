@@ -34,7 +34,7 @@ def repetition(seen: Evidence) -> Cut | None:
 
 def _loops(seen: Evidence) -> Iterator[tuple[range, int]]:
     ids, config = seen.trace.ids, seen.config
-    for period in range(1, seen.at_most(config.repetition_max_period_ms) + 1):
+    for period in range(1, min(seen.at_most(config.repetition_max_period_ms), len(ids)) + 1):
         shortest = max(
             config.repetition_min_cycles * period, seen.at_least(config.repetition_min_span_ms)
         )

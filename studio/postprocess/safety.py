@@ -23,6 +23,8 @@ def objection(cut: Cut, seen: Evidence) -> str | None:
         return "speech resumes after it"
     if seen.voiced(cut.keep) <= click:
         return None
+    if not seen.trace.text and cut.loop is None:
+        return "with no text to go by, that may be what was meant to be said"
     if seen.pace(cut.keep) < config.trusted_pace:
         return "too little speech would remain for the text"
     if cut.loop is None and _may_fall_on_a_pause_mark(cut, seen):

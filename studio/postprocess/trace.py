@@ -13,17 +13,35 @@ from studio.errors import StudioError
 
 MAX_FILE_BYTES = 1_000_000_000
 _MAX_TEXT_CHARACTERS = 200_000
+_TEXT = f"words, up to {_MAX_TEXT_CHARACTERS:,} characters"
 
 
 @dataclass(frozen=True)
 class Trace:
-    text: str
+    text: str  # empty if it is not known
     frame_ms: float
     ids: tuple[int, ...]  # codebook 0
     silent: tuple[bool, ...]
     ended: bool  # the model drew its stop id
     stop_probability: tuple[float | None, ...] = ()  # entry i: with i frames kept
     terminal: bool = True  # False for a chunk that more text follows
+
+
+def is_trace_file(file: Path) -> bool:
+    """Whether it starts as JSON does, which no audio format's header does."""
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(4096)
+    except OSError as error:
+        raise StudioError(f"{file} cannot be read: {error.strerror}.") from None
+    text = start.decode(json.detect_encoding(start), errors="replace")
+    return file.suffix.lower() in (".json", ".jsonl") or text.lstrip()[:1] in ("{", "[", "")
+
+
+def checked_text(text: str) -> str:
+    if not _is_text(text.strip()):
+        raise StudioError(f"The text must be {_TEXT}.")
+    return text.strip()
 
 
 def trace_lines(file: Path) -> Iterator[tuple[int, str]]:
@@ -71,7 +89,7 @@ def parse_trace(line: str) -> Trace:
     if len(curve) > len(codes) + 1:
         raise StudioError(f'It has {len(curve)} of "stop_probability" for {len(codes)} frames.')
     return Trace(
-        text=field("text", _is_text, f"words, up to {_MAX_TEXT_CHARACTERS:,} characters"),
+        text=field("text", _is_text, _TEXT, ""),
         frame_ms=field("frame_ms", lambda v: _is_number(v, 10, 1000), "a number from 10 to 1000"),
         ids=tuple(frame[0] for frame in codes),
         silent=tuple(map(bool, silent)),
@@ -103,4 +121,4 @@ def _is_chance(value: Any) -> bool:
 
 def _is_text(value: Any) -> bool:
     is_short = isinstance(value, str) and len(value) <= _MAX_TEXT_CHARACTERS
-    return is_short and any(character.isalnum() for character in value)
+    return is_short and (not value or any(character.isalnum() for character in value))

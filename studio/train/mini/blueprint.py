@@ -101,6 +101,7 @@ def write_blueprint(folder: Path) -> None:
             "about": "mini is a small stand-in, not Qwen3-TTS: it speaks English only, "
             "and its clones follow a reference's pitch within its two synthetic voices.",
             "follows_descriptions": True,
+            "attributes": ["gender", "pitch", "pace"],
             "max_text_characters": 110,
             "max_reference_seconds": 6,
             "fed_text": False,

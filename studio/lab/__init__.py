@@ -1,0 +1,1 @@
+"""Setting takes against each other: arms, blind tests and their statistics."""

@@ -1,0 +1,135 @@
+"""A blind test of two arms, and what its votes show."""
+
+from __future__ import annotations
+
+import csv
+import io
+from dataclasses import dataclass
+from typing import Literal
+
+from studio.errors import StudioError
+
+Kind = Literal["preference", "abx"]
+KINDS: dict[Kind, str] = {"preference": "Preference", "abx": "ABX"}
+VOTES = {"preference": ("A", "B", "neither"), "abx": ("A", "B")}
+MOST_TRIALS = 200
+_ALPHA = 0.05
+# The fewest trials at which one unanimous listener passes the test, and the fewest from which
+# a listener who goes one way three times in four passes it at least four times in five.
+FEWEST_TRIALS = {"preference": 6, "abx": 5}
+ENOUGH_TRIALS = {"preference": 35, "abx": 28}
+
+
+@dataclass(frozen=True)
+class Setup:
+    kind: Kind
+    first_arm: str
+    second_arm: str
+    aligned: bool = False
+    matched: bool = True
+
+    @property
+    def title(self) -> str:
+        return f"{KINDS[self.kind]}: {self.first_arm} against {self.second_arm}"
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    text: str
+    seed: str
+    take_a: int
+    take_b: int
+    first_arm_is: str
+    x_is: str | None
+    vote: str | None = None
+
+    @property
+    def success(self) -> bool:
+        """X was named rightly, or the first arm was preferred."""
+        return self.vote == (self.x_is or self.first_arm_is)
+
+
+@dataclass(frozen=True)
+class Result:
+    successes: int
+    failures: int
+    ties: int
+    p_value: float
+    interval: tuple[float, float]  # Clopper and Pearson's, at 95%
+    conclusion: str
+
+
+@dataclass(frozen=True)
+class BlindTest:
+    id: int
+    setup: Setup
+    trials: tuple[Trial, ...]
+    identical_pairs: int  # which are not trials
+    ended: bool
+
+    @property
+    def due(self) -> Trial | None:
+        return None if self.ended else next((t for t in self.trials if t.vote is None), None)
+
+    @property
+    def voted(self) -> list[Trial]:
+        """Withheld until the end: a listener who can see the score can stop when it suits."""
+        if not self.ended:
+            raise StudioError(f"Blind test {self.id} shows its results once it has ended.")
+        return [trial for trial in self.trials if trial.vote is not None]
+
+    def result(self) -> Result:
+        """Preference is two-sided. ABX is one-sided, since only beating chance means anything."""
+        from scipy.stats import binomtest  # takes a second to import
+
+        decided = [trial.success for trial in self.voted if trial.vote != "neither"]
+        wins, count, p_value, interval = sum(decided), len(decided), 1.0, (0.0, 1.0)
+        if count:
+            side = "greater" if self.setup.kind == "abx" else "two-sided"
+            p_value = float(binomtest(wins, count, alternative=side).pvalue)
+            low, high = binomtest(wins, count).proportion_ci(1 - _ALPHA, "exact")
+            interval = (float(low), float(high))
+        conclusion = self._conclusion(wins, count, p_value)
+        return Result(wins, count - wins, len(self.voted) - count, p_value, interval, conclusion)
+
+    def _conclusion(self, wins: int, count: int, p_value: float) -> str:
+        setup = self.setup
+        if not self.trials:
+            return "Every pair came out identical, so there was nothing to tell apart."
+        if count < (fewest := FEWEST_TRIALS[setup.kind]):
+            return f"Too few trials: no result can show a difference with fewer than {fewest}."
+        if p_value <= _ALPHA and setup.kind == "abx":
+            return "You can tell these two apart."
+        if p_value <= _ALPHA:
+            return f"You prefer {setup.first_arm if 2 * wins > count else setup.second_arm}."
+        if count < (enough := ENOUGH_TRIALS[setup.kind]):
+            return (
+                "No difference was shown, but there are too few trials to rule one out: "
+                f"it takes {enough} to catch a three-to-one split reliably."
+            )
+        return "No difference was shown."
+
+    def as_csv(self) -> bytes:
+        """One row a vote, with the mark that tells spreadsheets it is UTF-8."""
+        setup, table = self.setup, io.StringIO()
+        writer = csv.writer(table)
+        writer.writerow(
+            ["test", "kind", "aligned", "loudness_matched", "trial", "text", "seed"]  # noqa: RUF005
+            + ["arm_a", "arm_b", "take_a", "take_b", "x", "vote", "preferred_arm", "correct"]
+        )
+        for trial in self.voted:
+            order = (setup.first_arm, setup.second_arm)
+            arms = dict(zip("AB" if trial.first_arm_is == "A" else "BA", order, strict=True))
+            abx = setup.kind == "abx"
+            row = [self.id, setup.kind, int(setup.aligned), int(setup.matched), trial.number]
+            row += [trial.text, trial.seed, arms["A"], arms["B"], trial.take_a, trial.take_b]
+            row += [trial.x_is, trial.vote, None if abx else arms.get(str(trial.vote))]
+            writer.writerow(map(_as_text, [*row, int(trial.success) if abx else None]))
+        return table.getvalue().encode("utf-8-sig")
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
+    return f"'{cell}" if is_formula else cell

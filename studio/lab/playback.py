@@ -1,0 +1,45 @@
+"""Makes takes fair to hear side by side. For playback only: no take is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from studio.audio import SAMPLE_RATE, Samples, amplitude, samples_in
+from studio.take import Take
+
+ALIGNED_ONSET_MS = 100  # leaves room for a soft attack, which starts before the onset does
+_QUIETEST_LUFS = -50  # a take under this is silence, and the others are not turned down to it
+_SHORTEST_MS = 500  # loudness is measured in blocks of 400 ms
+
+
+def matching_gains_db(takes: Sequence[Take]) -> list[float]:
+    """What brings each down to the quietest, by ITU-R BS.1770. None is raised, so none clips."""
+    from pyloudnorm import Meter  # imports scipy, which takes a second
+
+    meter = Meter(SAMPLE_RATE)
+    levels = [
+        meter.integrated_loudness(_padded(t.heard(), samples_in(_SHORTEST_MS))) for t in takes
+    ]
+    target = min((level for level in levels if level > _QUIETEST_LUFS), default=0.0)
+    return [float(min(target - level, 0.0)) for level in levels]
+
+
+def alignment_shift_ms(take: Take) -> float:
+    """How far into the take playback starts, when onsets are aligned. Under zero is a wait."""
+    return 0.0 if take.onset_ms is None else take.onset_ms - ALIGNED_ONSET_MS
+
+
+def disguised(takes: Sequence[Take], aligned: bool, matched: bool) -> list[Samples]:
+    """The audio for a blind trial: all of one length, with no gain or shift left to send."""
+    gains = matching_gains_db(takes) if matched else [0.0] * len(takes)
+    sounds = []
+    for take, gain in zip(takes, gains, strict=True):
+        shift = samples_in(alignment_shift_ms(take)) if aligned else 0
+        sounds.append(np.pad(take.heard()[max(shift, 0) :], (max(-shift, 0), 0)) * amplitude(gain))
+    return [_padded(sound, max(map(len, sounds))) for sound in sounds]
+
+
+def _padded(audio: Samples, length: int) -> Samples:
+    return np.pad(audio, (0, max(length - len(audio), 0)))

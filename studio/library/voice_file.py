@@ -1,0 +1,107 @@
+"""What a saved voice is, and the one file that carries it: a zip of voice.json and audio.wav."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path, PurePosixPath
+
+from studio.audio import Samples
+from studio.audio.files import check_size, decode_audio, encode_exactly
+from studio.audio.reference import CLIP_SECONDS
+from studio.errors import StudioError
+from studio.request import Clone, check_text
+
+VOICE_FORMAT = 1
+VOICE_SUFFIX = ".onset-voice"  # not .zip, which some browsers unpack
+MAX_NAME_CHARACTERS = 80
+_CARD, _AUDIO = "voice.json", "audio.wav"
+_MEMBER_BYTES = {_CARD: 1_000_000, _AUDIO: 200_000_000}
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
+
+
+@dataclass(frozen=True)
+class VoiceCard:
+    name: str
+    transcript: str = ""
+    in_context: bool = False  # how it is cloned, unless a request says otherwise
+    description: str = ""
+    synthetic: bool = False
+
+    def __post_init__(self) -> None:
+        check_text(self.name, "The voice's name", MAX_NAME_CHARACTERS)
+        if self.name.splitlines() != [self.name] or any(c < " " for c in self.name):
+            raise StudioError("The voice's name must be one line of ordinary characters.")
+        if self.transcript or self.in_context:
+            check_text(self.transcript, "The transcript")
+        if self.description:
+            check_text(self.description, "The voice description", 6_000)  # a speaker and a style
+
+
+@dataclass(frozen=True)
+class SavedVoice:
+    card: VoiceCard
+    clip: Path
+    seconds: float
+
+    @property
+    def name(self) -> str:
+        return self.card.name
+
+    def clone(self, in_context: bool | None = None) -> Clone:
+        """The voice for a request: in its own cloning mode, unless one is named."""
+        in_context = self.card.in_context if in_context is None else in_context
+        if in_context and not self.card.transcript:
+            raise StudioError(f"{self.name} has no transcript, so it clones by x-vector only.")
+        transcript = self.card.transcript if in_context else None
+        return Clone(self.clip, transcript, name=self.name, or_x_vector=True)
+
+
+def pack(card: VoiceCard, audio: Samples) -> bytes:
+    content, described = io.BytesIO(), {"format": VOICE_FORMAT, **asdict(card)}
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_CARD, json.dumps(described, ensure_ascii=False, indent=2))
+        archive.writestr(_AUDIO, encode_exactly(audio, card.synthetic))
+    return content.getvalue()
+
+
+def unpack(file: Path) -> tuple[VoiceCard, Samples]:
+    """Nothing is extracted to the disk, so the names inside cannot point anywhere."""
+    check_size(file)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            card = _card(json.loads(_member(archive, _CARD)))
+            return card, decode_audio(io.BytesIO(_member(archive, _AUDIO)), _AUDIO, CLIP_SECONDS)
+    except (StudioError, *_UNREADABLE) as error:
+        cause = str(error).rstrip(".")
+        raise StudioError(f"{file.name} is not a voice file that can be used ({cause}).") from None
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    # Zipping an unpacked voice again puts its files in a folder.
+    found = [item for item in archive.infolist() if PurePosixPath(item.filename).name == name]
+    if len(found) != 1:
+        raise StudioError(f"it must hold one {name}, and holds {len(found)}")
+    # Python unpacks the other methods without a bound.
+    if found[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise StudioError(f"its {name} is not compressed by Deflate")
+    if found[0].file_size > _MEMBER_BYTES[name]:
+        raise StudioError(f"its {name} is over {_MEMBER_BYTES[name] // 10**6} MB")
+    with archive.open(found[0]) as member:
+        return member.read(found[0].file_size + 1)
+
+
+def _card(described: object) -> VoiceCard:
+    if not isinstance(described, dict) or "name" not in described:
+        raise StudioError(f"its {_CARD} names no voice")
+    if described.get("format") != VOICE_FORMAT:
+        raise StudioError(f"this studio reads format {VOICE_FORMAT} only; upgrade Onset Studio")
+    given = {field: described[field.name] for field in fields(VoiceCard) if field.name in described}
+    for field, value in given.items():
+        if type(value).__name__ != field.type:
+            wanted = "text" if field.type == "str" else "true or false"
+            raise StudioError(f'its "{field.name}" must be {wanted}')
+    return VoiceCard(**{field.name: value for field, value in given.items()})

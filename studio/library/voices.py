@@ -1,0 +1,112 @@
+"""Saved voices. Each keeps its audio and transcript, so any cloning model can speak it."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict, replace
+from itertools import chain, count
+from pathlib import Path
+from sqlite3 import Row
+
+from studio.audio import SAMPLE_RATE, Samples
+from studio.audio.reference import prepare_reference, read_clip
+from studio.errors import StudioError
+from studio.library.store import Change, Store, clip_digest
+from studio.library.takes import folded
+from studio.library.voice_file import MAX_NAME_CHARACTERS, SavedVoice, VoiceCard, pack, unpack
+from studio.paths import write_or_explain
+from studio.request import Clone
+from studio.take import Take
+
+
+class Voices:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def add(
+        self, name: str, clip: str | Path, transcript: str = "", in_context: bool = False
+    ) -> SavedVoice:
+        """Save a recording as a voice. A name that is taken is refused."""
+        card = VoiceCard(name.strip(), transcript.strip(), in_context)
+        return self._add(card, read_clip(Path(clip)))
+
+    def add_from_take(self, name: str, take: Take) -> SavedVoice:
+        """Fix a designed or preset voice, which would otherwise change from line to line."""
+        voice = take.request.voice
+        assert voice is not None
+        card = VoiceCard(
+            name.strip(),
+            take.request.text.strip(),
+            in_context=not take.judgement.suspect,  # which may not say what its transcript does
+            description=voice.label,
+            synthetic=True,
+        )
+        return self._add(card, take.heard("trim"))
+
+    def _add(self, card: VoiceCard, audio: Samples) -> SavedVoice:
+        with self._store.changing() as change:
+            if _named(change, card.name):
+                raise StudioError(
+                    f"There is already a voice named {card.name!r}; pick another name."
+                )
+            return self._insert(change, card, audio)
+
+    def import_file(self, file: str | Path) -> SavedVoice:
+        """Never replaces a voice: another of the same name makes this one "Name 2"."""
+        card, audio = unpack(Path(file))
+        numbered = (f"{card.name[: MAX_NAME_CHARACTERS - 6]} {n}" for n in count(2))
+        with self._store.changing() as change:
+            for name in chain([card.name], numbered):
+                card = replace(card, name=name)
+                if (row := _named(change, name)) is None:
+                    break
+                if (held := self._voice(row)).card == card and row["clip"] == clip_digest(audio):
+                    return held
+            return self._insert(change, card, audio)
+
+    def export_file(self, name: str, file: str | Path) -> None:
+        voice = self.get(name)
+        write_or_explain(Path(file), pack(voice.card, read_clip(voice.clip)))
+
+    def all(self) -> list[SavedVoice]:
+        with self._store.reading() as db:
+            return [self._voice(row) for row in db.execute("SELECT * FROM voices ORDER BY key")]
+
+    def get(self, name: str) -> SavedVoice:
+        voices = self.all()
+        for voice in voices:
+            if folded(voice.name) == folded(name):
+                return voice
+        known = ", ".join(voice.name for voice in voices[:20]) + " …" * (len(voices) > 20)
+        choice = f"choose from {known}" if voices else "none has been saved yet"
+        raise StudioError(f"There is no saved voice {name!r}; {choice}.")
+
+    def delete(self, name: str) -> None:
+        """Takes in this voice stay, with the audio that they need to be spoken again."""
+        key = folded(self.get(name).name)
+        with self._store.changing() as change:
+            change.db.execute("DELETE FROM voices WHERE key = ?", (key,))
+        self._store.drop_unused_clips()
+
+    def _insert(self, change: Change, card: VoiceCard, audio: Samples) -> SavedVoice:
+        prepare_reference(
+            audio, Clone("", name=f"The clip of {card.name}")
+        )  # refuses a useless one
+        seconds, clip = len(audio) / SAMPLE_RATE, change.keep_clip(audio)
+        facts = {"key": folded(card.name), "clip": clip, "seconds": seconds, "created": time.time()}
+        change.insert("voices", asdict(card) | facts)
+        return SavedVoice(card, self._store.clip_file(clip), seconds)
+
+    def _voice(self, row: Row) -> SavedVoice:
+        card = VoiceCard(
+            row["name"],
+            row["transcript"],
+            bool(row["in_context"]),
+            row["description"],
+            bool(row["synthetic"]),
+        )
+        return SavedVoice(card, self._store.clip_file(row["clip"]), row["seconds"])
+
+
+def _named(change: Change, name: str) -> Row | None:
+    return change.db.execute("SELECT * FROM voices WHERE key = ?", (folded(name),)).fetchone()

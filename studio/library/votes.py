@@ -1,0 +1,118 @@
+"""Blind tests and their votes. A test lives in the library from its start, so it can be resumed."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from random import Random, SystemRandom
+from sqlite3 import Connection, Row
+
+from studio.errors import StudioError
+from studio.lab.arms import identical
+from studio.lab.blind import VOTES, BlindTest, Setup, Trial
+from studio.library.store import Change, Store
+from studio.library.takes import Takes
+from studio.take import Take
+
+Pair = tuple[Take, Take]
+_TRIAL = ", ".join(field.name for field in fields(Trial))
+
+
+class Votes:
+    def __init__(self, store: Store, takes: Takes, random: Random | None = None) -> None:
+        self._store, self._takes, self._random = store, takes, random or SystemRandom()
+
+    def start(self, setup: Setup, pairs: Sequence[Pair]) -> BlindTest:
+        """A trial for each pair of new takes that differ. They stay hidden until the test ends."""
+        with self._store.changing() as change:
+            test = _insert_test(change, setup, sum(identical(*pair) for pair in pairs))
+            ids = self._takes.add_to(change, [take for pair in pairs for take in pair], test)
+            self._deal(change, test, setup, pairs, list(zip(ids[::2], ids[1::2], strict=True)))
+        return self.get(test)
+
+    def start_on_saved(self, setup: Setup, take_ids: tuple[int, int], trials: int) -> BlindTest:
+        """The same two takes again and again, each time in a new order."""
+        pair = (self._takes.open(take_ids[0]), self._takes.open(take_ids[1]))
+        if identical(*pair):
+            raise StudioError("These two takes are identical, so there is nothing to tell apart.")
+        with self._store.changing() as change:
+            test = _insert_test(change, setup, 0)
+            self._deal(change, test, setup, [pair] * trials, [take_ids] * trials)
+        return self.get(test)
+
+    def _deal(
+        self,
+        change: Change,
+        test: int,
+        setup: Setup,
+        pairs: Sequence[Pair],
+        ids: Sequence[tuple[int, int]],
+    ) -> None:
+        differing = [index for index, pair in enumerate(pairs) if not identical(*pair)]
+        self._random.shuffle(differing)
+        for number, index in enumerate(differing, 1):
+            request, side = pairs[index][0].request, self._random.choice("AB")
+            take_a, take_b = ids[index] if side == "A" else reversed(ids[index])
+            x_is = self._random.choice("AB") if setup.kind == "abx" else None
+            trial = Trial(number, request.text, str(request.seed), take_a, take_b, side, x_is)
+            change.insert("trials", {"test": test, **asdict(trial)})
+        if not differing:
+            _end(change, test)
+
+    def vote(self, test_id: int, number: int, vote: str) -> BlindTest:
+        """Only a trial's first vote counts, whatever a second click or window sends."""
+        with self._store.changing() as change:
+            test = _read(change.db, test_id)
+            if vote not in VOTES[test.setup.kind]:
+                raise StudioError(f"A vote must be one of {', '.join(VOTES[test.setup.kind])}.")
+            if test.due and test.due.number == number:
+                change.db.execute(
+                    "UPDATE trials SET vote = ?, voted = ? WHERE test = ? AND number = ?",
+                    (vote, time.time(), test_id, number),
+                )
+                if number == len(test.trials):
+                    _end(change, test_id)
+        return self.get(test_id)
+
+    def end(self, test_id: int) -> BlindTest:
+        with self._store.changing() as change:
+            _end(change, test_id)
+        return self.get(test_id)
+
+    def get(self, test_id: int) -> BlindTest:
+        with self._store.reading() as db:
+            return _read(db, test_id)
+
+    def titles(self) -> dict[int, str]:
+        """Every test, newest first."""
+        with self._store.reading() as db:
+            return {
+                row["id"]: f"{row['id']}. {_setup(row).title}{' (unfinished)' * (not row['ended'])}"
+                for row in db.execute("SELECT * FROM tests ORDER BY id DESC")
+            }
+
+
+def _insert_test(change: Change, setup: Setup, identical_pairs: int) -> int:
+    facts = {"created": time.time(), "identical_pairs": identical_pairs}
+    return change.insert("tests", asdict(setup) | facts)
+
+
+def _end(change: Change, test: int) -> None:
+    change.db.execute(
+        "UPDATE tests SET ended = coalesce(ended, ?) WHERE id = ?", (time.time(), test)
+    )
+    change.db.execute("UPDATE takes SET sealed_by = NULL WHERE sealed_by = ?", (test,))
+
+
+def _setup(row: Row) -> Setup:
+    return Setup(*(row[field.name] for field in fields(Setup)))
+
+
+def _read(db: Connection, test: int) -> BlindTest:
+    row = db.execute("SELECT * FROM tests WHERE id = ?", (test,)).fetchone()
+    if row is None:
+        raise StudioError(f"There is no blind test {test} in the library.")
+    trials = db.execute(f"SELECT {_TRIAL} FROM trials WHERE test = ? ORDER BY number", (test,))
+    dealt = tuple(Trial(*trial) for trial in trials)
+    return BlindTest(test, _setup(row), dealt, row["identical_pairs"], row["ended"] is not None)
