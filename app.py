@@ -7,12 +7,18 @@ from pathlib import Path
 
 import gradio as gr
 
-from components.markup import render
+from components.compare_tab import CompareTab
+from components.context import Context
+from components.design_tab import DesignTab
+from components.inspect_tab import InspectTab
+from components.library_tab import LibraryTab
+from components.markup import notice, panel, render
 from components.server import launch, private_cache
 from components.speak_tab import SpeakTab
 from components.task import Task
 from studio.cli import main
 from studio.core import Studio
+from studio.library.library import Library
 
 _DAY_SECONDS = 24 * 60 * 60
 
@@ -24,9 +30,22 @@ def build_page(studio: Studio, loading: Task[None], takes_folder: Path) -> gr.Bl
         fill_width=True,
         delete_cache=(_DAY_SECONDS, _DAY_SECONDS),
     ) as page:
-        gr.HTML(render("masthead"), elem_id="masthead")
-        with gr.Tabs(), gr.Tab("Speak"):
-            SpeakTab(page, studio, loading, takes_folder)
+        with gr.Row(elem_id="masthead"):
+            panel(render("parts.masthead"))
+            banner = panel(notice("busy", "Starting"), elem_id="model-status")
+        context = Context(page, studio, Library(), takes_folder, banner)
+        with gr.Tabs(elem_id="tabs") as tabs:
+            with gr.Tab("Speak", id="speak") as tab:
+                SpeakTab(context, tab, loading)
+            with gr.Tab("Compare", id="compare") as tab:
+                compare = CompareTab(context, tab)
+            with gr.Tab("Design", id="design") as tab:
+                DesignTab(context, tab)
+            with gr.Tab("Library", id="library") as tab:
+                library = LibraryTab(context, tab)
+            with gr.Tab("Inspect", id="inspect"):
+                inspect = InspectTab(context)
+        library.connect(tabs, compare, inspect)
     return page.queue(max_size=64, api_open=False)
 
 

@@ -168,7 +168,7 @@ def write_checkpoint(folder: Path, kind: str, codec_folder: Path, released: bool
     tags = ["pad", "bos", "eos_token", "think", "nothink", "think_bos", "think_eos"]
     presets = model_type == "custom_voice"
     common = {"rms_norm_eps": 1e-6, "num_code_groups": 16}
-    talker = stack(width, 4, 2, **common) | {
+    talker: dict[str, Any] = stack(width, 4, 2, **common) | {
         "code_predictor_config": stack(32, 4, 2, vocab_size=codebook_size, **common),
         "vocab_size": codebook_size + 1024,
         "text_vocab_size": max(ids.values()) + 1,

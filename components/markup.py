@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Any, Literal
 
+import gradio as gr
 import jinja2
 
 from studio.paths import ASSETS
@@ -13,17 +14,30 @@ Tone = Literal["ready", "busy", "note", "error"]
 
 
 @cache
-def _macros() -> Any:
+def _macros(template: str) -> Any:
     loader = jinja2.FileSystemLoader(ASSETS / "page")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
     )
-    return environment.get_template("parts.html").module
+    return environment.get_template(f"{template}.html").module
 
 
 def render(part: str, **values: Any) -> str:
-    return str(getattr(_macros(), part)(**values))
+    """A macro, named as "template.macro"."""
+    template, macro = part.split(".")
+    return str(getattr(_macros(template), macro)(**values))
 
 
 def notice(tone: Tone, text: str, share: float | None = None) -> str:
-    return render("notice", tone=tone, text=text, share=share)
+    return render("parts.notice", tone=tone, text=text, share=share)
+
+
+def panel(content: str = "", **options: Any) -> gr.HTML:
+    """Our own markup. A button in it with `data-action` fires `click`, with its data attributes."""
+    script = "element.addEventListener('click', (event) => onsetAction(event, trigger))"
+    return gr.HTML(content, apply_default_css=False, js_on_load=script, **options)
+
+
+def status_line(elem_id: str | None = None) -> gr.HTML:
+    """A place for a notice, which takes no room while it is empty."""
+    return panel(elem_id=elem_id, elem_classes="quiet")

@@ -18,6 +18,7 @@ from studio.paths import ASSETS
 
 _HOST = "127.0.0.1"
 _PAGE = ASSETS / "page"
+_SCRIPTS = ("actions", "figure", "playhead", "switcher")
 
 
 def private_cache(scratch: Path) -> Path:
@@ -49,8 +50,8 @@ def launch(
             app_kwargs={"middleware": [own_names]},
             theme=_theme(),
             favicon_path=_PAGE / "icon.svg",
-            css_paths=_PAGE / "studio.css",
-            head=f"<script>{(_PAGE / 'playhead.js').read_text('utf-8')}</script>",
+            css_paths=sorted(_PAGE.glob("*.css")),
+            head=_scripts(),
         )
     except OSError:
         raise StudioError(
@@ -61,6 +62,12 @@ def launch(
     once_open()
     page.block_thread()
     stop_all_tasks()
+
+
+def _scripts() -> str:
+    """In one scope, so that they share the figure's helpers and leak nothing."""
+    sources = [(_PAGE / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
+    return f"<script>(() => {{{''.join(sources)}}})()</script>"
 
 
 def _theme() -> gr.themes.Base:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import Any
 
 import gradio as gr
 
-from studio.errors import StudioError
+from components.context import Values
 from studio.request import DEFAULT_CLOSING_PAUSE_MS, DEFAULT_MASK_FRAMES, Clone, Request, Sampling
-
-Values = dict[Any, Any]
+from studio.text.numbers import whole_number, whole_numbers
 
 _OWN, _CUSTOM, _GREEDY = "Model's own", "Custom", "Greedy"
 _MASK_INFO = "Silence ids are barred on this many opening frames. 0 is off."
@@ -78,21 +76,13 @@ class Settings:
             cutoffs = (values[self._temperature], int(values[self._top_k]), values[self._top_p])
             sampling = Sampling(*cutoffs, values[self._penalty], *cutoffs)
         seed = (values[self._seed] or "").strip()
-        extra_ids = re.findall(r"[^\s,;]+", values[self._extra_ids] or "")
         return replace(
             request,
             voice=voice,
-            seed=_whole_number(seed, "The seed") if seed else request.seed,
+            seed=whole_number(seed, "The seed") if seed else request.seed,
             sampling=sampling,
             greedy=values[self._sampling] == _GREEDY,
             mask_frames=int(values[self.mask_frames]),
-            extra_mask_ids=tuple(_whole_number(code, "A masked id") for code in extra_ids),
+            extra_mask_ids=whole_numbers(values[self._extra_ids] or "", "A masked id"),
             hold_stop_ms=round(values[self._hold_stop] * 1000),
         )
-
-
-def _whole_number(typed: str, name: str) -> int:
-    try:
-        return int(typed)
-    except ValueError:
-        raise StudioError(f"{name} must be a whole number, not {typed[:40]!r}.") from None

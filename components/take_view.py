@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import re
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import quote
 
 import gradio as gr
 
-from components.markup import render
+from components.context import IN_ORDER, LATEST, Values
+from components.markup import notice, panel, render
+from components.served import ServedFiles, download
 from components.take_figure import take_figure
-from components.take_words import facts, mode_sentence
-from studio.audio import FRAME_MS
+from components.take_words import facts, mode_sentence, notes
+from studio.audio.files import FORMATS
+from studio.errors import StudioError
 from studio.export import save_audio, save_trace
 from studio.request import MODES, Mode
-from studio.take import Take
-
-Updates = dict[Any, Any]
+from studio.take import Judged, Take
 
 _CAPTION = (
     "Click to seek, drag to zoom, double-click to reset. No cut is placed before the stop floor. "
@@ -27,89 +26,106 @@ _CAPTION = (
 
 
 class ShownTake:
-    """A take with its files, which last as long as it is on someone's page."""
+    """A take with its files. Anything inspected is shown in the same way."""
 
-    def __init__(self, take: Take, takes_folder: Path, stored: bool = False) -> None:
-        self.take, self.stored = take, stored
-        self._folder = TemporaryDirectory(dir=takes_folder, ignore_cleanup_errors=True)
-        stem = re.sub(r"[^\w.-]", "-", f"onset-{take.origin.model}-seed{take.request.seed}")[:80]
-        self.audio = {mode: Path(self._folder.name, f"{stem}-{mode}.wav") for mode in MODES}
-        self.trace = Path(self._folder.name, f"{stem}.json")
-        for mode, file in self.audio.items():
-            save_audio(take, file, mode)
-        save_trace(take, self.trace)
+    def __init__(self, take: Judged, served: Path | ServedFiles, tag: str = "") -> None:
+        self.take, self.tag = take, tag
+        self.files = served if isinstance(served, ServedFiles) else ServedFiles(served)
 
-    @property
-    def can_run_on(self) -> bool:
+    def url(self, mode: Mode) -> str | None:
         take = self.take
-        at_limit = len(take.frames) == take.request.max_frames
-        return not (self.stored or take.ended or at_limit)
+        if not len(take.audio):
+            return None
+        # Named by what it holds, so that modes which sound the same share one file.
+        faded = mode == "trim" and take.judgement.removes
+        stem = f"{take.frames_heard(mode)}{'-cut' * bool(faded)}"
+        return self.files.sound(stem, partial(take.heard, mode), isinstance(take, Take))
+
+    def export(self, mode: Mode, suffix: str) -> Path:
+        """Its audio in a format, or for .json its trace."""
+        take = self.take
+        assert isinstance(take, Take)
+        stem = f"onset-{take.origin.model}-seed{take.request.seed}"
+        if suffix == ".json":
+            return self.files.file(stem, suffix, partial(save_trace, take))
+        return self.files.file(f"{stem}-{mode}", suffix, lambda f: save_audio(take, f, mode))
 
 
 class TakeView:
-    def __init__(self) -> None:
+    def __init__(self, elem_id: str, welcome: str, downloads: bool = True) -> None:
         self.shown = gr.State()
-        with gr.Column(elem_id="take"):
-            self._summary = gr.HTML(render("welcome"))
+        self._welcome = welcome
+        with gr.Column(elem_id=elem_id, elem_classes=["card", "take-view"]):
+            self._summary = panel(welcome)
             with gr.Column(visible=False) as self._body:
-                self._figure = gr.Plot(show_label=False, container=False, elem_id="take-figure")
-                gr.Markdown(_CAPTION, elem_id="take-caption")
-                self._modes = gr.HTML()
-                with gr.Row(elem_id="take-actions"):
-                    self.mode = gr.Radio(
+                self._figure = gr.Plot(
+                    show_label=False,
+                    container=False,
+                    elem_id=f"{elem_id}-figure",
+                    elem_classes="figure",
+                )
+                panel(render("parts.caption", text=_CAPTION))
+                self._modes = panel()
+                with gr.Row(elem_id=f"{elem_id}-actions", elem_classes="tight"):
+                    self._mode = gr.Radio(
                         list(MODES),
                         value="trim",
                         label="Postprocess mode",
                         container=False,
-                        elem_id="mode-toggle",
+                        elem_classes=["mode-toggle", "bare"],
                     )
                     self.run_on = gr.Button("Run off 10 s further", size="md", visible=False)
-                    self._download = gr.DownloadButton("Download audio", size="md")
-                    self._trace = gr.DownloadButton("Download trace", size="md")
-        self._by_mode = [self._figure, self._download]
-        self.outputs = [
-            *(self.shown, self._summary, self._body, self._modes, self.run_on, self._trace),
-        ]
+                    self._downloads = panel(_downloads(), visible=downloads, elem_classes="push")
+        self.outputs = [self.shown, self._summary, self._body, self._modes, self.run_on]
         # The mode is read afresh for each take, since it may be switched while one is generated.
-        gr.on(
-            [self.mode.change, self.shown.change],
-            self._in_mode,
-            [self.shown, self.mode],
-            self._by_mode,
-            show_progress="hidden",
-            trigger_mode="always_last",
-        )
+        chosen = [self.shown, self._mode]
+        gr.on([self._mode.change, self.shown.change], _figure, chosen, self._figure, **LATEST)
+        self._downloads.click(_download, chosen, self._downloads, **IN_ORDER)
 
-    def show(self, shown: ShownTake, final: bool = True) -> Updates:
-        take, origin = shown.take, shown.take.origin
+    def show(self, shown: ShownTake, play: bool = False) -> Values:
+        take = shown.take
         cards = [
             {
                 "mode": mode,
-                "url": f"gradio_api/file={quote(shown.audio[mode].as_posix())}",
-                "seconds": take.frames_heard(mode) * FRAME_MS / 1000,
+                "url": shown.url(mode),
+                "seconds": take.frames_heard(mode) * take.trace.frame_ms / 1000,
                 "sentence": mode_sentence(take, mode),
                 "suspect": mode != "off" and take.judgement.suspect,
             }
             for mode in MODES
         ]
-        same = len({take.frames_heard(mode) for mode in MODES}) == 1 and take.ended
-        notes = [note for note in (origin.about, *origin.notes) if note]
+        same = len({take.frames_heard(mode) for mode in MODES}) == 1 and take.trace.ended
         return {
             self.shown: shown,
             self._summary: render(
-                "summary",
-                text=take.request.text,
-                stored=shown.stored,
+                "parts.summary",
+                text=take.trace.text,
+                tag=shown.tag,
                 facts=facts(take),
-                notes=notes,
+                notes=notes(take),
             ),
             self._body: gr.update(visible=True),
-            self._modes: render("modes", cards=cards, same=same),
-            self.run_on: gr.update(visible=shown.can_run_on, interactive=final),
-            self._trace: str(shown.trace),
+            self._modes: render("parts.modes", cards=cards, same=same, play=play),
+            self.run_on: gr.update(visible=False),
         }
 
-    def _in_mode(self, shown: ShownTake | None, mode: Mode) -> Updates:
+    def clear(self) -> Values:
+        hidden = {self._body: gr.update(visible=False), self._modes: ""}
+        return {self.shown: None, self._summary: self._welcome} | hidden
+
+
+def _figure(shown: ShownTake | None, mode: Mode) -> Any:
+    return gr.skip() if shown is None else take_figure(shown.take, mode)
+
+
+def _downloads() -> str:
+    return render("parts.downloads", formats=FORMATS | {".json": "Trace"})
+
+
+def _download(shown: ShownTake | None, mode: Mode, event: gr.EventData) -> str:
+    try:
         if shown is None:
-            return gr.skip()
-        return {self._figure: take_figure(shown.take, mode), self._download: str(shown.audio[mode])}
+            raise StudioError("This take has expired from the page; it is in the Library.")
+        return _downloads() + download(shown.export(mode, event.suffix))
+    except StudioError as error:
+        return _downloads() + notice("error", str(error))

@@ -18,6 +18,7 @@ class Task(threading.Thread, Generic[T]):
         self._work = work
         self.step = "Starting"
         self.share: float | None = None
+        self.interim: list[dict[Any, Any]] = []  # changes to the page, ahead of the result
         self.result: T | None = None
         self.error: StudioError | None = None
         self.cancel = threading.Event()
@@ -27,6 +28,13 @@ class Task(threading.Thread, Generic[T]):
         if self.cancel.is_set():
             raise CancelledError
         self.step, self.share = step, share
+
+    def news(self) -> dict[Any, Any]:
+        """The interim changes that have not been collected yet."""
+        changes: dict[Any, Any] = {}
+        while self.interim:
+            changes |= self.interim.pop(0)
+        return changes
 
     def run(self) -> None:
         try:

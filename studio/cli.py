@@ -174,6 +174,8 @@ def inspect(
                 print(json.dumps({"verdict": None, "error": problem}))
         else:
             print(json.dumps(verdict.as_json()) if as_json else _in_words(number, verdict))
+            if not verdict.evidence.trace.text:  # perhaps under another key
+                print(f'Line {number} has no "text", and was judged without.', file=sys.stderr)
     raise typer.Exit(int(failed))
 
 
@@ -226,7 +228,8 @@ def _voice(
 
         if any(option is not None for option in (reference, transcript, speaker, describe)):
             raise StudioError(
-                "--voice cannot be combined with --reference, --transcript, --speaker or --describe."
+                "--voice cannot be combined with --reference, --transcript, "
+                "--speaker or --describe."
             )
         return replace(Library().voices.get(saved).clone(), raw=raw)
     if reference is not None:

@@ -98,17 +98,29 @@ class Studio:
         for request in requests:
             make_job(request, *self.describe(request.model, request.voice_kind), self.rules)
 
-    def load(self, progress: Progress = ignore_progress, kinds: Sequence[str] = ("clone",)) -> None:
-        """Load the default models for these kinds of voice, ahead of their first requests."""
-        wanted = [self._or_mini(None, k, lambda name: fetch_model(name, progress)) for k in kinds]
-        for files in wanted:
-            with self._home().using(files, self.precision, progress):
-                pass
-        if missing := [files.name for files in wanted if not self._home().holds(files)]:
+    def load(self, progress: Progress = ignore_progress) -> None:
+        """Load the default model ahead of its first request."""
+        self._load(None, "clone", progress)
+
+    def load_for(self, kinds: Sequence[str], progress: Progress = ignore_progress) -> None:
+        """Have the models for two kinds of voice loaded together."""
+        loaded = [self._load(self.model_for(kind), kind, progress) for kind in kinds]
+        if missing := [files.name for files in loaded if not self._home().holds(files)]:
             raise StudioError(
                 f"There is no room to keep {missing[0]} loaded as well, "
                 "so it will be loaded each time that it is needed."
             )
+
+    def model_for(self, kind: str) -> str | None:
+        """None, unless the studio's own model lacks this kind of voice: then one that has it."""
+        if self.model is None or kind in fetch_config(self.model).voice_kinds:
+            return None
+        return self._home().default_model(kind)
+
+    def _load(self, model: str | None, kind: str, progress: Progress) -> ModelFiles:
+        files = self._or_mini(model, kind, lambda name: fetch_model(name, progress))
+        with self._home().using(files, self.precision, progress):
+            return files
 
     def encode(
         self, audio: Samples, progress: Progress = ignore_progress

@@ -17,7 +17,7 @@ from studio.errors import StudioError
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.trace import Trace, checked_text, parse_trace
 from studio.progress import Progress, ignore_progress
-from studio.take import Draw, Frame, Judged
+from studio.take import Draw, Frame, Judged, Take
 
 if TYPE_CHECKING:
     from studio.core import Studio
@@ -57,7 +57,15 @@ def inspect_recording(
     return Inspected(file.name, f"{model}'s codec", trace, studio.rules, frames, audio)
 
 
-def inspect_trace(name: str, line: str, rules: RuleConfig, audio_file: Path | None) -> Inspected:
+def inspect_take(name: str, take: Take) -> Inspected:
+    return Inspected(
+        name, take.origin.model, take.trace, take.rules, take.frames, take.audio, take.draws
+    )
+
+
+def inspect_trace(
+    name: str, line: str, rules: RuleConfig, audio_file: Path | None = None
+) -> Inspected:
     """With the audio that it describes, if there is any."""
     trace, record = parse_trace(line), json.loads(line)
     if not trace.ids:

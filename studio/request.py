@@ -106,6 +106,10 @@ class Sampling:
         _check_range(self.repetition_penalty, "The repetition penalty", 0.1, 10)
 
 
+def new_seed() -> int:
+    return secrets.randbelow(1_000_000)
+
+
 @dataclass(frozen=True)
 class Request:
     """None means the default, which a take's own request has filled in."""
@@ -115,7 +119,7 @@ class Request:
     language: str = "auto"
     model: str | None = None
     precision: Precision | None = None
-    seed: int = field(default_factory=lambda: secrets.randbelow(1_000_000))
+    seed: int = field(default_factory=new_seed)
     sampling: Sampling | None = None
     greedy: bool = False
     mask_frames: int | None = None

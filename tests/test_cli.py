@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 import soundfile
 
+from studio import Library
 from studio.cli import main
 from studio.examples import EXAMPLE_VOICES
 from tests.conftest import ROOT
 from tests.local_hub import local_hub
+from tests.test_inspection import with_a_stray_word
 
 CLIP = EXAMPLE_VOICES[1].clip
 LINE = {
@@ -181,3 +183,47 @@ def test_the_default_model_falls_back_and_a_named_one_never_does(cache_with_mimi
     assert (named.returncode, named.stderr) == (1, f"Qwen/Qwen3-TTS-12Hz-0.6B{refusal}\n")
     assert f"{refusal} Carrying on with mini." in default.stderr
     assert "by mini" in default.stderr
+
+
+@pytest.mark.usefixtures("mini")
+def test_say_speaks_a_saved_voice_and_keeps_the_take(onset, tmp_path):
+    library, say = Library(), ["say", "--model", "mini", "--text", "Hi.", "--out", "a.mp3"]
+    library.voices.add("The Host", CLIP, EXAMPLE_VOICES[1].transcript, in_context=True)
+    code, printed = onset(*say, "--voice", "the host")
+    ((entry,), count) = library.takes.find(limit=1)
+    assert (code, entry.voice) == (0, "The Host, in context")
+    assert f"Kept in the library as take {entry.id}." in printed.err
+    assert soundfile.SoundFile(tmp_path / "a.mp3").comment.startswith("Synthetic speech")
+    assert onset(*say, "--no-keep")[0] == 0
+    assert library.takes.find()[1] == count
+    assert "no saved voice 'Nobody'; choose from The Host" in onset(*say, "--voice", "Nobody")[0]
+    assert "cannot be combined" in onset(*say, "--voice", "The Host", "--speaker", "deep")[0]
+
+
+def test_say_still_writes_its_file_when_the_library_cannot_be_written(
+    onset, checkpoints, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ONSET_HOME", str(tmp_path))
+    (tmp_path / "library").touch()
+    model = ["--model", checkpoints / "small-base", "--max-frames", 2]
+    code, printed = onset("say", "--text", "Hi.", "--out", "a.wav", *model)
+    assert (code, soundfile.info(tmp_path / "a.wav").frames) == (0, 3840)
+    assert "Not kept. The library in" in printed.err
+
+
+@pytest.mark.usefixtures("mini")
+def test_inspect_takes_a_recording_and_changed_constants(onset, tmp_path):
+    soundfile.write(
+        tmp_path / "take", with_a_stray_word(soundfile.read(CLIP)[0]), 24_000, format="FLAC"
+    )
+    text = EXAMPLE_VOICES[1].transcript.replace(",", "")
+    code, printed = onset("inspect", "take", "--model", "mini", "--text", text)
+    assert (code, printed.out.split("\t")[1]) == (0, "ended_tail")
+    assert "terminal_echo cannot run" in printed.err
+
+    line = onset("inspect", "take", "--model", "mini", "--text", text, "--json")[1].out
+    (tmp_path / "seen.txt").write_text(line)
+    again = onset("inspect", "seen.txt", "--json")[1].out
+    assert json.loads(again)["verdict"] == json.loads(line)["verdict"]
+    assert "\tclean\t" in onset("inspect", "seen.txt", "--rule", "seam_ms=2000")[1].out
+    assert "no constant 'seam'" in onset("inspect", "seen.txt", "--rule", "seam=1")[0]

@@ -77,9 +77,9 @@ def audio_format(file: Path) -> str:
     return FORMATS[file.suffix.lower()]
 
 
-def encode_audio(audio: Samples, file_format: str) -> bytes:
-    """Tagged as synthetic, 16-bit where the format has a depth, and never normalised."""
-    return _encode(audio, file_format, None, synthetic=True)
+def encode_audio(audio: Samples, file_format: str, synthetic: bool = True) -> bytes:
+    """16-bit where the format has a depth, and never normalised."""
+    return _encode(audio, file_format, None, synthetic)
 
 
 def encode_exactly(audio: Samples, synthetic: bool) -> bytes:

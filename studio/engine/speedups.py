@@ -75,7 +75,7 @@ def checked_kernels(talker: Talker) -> Operations:
         )
         _require_close(ours, plain)
 
-    size = talker.code_predictor.lm_head[0].out_features
+    size = len(talker.code_predictor.get_parameter("lm_head.0.weight"))
     logits, noise = torch.randn(2, 8, size, generator=random).to(like.device)
     draw = (logits.to(like), 4 * noise, Cutoffs([(0.9, 50, 1.0)] * 8, size).to(like.device))
     if not torch.equal(fused.pick(*draw), PLAIN.pick(*draw)):

@@ -43,7 +43,7 @@ class Axis:
 
 def _mask_frames(value: str) -> Arm:
     frames = whole_number(value, "The number of masked frames")
-    label = f"{frames} masked frame{'s' * (frames != 1)}" if frames else "no mask"
+    label = f"masks {frames} frame{'s' * (frames != 1)}" if frames else "no mask"
     return Arm(label, lambda _: {"mask_frames": frames})
 
 

@@ -14,6 +14,10 @@ KINDS: dict[Kind, str] = {"preference": "Preference", "abx": "ABX"}
 VOTES = {"preference": ("A", "B", "neither"), "abx": ("A", "B")}
 MOST_TRIALS = 200
 _ALPHA = 0.05
+_CSV_COLUMNS = [
+    *("test", "kind", "aligned", "loudness_matched", "trial", "text", "seed", "arm_a", "arm_b"),
+    *("take_a", "take_b", "x", "vote", "preferred_arm", "correct"),
+]
 # The fewest trials at which one unanimous listener passes the test, and the fewest from which
 # a listener who goes one way three times in four passes it at least four times in five.
 FEWEST_TRIALS = {"preference": 6, "abx": 5}
@@ -114,15 +118,18 @@ class BlindTest:
         """One row a vote, with the mark that tells spreadsheets it is UTF-8."""
         setup, table = self.setup, io.StringIO()
         writer = csv.writer(table)
-        writer.writerow(
-            ["test", "kind", "aligned", "loudness_matched", "trial", "text", "seed"]  # noqa: RUF005
-            + ["arm_a", "arm_b", "take_a", "take_b", "x", "vote", "preferred_arm", "correct"]
-        )
+        writer.writerow(_CSV_COLUMNS)
         for trial in self.voted:
             order = (setup.first_arm, setup.second_arm)
             arms = dict(zip("AB" if trial.first_arm_is == "A" else "BA", order, strict=True))
             abx = setup.kind == "abx"
-            row = [self.id, setup.kind, int(setup.aligned), int(setup.matched), trial.number]
+            row: list[object] = [
+                self.id,
+                setup.kind,
+                int(setup.aligned),
+                int(setup.matched),
+                trial.number,
+            ]
             row += [trial.text, trial.seed, arms["A"], arms["B"], trial.take_a, trial.take_b]
             row += [trial.x_is, trial.vote, None if abx else arms.get(str(trial.vote))]
             writer.writerow(map(_as_text, [*row, int(trial.success) if abx else None]))

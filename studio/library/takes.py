@@ -50,7 +50,7 @@ class Takes:
             return self.add_to(change, takes)
 
     def add_and_tell(self, *takes: Take) -> tuple[list[int], str]:
-        """The ids, and a sentence for the user. No ids if it failed: the takes can still be heard."""
+        """The ids, and a sentence for the user. A failure gives no ids, and is no error."""
         try:
             ids = self.add(*takes)
         except StudioError as error:

@@ -32,3 +32,27 @@ def serving(environment, *options):
         finally:
             process.terminate()
             process.communicate(timeout=60)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def field(page, label):
+    """The one on the tab that is in view."""
+    return page.get_by_label(label, exact=True).filter(visible=True)
+
+
+def choose(page, label, option):
+    field(page, label).click()
+    page.get_by_role("option", name=option).click()
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name, exact=True).click()
+
+
+def downloaded(page, link):
+    with page.expect_download() as started:
+        link.click()
+    return started.value.path()

@@ -7,71 +7,16 @@ import numpy as np
 import psutil
 import pytest
 import soundfile
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from benchmarks.scoring import transcribe, word_error_rate
 from studio.audio.files import read_audio
 from studio.examples import EXAMPLE_VOICES
-from tests.components.browser import CHROMIUM, FLAGS, free_port, serving
-from tests.conftest import needs
+from tests.components.browser import button, choose, downloaded, free_port, serving
 from tests.local_hub import local_hub
 
 MAN = EXAMPLE_VOICES[1]
 FIGURE = "document.querySelector('#take-figure .js-plotly-plot')"
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    needs(CHROMIUM, "chromium, on PATH or at ONSET_CHROMIUM")
-    microphone = [
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={MAN.clip}",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*FLAGS, *microphone])
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, which must raise no script error and ask nothing of any other server."""
-    context, faults = browser.new_context(viewport={"width": 1440, "height": 1000}), []
-
-    def open_page(url):
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        own = (url, "blob:", "data:")
-        page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
-        page.goto(url)
-        return page
-
-    yield open_page
-    context.close()
-    assert faults == []
-
-
-@pytest.fixture(scope="module")
-def server(cache_with_mimi):
-    """A newcomer's studio, on a network that refuses the released weights."""
-    with local_hub({}, cache_with_mimi) as hub, serving(hub.environment) as process:
-        yield process
-
-
-@pytest.fixture
-def page(visit, server):
-    page = visit(server.url)
-    expect(page.locator("#model-status")).to_contain_text("Loaded: mini")
-    return page
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def choose(page, label, option):
-    page.get_by_label(label, exact=True).click()
-    page.get_by_role("option", name=option).click()
 
 
 def upload(page, file):
@@ -88,9 +33,7 @@ def speak(page, text):
 
 
 def download(page, name):
-    with page.expect_download() as started:
-        page.locator("#take-actions").get_by_text(name).click()
-    return started.value.path()
+    return downloaded(page, page.locator("#take-actions").get_by_text(name))
 
 
 def lengths(page):
@@ -103,7 +46,7 @@ def stress(page, seconds):
     page.get_by_label("number input for Stress test").fill(str(seconds))
 
 
-def test_a_newcomer_uploads_a_clip_and_hears_and_sees_the_take(page):
+def test_a_newcomer_uploads_a_clip_and_hears_and_sees_the_take(page, screenshot):
     expect(page.locator("#model-status")).to_contain_text("HTTP 403. Carrying on with mini")
     text = "Thank you very much for all your help today."
     upload(page, MAN.clip)
@@ -114,8 +57,8 @@ def test_a_newcomer_uploads_a_clip_and_hears_and_sees_the_take(page):
     for words in ("not Qwen3-TTS", "example-man.wav, x-vector", "All three are the same"):
         expect(page.locator("#take")).to_contain_text(words)
 
-    trace = json.loads(download(page, "Download trace").read_bytes())
-    audio = read_audio(download(page, "Download audio"), 60)
+    trace = json.loads(download(page, "Trace").read_bytes())
+    audio = read_audio(download(page, "WAV"), 60)
     assert word_error_rate([text], transcribe([audio])) < 0.25
     assert (trace["request"]["seed"], trace["masked"][:3]) == (7, [True, True, False])
     figure = page.locator("#take-figure")
@@ -125,6 +68,8 @@ def test_a_newcomer_uploads_a_clip_and_hears_and_sees_the_take(page):
     expect(figure.locator(".bartext")).to_have_text([str(frame[0]) for frame in trace["codes"]])
     expect(figure.locator(".bartext").first).to_be_visible()
     assert page.evaluate(f"{FIGURE}.layout.yaxis4.type") == "log"
+    expect(page.locator("#speak-status")).to_contain_text("Kept in the library as take")
+    screenshot(page, "speak")
 
 
 def test_a_click_seeks_and_the_playhead_follows_the_audio(page):
@@ -153,13 +98,13 @@ def test_the_toggle_picks_what_the_figure_and_the_download_show(page):
     expect(page.locator("[data-mode=report]")).to_contain_text("Would cut ")
     seconds = dict(zip(["trim", "report", "off"], lengths(page), strict=True))
     assert seconds["trim"] < seconds["report"] <= seconds["off"]
-    assert soundfile.info(download(page, "Download audio")).duration == seconds["trim"]
-    page.locator("#mode-toggle").get_by_text("report").click()
+    assert soundfile.info(download(page, "WAV")).duration == seconds["trim"]
+    page.locator(".mode-toggle").get_by_text("report").click()
     expect(figure).to_contain_text("would be cut by")
-    assert soundfile.info(download(page, "Download audio")).duration == seconds["report"]
-    page.locator("#mode-toggle").get_by_text("off").click()
+    assert soundfile.info(download(page, "WAV")).duration == seconds["report"]
+    page.locator(".mode-toggle").get_by_text("off").click()
     expect(figure).not_to_contain_text("cut by")
-    assert soundfile.info(download(page, "Download audio")).duration == seconds["off"]
+    assert soundfile.info(download(page, "WAV")).duration == seconds["off"]
 
 
 def test_off_runs_ten_seconds_past_a_guard_and_further_on_request(page):

@@ -179,16 +179,27 @@ def test_lack_of_memory_is_one_sentence_and_the_studio_goes_on(usual, monkeypatc
     assert studio.speak(usual).frames
 
 
-def test_switching_models_keeps_the_codec_and_frees_the_rest(studio, usual, checkpoints):
-    studio.speak(usual)
-    model, codec = weakref.ref(studio._residence._engine.model), studio._residence._engine.codec
+def test_two_models_stay_loaded_while_they_fit_and_share_the_codec(usual, checkpoints, monkeypatch):
+    studio, room = Studio(), type("Memory", (), {"available": 10**11})
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: room)
+
+    def use(kind, voice=usual.voice):
+        studio.speak(replace(usual, voice=voice, model=str(checkpoints / kind), max_frames=1))
+        engine = studio._residence._engines[0]
+        return weakref.ref(engine.model), engine.codec
+
     gc.disable()
     try:
-        studio.speak(replace(usual, model=str(checkpoints / "large-base")))
-        assert model() is None
+        (small, codec), (large, shared) = use("small-base"), use("large-base")
+        assert shared is codec
+        assert use("small-base")[0]() is small() is not None
+        presets, _ = use("small-presets", Preset("ryan"))
+        assert (large(), small() is not None) == (None, True)
+        room.available = 10**9
+        use("large-base")
+        assert small() is presets() is None
     finally:
         gc.enable()
-    assert studio._residence._engine.codec is codec
 
 
 def test_silence_ids_come_from_quiet_probes_once_for_each_codec(engine_for, tmp_path, monkeypatch):

@@ -173,7 +173,7 @@ def take_of(trace, mode):
         Frame((code,), silent, -20) for code, silent in zip(trace.ids, trace.silent, strict=True)
     )
     draws = tuple(Draw(False, 0, 0, chance, 1) for chance in trace.stop_probability)
-    origin = Origin(Request(trace.text, postprocess=mode), "", "", "", frozenset(), RULES, ())
+    origin = Origin(Request(trace.text, postprocess=mode), "", "", "", "", frozenset(), RULES, ())
     audio = np.random.default_rng(0).random(len(frames) * 1920, np.float32)
     return Take(origin, audio, frames, draws, trace.ended, Timing(1, 1))
 
@@ -215,7 +215,7 @@ def test_frames_past_a_guard_change_nothing(trace):
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ({"text": None}, 'lacks "text"'),
+        ({"ended": None}, 'lacks "ended"'),
         ({"text": " "}, '"text" must be'),
         ({"frame_ms": 0.08}, '"frame_ms" must be'),
         ({"codes": [1, 2]}, '"codes" must be'),

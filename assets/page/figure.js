@@ -1,0 +1,62 @@
+// Where a figure's time axis lies on the screen, its playhead, and clicks on it.
+const CLICK_SLACK_PX = 4;
+const NARROWEST_LABELLED_CELL_PX = 8;
+const ROWS_IN_A_BAND = 4;
+
+function timeAxis(root) {
+  const plot = root?.querySelector(".js-plotly-plot");
+  const rows = [...(plot?.querySelectorAll(".nsewdrag") ?? [])]
+    .map((row) => row.getBoundingClientRect())
+    .sort((one, other) => one.top - other.top);
+  if (!rows.length || !rows[0].width) return null;
+  const [start, end] = plot.layout.xaxis.range;
+  return { plot, rows, start, end, left: rows[0].left, width: rows[0].width };
+}
+
+// In the band of one take, which is marked if there are others.
+function drawPlayhead(axis, seconds, band = 0) {
+  const rows = axis.rows.slice(band * ROWS_IN_A_BAND, (band + 1) * ROWS_IN_A_BAND);
+  if (!rows.length) return;
+  const frame = axis.plot.getBoundingClientRect();
+  const [line, marker] = ["playhead", "band-marker"].map((name) => {
+    const part = axis.plot.querySelector(`.${name}`) ?? axis.plot.appendChild(document.createElement("div"));
+    part.className = name;
+    part.style.top = `${rows[0].top - frame.top}px`;
+    part.style.height = `${rows.at(-1).bottom - rows[0].top}px`;
+    return part;
+  });
+  const share = (seconds - axis.start) / (axis.end - axis.start);
+  marker.hidden = axis.rows.length === ROWS_IN_A_BAND;
+  line.hidden = !seconds || share < 0 || share > 1;
+  line.style.left = `${axis.left - frame.left + share * axis.width}px`;
+}
+
+// Zooming, resizing and redrawing all move an axis, and Gradio reports none of them.
+function followFigures(selector, draw) {
+  (function everyFrame() {
+    for (const root of document.querySelectorAll(selector)) {
+      const axis = timeAxis(root);
+      if (!axis) continue;
+      const cellWidth = (axis.width * axis.plot.layout.meta.frameSeconds) / (axis.end - axis.start);
+      axis.plot.classList.toggle("crowded", cellWidth < NARROWEST_LABELLED_CELL_PX);
+      draw(root, axis);
+    }
+    requestAnimationFrame(everyFrame);
+  })();
+}
+
+// A press that moves is plotly's zoom, and no click.
+function onFigureClick(selector, clicked) {
+  let pressed = null;
+  addEventListener("pointerdown", (event) => {
+    pressed = event.target.closest?.(`${selector} .nsewdrag`) ? event : null;
+  }, true);
+  addEventListener("pointerup", (event) => {
+    const root = pressed?.target.closest(selector);
+    const axis = timeAxis(root);
+    if (!axis || Math.abs(event.clientX - pressed.clientX) > CLICK_SLACK_PX) return;
+    const share = (event.clientX - axis.left) / axis.width;
+    const row = Math.max(axis.rows.findLastIndex(({ top }) => top <= pressed.clientY), 0);
+    clicked(root, axis.start + share * (axis.end - axis.start), Math.floor(row / ROWS_IN_A_BAND));
+  }, true);
+}

@@ -1,0 +1,48 @@
+"""Files that the page can fetch, which last as long as someone's page holds on to them."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+from components.markup import render
+from studio.audio import Samples
+from studio.audio.files import encode_audio
+from studio.paths import write_or_explain
+
+
+class ServedFiles:
+    def __init__(self, root: Path) -> None:
+        self._folder = TemporaryDirectory(dir=root, ignore_cleanup_errors=True)
+
+    def file(self, stem: str, suffix: str, write: Callable[[Path], object]) -> Path:
+        """Written only if it is not there yet. The stem may be anything that a user typed."""
+        safe = re.sub(r"[^\w.-]+", "-", stem).strip(".-")[-60:] or "onset"
+        file = Path(self._folder.name, safe + suffix)
+        if not file.exists():
+            write(file)
+        return file
+
+    def holding(self, stem: str, suffix: str, content: bytes) -> Path:
+        return self.file(stem, suffix, lambda file: write_or_explain(file, content))
+
+    def sound(self, stem: str, audio: Callable[[], Samples], synthetic: bool = True) -> str:
+        """The URL of a WAV file."""
+
+        def write(file: Path) -> None:
+            write_or_explain(file, encode_audio(audio(), "WAV", synthetic))
+
+        return url_of(self.file(stem, ".wav", write))
+
+
+def url_of(file: Path) -> str:
+    return f"gradio_api/file={quote(file.as_posix())}"
+
+
+def download(file: Path) -> str:
+    """Markup that makes the browser save the file, once, when it arrives."""
+    return render("parts.download", url=url_of(file), once=secrets.token_hex(8))

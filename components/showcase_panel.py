@@ -1,0 +1,93 @@
+"""Saved voices reading the same lines, to show here or to send as one file."""
+
+from __future__ import annotations
+
+import gradio as gr
+
+from components.context import LATEST, Context, Values, explaining
+from components.markup import panel, render
+from components.served import ServedFiles, url_of
+from components.task import Task
+from components.work import Work
+from studio.errors import StudioError
+from studio.request import Request
+from studio.showcase import Exhibit, showcase_html
+
+_LINES = "Good morning, and thank you for coming.\nYour order is on its way."
+_MOST_TAKES = 100
+_BATCH_ROWS = 12
+
+
+class ShowcasePanel:
+    def __init__(self, context: Context, language: gr.Dropdown) -> None:
+        self._context, self._language = context, language
+        self._spoken, self._files = gr.State({}), gr.State()
+        self.added = gr.State(0)  # changes when a voice is kept, which then reads the lines
+        with gr.Column(elem_id="showcase", elem_classes="card"):
+            self._stage = panel(render("design.showcase", exhibits=[], download=None))
+            with gr.Group(), gr.Row():
+                with gr.Column(min_width=240, elem_classes="seamless"):
+                    self.voices = gr.Dropdown(
+                        [], label="Voices", multiselect=True, allow_custom_value=True
+                    )
+                    self._title = gr.Textbox("Voices", label="Title", elem_classes="technical")
+                self._lines = gr.Textbox(_LINES, label="Lines, one a line", lines=5, max_lines=12)
+            self._work = Work(context, "showcase", "Speak the lines")
+
+    def connect(self, tab: gr.Tab) -> None:
+        work, outputs = self._work, [self._stage, self._files]
+        inputs = {self.voices, self._title, self._lines, self._language, self._spoken}
+        for event in (work.start.click, self.added.change, self._title.submit):
+            work.on(event, self._speak, inputs, outputs)
+        offer = explaining(work.status, self._offer)
+        tab.select(offer, self.voices, [self.voices, work.status], **LATEST)
+
+    def adding(self, name: str, chosen: list[str] | None) -> Values:
+        return self._offer([*(chosen or []), name]) | {self.added: object()}
+
+    def _offer(self, chosen: list[str] | None) -> Values:
+        names = self._context.voice_names()
+        value = [name for name in chosen or [] if name in names]
+        return {self.voices: gr.update(choices=names, value=value)}
+
+    def _speak(self, values: Values, task: Task[Values]) -> Values:
+        """Lines that a voice has read already are not read again, unless they went wrong."""
+        studio, spoken, language = (
+            self._context.studio,
+            values[self._spoken],
+            values[self._language],
+        )
+        voices = [self._context.library.voices.get(name) for name in values[self.voices] or []]
+        lines = [line.strip() for line in values[self._lines].splitlines() if line.strip()]
+        if not voices or not lines:
+            raise StudioError("The showcase needs a saved voice and a line.")
+        if len(voices) * len(lines) > _MOST_TAKES:
+            raise StudioError(f"A showcase holds up to {_MOST_TAKES} takes: voices times lines.")
+        model = studio.model_for("clone")
+        wanted = {
+            (voice, language, line): Request(line, voice.clone(), language, model)
+            for voice in voices
+            for line in lines
+        }
+        for key in [k for k, take in spoken.items() if k not in wanted or take.judgement.suspect]:
+            del spoken[key]
+        missing, kept = [key for key in wanted if key not in spoken], Values()
+        studio.check([wanted[key] for key in missing])
+        for first in range(0, len(missing), _BATCH_ROWS):
+            batch = missing[first : first + _BATCH_ROWS]
+            takes = studio.speak_all([wanted[key] for key in batch], task.report)
+            ids, told = self._work.keep(*takes)
+            kept = kept if ids else told  # only a failure is worth a line here
+            spoken.update(zip(batch, takes, strict=True))
+        exhibits = [Exhibit(v, [spoken[v, language, line] for line in lines]) for v in voices]
+        return kept | self._draw(values[self._title], exhibits)
+
+    def _draw(self, title: str, exhibits: list[Exhibit]) -> Values:
+        files = ServedFiles(self._context.served)
+        page = files.holding(title, ".html", showcase_html(title, exhibits).encode())
+        shown = [
+            (e.voice, [(t, files.sound(f"{row}-{n}", t.heard)) for n, t in enumerate(e.takes)])
+            for row, e in enumerate(exhibits)
+        ]
+        stage = render("design.showcase", exhibits=shown, download=url_of(page))
+        return {self._files: files, self._stage: stage}

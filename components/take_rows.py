@@ -1,0 +1,254 @@
+"""The four rows that show one take, and its verdict, as plotly specifications."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from studio.audio import SAMPLE_RATE
+from studio.audio.levels import windows
+from studio.request import Mode
+from studio.take import Judged
+
+Spec = dict[str, Any]
+
+_MOST_ENVELOPE_POINTS = 8_000
+_MOST_CELLS = 1_500  # past this, a browser draws an image far faster than a shape for each frame
+_LOWEST_PROBABILITY = 1e-32
+# Mid-tones that read on a light page and on a dark one.
+VOICE, SILENCE, MASK, CUT, STOP = "#14a394", "#8896a8", "#e8940c", "#e5484d", "#7c7cf0"
+_CELLS = ("#0f766e", "#0e7490", "#0d8478", "#155e75", "#11645f", "#64748b")  # the last is silence
+GRID = "rgba(136,150,168,0.2)"
+
+
+@dataclass
+class Band:
+    """One take's part of a figure."""
+
+    take: Judged
+    mode: Mode
+    rows: Sequence[str]  # the axes of its waveform, ids, mask and stop curve
+    height: tuple[float, float]  # its bottom and top, as shares of the figure
+    traces: list[Spec] = field(default_factory=list)
+    shapes: list[Spec] = field(default_factory=list)
+    labels: list[Spec] = field(default_factory=list)
+
+    @property
+    def frames(self) -> int:
+        """`trim` draws what it removes too, shaded."""
+        return self.take.frames_heard("off" if self.mode == "off" else "report")
+
+    def seconds(self, frames: float) -> float:
+        return frames * self.take.trace.frame_ms / 1000
+
+    def draw(self) -> list[Spec]:
+        """Fills the band, and gives each row's axis."""
+        rows = zip((_waveform, _codebook, _mask, _stop_curve), self.rows, strict=True)
+        axes = [draw(self, axis) for draw, axis in rows]
+        if self.mode != "off":
+            _cut(self)
+        return axes
+
+    def label(self, text: str, x: float, y: float, yref: str, **style: Any) -> None:
+        spec = {"text": text, "x": x, "y": y, "yref": yref, "xanchor": "left", "showarrow": False}
+        self.labels.append(spec | style)
+
+    def absent(self, text: str, axis: str) -> Spec:
+        """An empty row, and why. Without a trace, plotly would leave its axis out."""
+        self.traces.append({"type": "scatter", "x": [0], "y": [None], "yaxis": axis})
+        self.label(text, 0.5, 0.5, f"{axis} domain", xref="paper", xanchor="center")
+        return {"range": [0, 1], "showticklabels": False}
+
+    def upright(self, seconds: float, axis: str | None, colour: str, dash: str = "solid") -> None:
+        """A line through one row, or through the whole band."""
+        bottom, top = (0, 1) if axis else self.height
+        ends = {"x0": seconds, "x1": seconds, "y0": bottom, "y1": top}
+        line = {"color": colour, "width": 1.5, "dash": dash}
+        yref = f"{axis} domain" if axis else "paper"
+        self.shapes.append({"type": "line", "yref": yref, "line": line, **ends})
+
+    def cells(self, frames: Sequence[int], axis: str, lane: int, **style: Any) -> None:
+        if not frames:
+            return
+        starts, widths = np.array(frames), np.ones(len(frames))
+        if len(frames) > _MOST_CELLS:  # one bar for each run
+            firsts = np.flatnonzero(np.diff(starts, prepend=-2) > 1)
+            starts, widths = starts[firsts], np.diff(firsts, append=len(frames))
+        step = self.seconds(1)
+        place = {"x": (starts + widths / 2) * step, "width": (widths - 0.06) * step, "yaxis": axis}
+        size = {"y": [0.88] * len(starts), "base": lane + 0.06}
+        self.traces.append({"type": "bar", **place, **size, **style})
+
+
+def _waveform(band: Band, axis: str) -> Spec:
+    audio = band.take.audio[: round(band.seconds(band.frames) * SAMPLE_RATE)]
+    step = max(SAMPLE_RATE // 400, len(audio) // _MOST_ENVELOPE_POINTS)
+    if len(audio) < step:
+        return band.absent("no audio", axis)
+    blocks = windows(audio, step)
+    seconds = ((np.arange(len(blocks)) + 0.5) * step / SAMPLE_RATE).astype(np.float32)
+    band.traces.append(
+        {
+            "type": "scatter",
+            "yaxis": axis,
+            "x": np.concatenate([seconds, seconds[::-1]]),
+            "y": np.concatenate([blocks.max(axis=1), blocks.min(axis=1)[::-1]]),
+            "mode": "lines",
+            "fill": "toself",
+            "fillcolor": VOICE,
+            "line": {"color": VOICE, "width": 0.7},
+            "hoverinfo": "skip",
+        }
+    )
+    onset = band.take.onset_ms
+    if onset is not None:
+        band.upright(onset / 1000, axis, MASK)
+    words = "no onset" if onset is None else f"onset {onset:.0f} ms"
+    band.label(f"<b>{words}</b>", (onset or 0) / 1000, 1, f"{axis} domain", yanchor="bottom")
+    reach = max(float(np.abs(audio).max()) * 1.05, 0.1)
+    return {"range": [-reach, reach], "nticks": 5}
+
+
+def _codebook(band: Band, axis: str) -> Spec:
+    frames, ids = band.take.frames[: band.frames], band.take.trace.ids[: band.frames]
+    # An id keeps its shade, so that a held id or a loop shows even where the numbers are too small.
+    shades = [5 if frame.silent else int(code) % 5 for code, frame in zip(ids, frames, strict=True)]
+    hover = [
+        f"frame {n}: id {code}" + f", {frame.level_dbfs:.0f} dBFS" * math.isfinite(frame.level_dbfs)
+        for n, (code, frame) in enumerate(zip(ids, frames, strict=True))
+    ]
+    if len(frames) > _MOST_CELLS:
+        place = {"x0": band.seconds(0.5), "dx": band.seconds(1), "y0": 0.5, "yaxis": axis}
+        colours = {"colorscale": list(_CELLS), "zmin": 0, "zmax": 5, "showscale": False}
+        cells = {"z": [shades], "hovertext": [hover], "hoverinfo": "text"}
+        band.traces.append({"type": "heatmap", **place, **colours, **cells})
+    else:
+        band.cells(
+            range(len(frames)),
+            axis,
+            0,
+            text=[str(code) for code in ids],
+            textposition="inside",
+            insidetextanchor="middle",
+            textangle=-90,
+            textfont={"color": "white", "size": 10},
+            constraintext="none",  # the page hides the ids while cells are too narrow for them
+            marker={"color": np.take(_CELLS, shades)},
+            hovertext=hover,
+            hoverinfo="text",
+        )
+    return {"range": [0, 1], "showticklabels": False}
+
+
+def _mask(band: Band, axis: str) -> Spec:
+    frames, draws = band.take.frames[: band.frames], band.take.draws[: band.frames]
+    by_id = [n for n, frame in enumerate(frames) if frame.silence_id]
+    by_level = [n for n, frame in enumerate(frames) if frame.silent and not frame.silence_id]
+    hatched = {"color": SILENCE, "pattern": {"shape": "/", "size": 5, "solidity": 0.4}}
+    name = "silent by id" if math.isfinite(frames[0].level_dbfs) else "silent"
+    band.traces.append({"type": "scatter", "x": [0], "y": [None], "yaxis": axis})
+    band.cells(by_id, axis, 1, name=name, marker={"color": SILENCE}, hoverinfo="name")
+    band.cells(by_level, axis, 1, name="silent by level", marker=hatched, hoverinfo="name")
+
+    masked = {n: draw for n, draw in enumerate(draws) if draw.masked}
+    hover = [f"frame {n}: the mask removed {draw.mask_removed:.1%}" for n, draw in masked.items()]
+    style = {"name": "mask on", "marker": {"color": MASK}, "hoverinfo": "text"}
+    band.cells(list(masked), axis, 0, hovertext=hover, **style)
+    turned_away = [
+        f"<b>{draw.unmasked_id}</b> on frame {n} (silence had {draw.mask_removed:.0%})"
+        for n, draw in masked.items()
+        if draw.unmasked_id != band.take.trace.ids[n]
+    ]
+    if turned_away:
+        words = f"turned away {', '.join(turned_away[:3])}{' …' * (len(turned_away) > 3)}"
+    else:
+        words = "turned nothing away" if masked else "off" if draws else "not recorded"
+    band.label(words, band.seconds(len(masked)), 0.5, axis, xshift=4)
+    return {"range": [0, 2], "tickvals": [0.5, 1.5], "ticktext": ["mask", "silent"]}
+
+
+def _stop_curve(band: Band, axis: str) -> Spec:
+    take = band.take
+    points = dict(enumerate(take.trace.stop_probability[: band.frames + 1]))
+    chances = {n: max(p, _LOWEST_PROBABILITY) for n, p in points.items() if p is not None}
+    if not chances:
+        why = "the stop id was barred throughout" if take.draws else "no stop curve"
+        return band.absent(why, axis)
+    ranks = {n: f", rank {draw.stop_rank}" for n, draw in enumerate(take.draws)}
+    band.traces.append(
+        {
+            "type": "scatter",
+            "yaxis": axis,
+            "x": [band.seconds(n) for n in chances],
+            "y": list(chances.values()),
+            "mode": "lines+markers" if len(chances) < 200 else "lines",
+            "line": {"color": STOP, "width": 2},
+            "marker": {"size": 4},
+            "hovertext": [
+                f"stop with {n} frames: {points[n]:.2g}{ranks.get(n, '')}" for n in chances
+            ],
+            "hoverinfo": "text",
+        }
+    )
+
+    def mark(frames: int, name: str, symbol: str) -> None:
+        point = {"x": [band.seconds(frames)], "y": [chances[frames]], "yaxis": axis}
+        marker = {"symbol": symbol, "size": 11, "color": STOP}
+        style = {"name": name, "mode": "markers", "cliponaxis": False, "hoverinfo": "name"}
+        band.traces.append({"type": "scatter", "marker": marker, **point, **style})
+
+    if band.mode != "off" and (peak := take.judgement.evidence.peak):
+        mark(peak.frames, f"peak {peak.probability:.2g}", "diamond-open")
+    if take.trace.ended and band.frames == len(take.frames) and band.frames in chances:
+        mark(band.frames, "stopped", "square")
+    lowest = math.floor(math.log10(min([1e-4, *chances.values()])))
+    ticks = {"exponentformat": "power", "nticks": 5, "showgrid": True, "gridcolor": GRID}
+    return {"type": "log", "range": [lowest, 0.3], **ticks}
+
+
+def draw_thresholds(band: Band) -> None:
+    """The stop floor, and the probabilities at which the rules act."""
+    seen, axis = band.take.judgement.evidence, band.rows[3]
+    if seen.floor < band.frames:
+        band.upright(band.seconds(seen.floor), axis, SILENCE, "dash")
+        band.label("stop floor", band.seconds(seen.floor), 0, f"{axis} domain", yanchor="bottom")
+    if all(chance is None for chance in seen.trace.stop_probability):
+        return
+    rules = seen.config
+    thresholds = [
+        rules.echo_strong_probability,
+        rules.silence_tail_probability,
+        rules.echo_weak_probability,
+    ]
+    band.traces.append(
+        {
+            "type": "scatter",
+            "yaxis": axis,
+            "name": f"thresholds {', '.join(f'{threshold:g}' for threshold in thresholds)}",
+            "x": [0, band.seconds(band.frames), None] * len(thresholds),
+            "y": np.repeat(thresholds, 3).tolist(),
+            "mode": "lines",
+            "line": {"color": SILENCE, "width": 1, "dash": "dot"},
+            "hoverinfo": "skip",
+        }
+    )
+
+
+def _cut(band: Band) -> None:
+    verdict = band.take.judgement
+    if not verdict.removes:
+        return
+    start, end = band.seconds(verdict.keep_frames), band.seconds(band.frames)
+    cutting, (bottom, top) = band.mode == "trim", band.height
+    band.upright(start, None, CUT, "solid" if cutting else "dash")
+    if cutting:
+        area = {"yref": "paper", "x0": start, "x1": end, "y0": bottom, "y1": top}
+        fill = {"fillcolor": CUT, "opacity": 0.14, "line": {"width": 0}}
+        band.shapes.append({"type": "rect", **area, **fill})
+    side = "right" if start > 0.8 * end else "left"
+    words = f"<b>{'cut' if cutting else 'would be cut'} by {verdict.rule}</b>"
+    band.label(words, start, 1, f"{band.rows[0]} domain", xanchor=side, yanchor="top")

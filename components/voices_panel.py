@@ -1,0 +1,66 @@
+"""The saved voices: hearing, adding, exporting, importing and deleting them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from components.context import IN_ORDER, LATEST, Context, Values, explaining
+from components.markup import notice, panel, render, status_line
+from components.served import ServedFiles, download
+from studio.audio.reference import read_clip
+from studio.errors import StudioError
+from studio.library.voice_file import VOICE_SUFFIX
+
+
+class VoicesPanel:
+    def __init__(self, context: Context, opened: Sequence[Callable[..., Any]]) -> None:
+        self._context, self._voices, self._files = context, context.library.voices, gr.State()
+        with gr.Row(elem_classes="tight"):
+            upload = gr.UploadButton(
+                "Import voices", file_count="multiple", size="md", elem_id="import-voices"
+            )
+            words = "Save a recording as a voice under Speak, or keep a designed one under Design."
+            panel(render("parts.caption", text=words))
+        self._status = status_line("voices-status")
+        self._list = panel(elem_id="voices")
+        guarded, outputs = (
+            partial(explaining, self._status),
+            [self._list, self._status, self._files],
+        )
+        gr.on(list(opened), guarded(self._listed), None, outputs, **LATEST)
+        self._list.click(guarded(self._act), None, outputs, **IN_ORDER)
+        upload.upload(guarded(self._import), upload, outputs, **IN_ORDER)
+
+    def _listed(self, heard: tuple[str, str] | None = None) -> Values:
+        """Files are made only when asked for, so that the list stays quick."""
+        voices = self._voices.all()
+        return {self._list: render("library.voices", voices=voices, heard=heard)}
+
+    def _act(self, event: gr.EventData) -> Values:
+        voice, files = self._voices.get(event.voice), ServedFiles(self._context.served)
+        if event.action == "delete":
+            self._voices.delete(voice.name)
+            return self._listed()
+        if event.action == "export":
+            file = files.file(
+                voice.name, VOICE_SUFFIX, partial(self._voices.export_file, voice.name)
+            )
+            return {self._files: files} | {self._list: self._listed()[self._list] + download(file)}
+        url = files.sound(voice.name, partial(read_clip, voice.clip), voice.card.synthetic)
+        return {self._files: files} | self._listed(heard=(voice.name, url))
+
+    def _import(self, files: list[str]) -> Values:
+        lines = []
+        for file in files:  # one bad file does not hold up the rest
+            try:
+                lines.append(
+                    notice("ready", f"Imported {self._voices.import_file(Path(file)).name}.")
+                )
+            except StudioError as error:
+                lines.append(notice("error", str(error)))
+        return self._listed() | {self._status: "".join(lines)}

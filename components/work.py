@@ -1,0 +1,78 @@
+"""A tab's slow work: the buttons that start and stop it, and the line that shows its progress."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import gradio as gr
+
+from components.context import QUIETLY, Context, Values
+from components.markup import Tone, notice, status_line
+from components.task import Task
+from studio.errors import CancelledError
+from studio.take import Take
+
+POLL_SECONDS = 0.2
+Job = Callable[[Values, Task[Values]], Values]
+
+
+@dataclass
+class _Visitor:
+    task: Task[Values] | None = None
+
+
+class Work:
+    """One job at a time for each visitor."""
+
+    def __init__(self, context: Context, name: str, label: str) -> None:
+        self._context, self._visitor = context, gr.State(_Visitor())
+        with gr.Row(elem_classes="work") as self.row:
+            self.start = gr.Button(label, variant="primary", scale=3, min_width=120)
+            self._stop = gr.Button("Stop", interactive=False, scale=1, min_width=80)
+        self.status = status_line(f"{name}-status")
+        self.buttons = [self.start]  # all that are off while a job runs
+        self._stop.click(_stop, self._visitor, **QUIETLY)
+
+    def on(self, event: Callable[..., Any], job: Job, inputs: set[Any], outputs: list[Any]) -> None:
+        """Run `job` on a thread of its own. It may put early results in `task.interim`."""
+
+        def run(values: Values) -> Iterator[Values]:
+            yield from self._watch(values[self._visitor], Task(lambda task: job(values, task)))
+
+        own = [self.status, self._stop, self._context.banner, *self.buttons]
+        event(run, inputs | {self._visitor}, list(dict.fromkeys(own + outputs)), **QUIETLY)
+
+    def keep(self, *takes: Take) -> tuple[list[int], Values]:
+        """Put takes in the library, and say how that went."""
+        ids, words = self._context.library.takes.add_and_tell(*takes)
+        return ids, {self.status: notice("ready" if ids else "error", words)}
+
+    def _watch(self, visitor: _Visitor, task: Task[Values]) -> Iterator[Values]:
+        _stop(visitor)
+        visitor.task = task
+        task.start()
+        try:
+            yield {self.status: notice("busy", task.step), **self._switched(busy=True)}
+            # Stop answers at once, even in a step that cannot be broken off.
+            while not (task.finished.wait(POLL_SECONDS) or task.cancel.is_set()):
+                yield {self.status: notice("busy", task.step, task.share)} | task.news()
+        finally:
+            task.cancel.set()  # the visitor has left, if the task is still running
+        done = {self.status: "", **self._switched(busy=False), **task.news()}
+        if task.result is not None:
+            yield done | {self._context.banner: self._context.model_notice()} | task.result
+        else:
+            error = task.error or CancelledError()
+            tone: Tone = "note" if isinstance(error, CancelledError) else "error"
+            yield done | {self.status: notice(tone, str(error))} | self._switched(busy=False)
+
+    def _switched(self, busy: bool) -> Values:
+        starts = {button: gr.update(interactive=not busy) for button in self.buttons}
+        return starts | {self._stop: gr.update(interactive=busy)}
+
+
+def _stop(visitor: _Visitor) -> None:
+    if visitor.task:
+        visitor.task.cancel.set()
