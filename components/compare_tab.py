@@ -14,9 +14,10 @@ from components.context import LATEST, Context, Values
 from components.task import Task
 from components.voice_form import VoiceForm
 from components.work import Work
-from studio.lab.arms import AXES, arms_along, check_arm_count, speak_arms
+from studio.lab.arms import AXES, Arm, arms_along, check_arm_count, speak_arms
 from studio.lab.blind import Setup
 from studio.request import Request, new_seed
+from studio.take import Take
 
 
 class CompareTab:
@@ -57,7 +58,7 @@ class CompareTab:
         if axis == SAVED:
             return self.show_saved([take_number(value) for value in chosen])
         arms = arms_along(axis, chosen)
-        (takes,) = speak_arms(self._context.studio, [self._request(values)], arms, task.report)
+        (takes,) = self._speak([self._request(values)], arms, task)
         kept = self._work.keep(*takes)[1]
         shown = self._view.show([arm.label for arm in arms], takes)
         return kept | shown | {self._views: gr.Tabs(selected="side")}
@@ -79,8 +80,13 @@ class CompareTab:
             for _ in range(1 if request.greedy else plan.rounds)
         ]
         arms = [AXES[axis].arm(first), AXES[axis].arm(second)]
-        rows = speak_arms(self._context.studio, requests, arms, task.report)
+        rows = self._speak(requests, arms, task)
         return blind.show(votes.start(setup, [(one, other) for one, other in rows]))
+
+    def _speak(
+        self, requests: list[Request], arms: list[Arm], task: Task[Values]
+    ) -> list[list[Take]]:
+        return speak_arms(self._context.studio, requests, arms, task.report, self._work.keep)
 
     def _request(self, values: Values) -> Request:
         return self._form.request(values, both_modes=values[self._arms.axis] == "cloning")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import gradio as gr
 
-from components.context import LATEST, Context, Values, explaining
+from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import panel, render
-from components.served import ServedFiles, url_of
+from components.served import ServedFiles, download
 from components.task import Task
 from components.work import Work
 from studio.errors import StudioError
@@ -18,27 +20,38 @@ _MOST_TAKES = 100
 _BATCH_ROWS = 12
 
 
+@dataclass
+class _Shown:
+    exhibits: list[Exhibit]
+    sounds: ServedFiles
+    export: ServedFiles | None = None
+
+
 class ShowcasePanel:
     def __init__(self, context: Context, language: gr.Dropdown) -> None:
         self._context, self._language = context, language
-        self._spoken, self._files = gr.State({}), gr.State()
+        self._spoken, self._shown = gr.State({}), gr.State()
         self.added = gr.State(0)  # changes when a voice is kept, which then reads the lines
         with gr.Column(elem_id="showcase", elem_classes="card"):
-            self._stage = panel(render("design.showcase", exhibits=[], download=None))
+            self._stage = panel(render("design.showcase", exhibits=[]))
             with gr.Group(), gr.Row():
                 with gr.Column(min_width=240, elem_classes="seamless"):
                     self.voices = gr.Dropdown(
                         [], label="Voices", multiselect=True, allow_custom_value=True
                     )
-                    self._title = gr.Textbox("Voices", label="Title", elem_classes="technical")
+                    self._title = gr.Textbox(
+                        "Voices", label="Title of the export", elem_classes="technical"
+                    )
                 self._lines = gr.Textbox(_LINES, label="Lines, one a line", lines=5, max_lines=12)
             self._work = Work(context, "showcase", "Speak the lines")
 
     def connect(self, tab: gr.Tab) -> None:
-        work, outputs = self._work, [self._stage, self._files]
-        inputs = {self.voices, self._title, self._lines, self._language, self._spoken}
-        for event in (work.start.click, self.added.change, self._title.submit):
+        work, outputs = self._work, [self._stage, self._shown]
+        inputs = {self.voices, self._lines, self._language, self._spoken}
+        for event in (work.start.click, self.added.change):
             work.on(event, self._speak, inputs, outputs)
+        export = explaining(work.status, self._export)
+        self._stage.click(export, [self._shown, self._title], work.status, **IN_ORDER)
         offer = explaining(work.status, self._offer)
         tab.select(offer, self.voices, [self.voices, work.status], **LATEST)
 
@@ -80,14 +93,20 @@ class ShowcasePanel:
             kept = kept if ids else told  # only a failure is worth a line here
             spoken.update(zip(batch, takes, strict=True))
         exhibits = [Exhibit(v, [spoken[v, language, line] for line in lines]) for v in voices]
-        return kept | self._draw(values[self._title], exhibits)
+        return kept | self._draw(exhibits)
 
-    def _draw(self, title: str, exhibits: list[Exhibit]) -> Values:
+    def _draw(self, exhibits: list[Exhibit]) -> Values:
         files = ServedFiles(self._context.served)
-        page = files.holding(title, ".html", showcase_html(title, exhibits).encode())
         shown = [
             (e.voice, [(t, files.sound(f"{row}-{n}", t.heard)) for n, t in enumerate(e.takes)])
             for row, e in enumerate(exhibits)
         ]
-        stage = render("design.showcase", exhibits=shown, download=url_of(page))
-        return {self._files: files, self._stage: stage}
+        stage = render("design.showcase", exhibits=shown)
+        return {self._shown: _Shown(exhibits, files), self._stage: stage}
+
+    def _export(self, shown: _Shown | None, title: str) -> Values:
+        if shown is None:
+            raise StudioError("The showcase has expired from the page; speak its lines again.")
+        shown.export = ServedFiles(self._context.served)
+        page = shown.export.holding(title, ".html", showcase_html(title, shown.exhibits).encode())
+        return {self._work.status: download(page)}

@@ -21,7 +21,7 @@ _LEFT = 150
 
 
 def take_figure(take: Judged, mode: Mode) -> go.Figure:
-    (band,), layout = _stack([take], mode, _FULL, top=26)
+    (band,), layout = _stack([take], mode, _FULL, top=42)
     if mode != "off":
         draw_thresholds(band)
     for title, axis in zip(_TITLES, band.rows, strict=True):
@@ -90,7 +90,7 @@ def _stack(
         "plot_bgcolor": "rgba(0,0,0,0)",
         "font": {"family": "Inter, system-ui, sans-serif", "size": 11},
         "barmode": "overlay",
-        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.04, "yanchor": "bottom"},
         "hovermode": "closest",
         "meta": {"frameSeconds": bands[0].seconds(1)},
         "xaxis": {

@@ -43,14 +43,14 @@ class Axis:
 
 def _mask_frames(value: str) -> Arm:
     frames = whole_number(value, "The number of masked frames")
-    label = f"masks {frames} frame{'s' * (frames != 1)}" if frames else "no mask"
+    label = f"{frames}-frame mask" if frames else "no mask"
     return Arm(label, lambda _: {"mask_frames": frames})
 
 
 def _extra_ids(value: str) -> Arm:
     ids = () if value.strip().lower() == "none" else whole_numbers(value, "A masked id")
     return Arm(
-        f"also masks {', '.join(map(str, ids))}" if ids else "no extra ids",
+        f"extra ids {', '.join(map(str, ids))}" if ids else "no extra ids",
         # Extra ids do nothing while the mask is off.
         lambda r: {"extra_mask_ids": ids, "mask_frames": r.mask_frames or DEFAULT_MASK_FRAMES},
     )
@@ -123,10 +123,12 @@ def speak_arms(
     requests: Sequence[Request],
     arms: Sequence[Arm],
     progress: Progress = ignore_progress,
+    salvage: Callable[..., object] = lambda *_: None,
 ) -> list[list[Take]]:
     """Each request's take in each arm.
 
     Arms that share a model share a batch too, so even its rounding is the same for them.
+    If the work is stopped or fails, `salvage` is given the takes that were finished.
     """
 
     def engine(arm: int) -> tuple[str, str]:
@@ -149,7 +151,12 @@ def speak_arms(
             def report(step: str, share: float | None, done: float = done) -> None:
                 progress(step, done or None if share is None else share)
 
-            spoken = studio.speak_all([table[row][column] for row, column in batch], report)
+            try:
+                spoken = studio.speak_all([table[row][column] for row, column in batch], report)
+            except StudioError:
+                if takes:
+                    salvage(*takes.values())
+                raise
             takes |= zip(batch, spoken, strict=True)
     return [[takes[row, column] for column in range(len(arms))] for row in range(len(table))]
 

@@ -80,7 +80,7 @@ class Takes:
     def open(self, take_id: int, even_if_sealed: bool = False) -> Take:
         """The take, whose request speaks it again."""
         with self._store.reading() as db:
-            row = db.execute("SELECT * FROM takes WHERE id = ?", (take_id,)).fetchone()
+            row = db.execute("SELECT * FROM takes WHERE id = ?", (str(take_id),)).fetchone()
         if row is None or (row["sealed_by"] and not even_if_sealed):
             raise StudioError(f"There is no take {take_id} in the library.")
         try:

@@ -8,10 +8,13 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from studio.audio import FRAME_SAMPLES
 from studio.model.config import Json, StackConfig, read_stack
 from studio.model.quantizer import SplitQuantizer
 from studio.model.streaming import CausalConv, CausalUpsample, Chain, Nested, StreamState
 from studio.model.transformer import Stack
+
+_ENCODED_SAMPLES = 20 * FRAME_SAMPLES  # at a time, so that the convolutions stay in the cache
 
 
 def _stack_config(config: Json) -> StackConfig:
@@ -63,7 +66,9 @@ class MimiEncoder(nn.Module):
 
     def encode(self, audio: Tensor, codebooks: int) -> Tensor:
         """[batch, sample] to [batch, frame, codebook]. A last partial frame counts."""
-        x = self.encoder_transformer(self.convs(audio[..., None], StreamState())).float()
+        state, pieces = StreamState(), audio[..., None].split(_ENCODED_SAMPLES, dim=1)
+        x = torch.cat([self.convs(piece, state) for piece in pieces], dim=1)
+        x = self.encoder_transformer(x).float()
         # The last convolution pads by repeating its edges, where the others use zeros.
         edge = StreamState({self.downsample: x[:, :1].expand(-1, self.downsample.history, -1)})
         if x.shape[1] % 2:

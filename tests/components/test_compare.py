@@ -95,7 +95,7 @@ def test_other_settings_can_vary_and_identical_arms_are_shown_as_such(page, scre
     choose(page, "Vary", "Extra masked ids")
     expect(page.locator(".token").last).to_have_text("1221")
     compare(page, "These two are the same.", seed=1)
-    expect(page.locator(".arm").last).to_contain_text("identical to 1")
+    expect(page.locator(".arm").last).to_contain_text("identical to arm 1")
     expect(page.locator("#comparison")).to_contain_text("Every arm came out identical")
     screenshot(page, "compare-identical")
 
@@ -120,7 +120,7 @@ def hear_all(page, count):
 
 def start_blind(page, kind, texts, seeds):
     open_tab(page, "Blind test")
-    expect(field(page, "Second arm")).to_have_value("masks 2 frames")
+    expect(field(page, "Second arm")).to_have_value("2-frame mask")
     field(page, kind).check()
     field(page, "Texts, one a line").fill("\n".join(texts))
     field(page, "number input for Seeds for each text").fill(str(seeds))

@@ -33,6 +33,7 @@ def test_takes_are_found_starred_played_exported_remade_compared_and_deleted(
     field(page, "Starred").check()
     expect(rows).to_have_text([texts[0]])
     field(page, "Starred").uncheck()
+    expect(rows).to_have_count(2)
 
     button(page, f"Play take {first}").click()
     page.wait_for_function(

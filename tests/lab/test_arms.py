@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -90,3 +91,14 @@ def test_disguised_takes_have_one_length_and_can_share_an_onset():
     assert [onset_ms(sound) for sound in together] == [take.onset_ms for take in takes]
     assert [onset_ms(sound) for sound in aligned] == [100, 100]
     assert len(together[0]) == len(together[1]) > len(aligned[0]) == len(aligned[1])
+
+
+def test_finished_takes_are_handed_over_when_a_later_model_fails(
+    studio, usual, checkpoints, tmp_path
+):
+    broken = shutil.copytree(checkpoints / "small-base", tmp_path / "later")
+    (broken / "model.safetensors").write_bytes(b"")
+    arms, salvaged = arms_along("model", [usual.model, str(broken)]), []
+    with pytest.raises(StudioError, match="not a readable weights file"):
+        speak_arms(studio, [usual], arms, salvage=salvaged.append)
+    assert [take.origin.model for take in salvaged] == ["small-base"]
