@@ -13,7 +13,7 @@ import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
 
 from studio.audio import SAMPLE_RATE, Samples
-from studio.model.device import DTYPES, best_precision
+from studio.model.device import best_precision
 
 SENTENCES = Path(__file__).with_name("everyday_sentences.txt").read_text("utf-8").splitlines()
 _WHISPER = "openai/whisper-base"
@@ -24,7 +24,7 @@ _BATCH = 10
 @cache
 def _whisper() -> tuple[Any, Any]:
     logging.set_verbosity_error()  # it warns of its own defaults on every call
-    dtype = DTYPES[best_precision(torch.device("cpu"))]
+    dtype = getattr(torch, best_precision(torch.device("cpu")))
     model = WhisperForConditionalGeneration.from_pretrained(_WHISPER, dtype=dtype)
     return WhisperProcessor.from_pretrained(_WHISPER), model
 
@@ -42,7 +42,10 @@ def transcribe(clips: Sequence[Samples]) -> list[str]:
     return heard
 
 
+def normalised(text: str) -> str:
+    """By Whisper's own English normaliser."""
+    return _whisper()[0].tokenizer.normalize(text)
+
+
 def word_error_rate(texts: Sequence[str], heard: Sequence[str]) -> float:
-    """Over all the words, after Whisper's own English normaliser."""
-    normalise = _whisper()[0].tokenizer.normalize
-    return jiwer.wer([normalise(text) for text in texts], [normalise(text) for text in heard])
+    return jiwer.wer([normalised(text) for text in texts], [normalised(text) for text in heard])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from textwrap import shorten
-from typing import Any
+from typing import Any, get_args
 
 import gradio as gr
 
@@ -13,6 +13,7 @@ from components.markup import status_line
 from studio.errors import StudioError
 from studio.lab.arms import AXES, MOST_ARMS
 from studio.model.catalog import MINI, RELEASED, short_name
+from studio.request import Precision
 from studio.text.numbers import whole_number
 
 SAVED = "saved"
@@ -66,6 +67,8 @@ class ArmForm:
         elif axis == "model":
             names = dict.fromkeys([self._context.studio.model or MINI, *RELEASED, MINI])
             choices = [(short_name(name), name) for name in names]
+        elif axis == "precision":
+            choices = [(name, name) for name in get_args(Precision)]
         else:
             choices = [(value, value) for value in AXES[axis].usual]
         open_ended = axis == SAVED or AXES[axis].open_ended

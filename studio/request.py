@@ -12,7 +12,7 @@ from studio.audio import Samples
 from studio.errors import StudioError
 
 Mode = Literal["trim", "report", "off"]
-Precision = Literal["float32", "bfloat16"]
+Precision = Literal["float32", "bfloat16", "int8"]
 TextLayout = Literal["whole", "fed"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 

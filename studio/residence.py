@@ -17,12 +17,13 @@ from studio.errors import StudioError
 from studio.model.catalog import ModelFiles
 from studio.model.codec import Codec, load_codec
 from studio.model.device import (
-    DTYPES,
     best_device,
     best_precision,
     explaining_lack_of_memory,
+    float_dtype,
     free_gpu_bytes,
 )
+from studio.model.weights import loaded_bytes
 from studio.paths import data_folder
 from studio.progress import Progress
 from studio.request import Precision
@@ -78,7 +79,7 @@ class Residence:
     ) -> tuple[list[int], frozenset[int]]:
         """Codebook 0 of whole frames of audio, and the codec's silence ids."""
         with self._in_turn(progress), explaining_lack_of_memory("encode this recording"):
-            dtype = DTYPES[precision or self._precision]
+            dtype = float_dtype(precision or self._precision, self._device)
             codec = self._codec = load_codec(
                 codec_folder, self._device, dtype, progress, self._codec
             )
@@ -112,7 +113,7 @@ class Residence:
         return engine
 
     def _make_room(self, files: ModelFiles, precision: Precision) -> None:
-        needed = sum(weights.nbytes for weights in build_model(files, precision).parameters())
+        needed = loaded_bytes(build_model(files, precision))
         self._engines = self._engines[: _MODELS_KEPT - 1]
         if self._free_bytes() < needed + _HEADROOM_BYTES:
             self._engines = ()

@@ -13,6 +13,8 @@ from studio.model.catalog import fetch_codec, fetch_model
 from studio.paths import data_folder
 
 ROOT = Path(__file__).parents[1]
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is first imported
 pytest.register_assert_rewrite("tests.parity.comparing")
 
 

@@ -17,11 +17,11 @@ from studio.engine.recording import Recording
 from studio.engine.runner import Runner
 from studio.engine.sampler import Sampler
 from studio.engine.silence import cached_silence_ids
-from studio.engine.speedups import fastest_codec, fastest_runner
+from studio.engine.speedups import fastest_codec, fastest_runner, int8_runner
 from studio.errors import CheckpointError
 from studio.model.catalog import ModelFiles
 from studio.model.codec import Codec, load_codec
-from studio.model.device import DTYPES, exact_convolutions
+from studio.model.device import exact_convolutions, float_dtype
 from studio.model.streaming import StreamState
 from studio.model.talker import SpeechModel
 from studio.model.tokenizer import TextTokenizer
@@ -53,7 +53,7 @@ class Engine:
     ) -> None:
         """`spare_codec` is used in place of loading one, if it is the same."""
         self.files, self.device, self.precision = files, device, precision
-        self.config, dtype = files.config, DTYPES[precision]
+        self.config, dtype = files.config, float_dtype(precision, device)
         self.tokenizer = TextTokenizer(files.folder, self.config.text_vocabulary)
         model = build_model(files, precision)
         step, weights = f"Loading {files.name}", files.folder / "model.safetensors"
@@ -65,6 +65,9 @@ class Engine:
             raise CheckpointError(f"The codec in {files.codec_folder} lacks {files.name}'s codes.")
         self.silence_ids = cached_silence_ids(self.codec, cache_folder, progress)
         self.runner = Runner(self.model.talker)
+        if precision == "int8":
+            progress("Compiling for this processor (slow only once)", None)
+            self.runner = int8_runner(self.model.talker, self.config)
         if device.type == "cuda":
             progress("Preparing the GPU", None)
             self.runner = fastest_runner(self.model.talker, self.config)
@@ -150,7 +153,12 @@ def build_model(files: ModelFiles, precision: Precision) -> SpeechModel:
     """The model with no weights yet. The speaker encoder runs once a voice, so it stays exact."""
     with torch.device("meta"):
         model = SpeechModel(files.config)
-    model.talker.to(DTYPES[precision])
+    if precision == "int8":
+        from studio.cpu.int8 import use_int8  # numba is slow to import, and a GPU needs none
+
+        use_int8(model.talker)
+    else:
+        model.talker.to(getattr(torch, precision))
     return model
 
 

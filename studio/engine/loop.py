@@ -36,10 +36,12 @@ class FrameLoop:
     def __init__(
         self, talker: Talker, sampler: Sampler, slots: int, ops: Operations, graphed: bool
     ) -> None:
-        like, rows, codebooks = talker.codec_head.weight, sampler.rows, sampler.codebooks
+        like, rows, codebooks = talker.code_table.weight, sampler.rows, sampler.codebooks
         self._talker, self._sampler, self._ops = talker, sampler.to(like.device), ops
-        self._cache = talker.stack.new_cache(rows, slots)
-        self._predictor_cache = talker.code_predictor.stack.new_cache(rows, codebooks)
+        self._cache = talker.stack.new_cache(rows, slots, ops.cache_dtype)
+        self._predictor_cache = talker.code_predictor.stack.new_cache(
+            rows, codebooks, ops.cache_dtype
+        )
         self._hidden = like.new_zeros(rows, like.shape[1])
         self._later_text = like.new_zeros(rows, slots, like.shape[1])
         self._codes = like.new_zeros(rows, codebooks, dtype=torch.long)
@@ -102,7 +104,7 @@ class FrameLoop:
         due = torch.minimum(self._frame, self._last_text)[..., None]
         x = self._talker.embed_codes(self._codes[:, None]) + self._later_text.take_along_dim(due, 1)
         span = self.slots if self._graphs else -(-self._longest // _SPAN_STEP) * _SPAN_STEP
-        position, cache = self._prompt_length + self._frame, self._cache[..., :span, :]
+        position, cache = self._prompt_length + self._frame, self._ops.reading(self._cache, span)
         self._hidden.copy_(self._talker.stack(x, position, cache, self._ops)[:, 0])
         self._frame += 1
         return self._draw()

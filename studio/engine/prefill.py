@@ -29,7 +29,7 @@ class Prefill:
 
 class PromptReader:
     def __init__(self, talker: Talker, graphed: bool) -> None:
-        self._talker, self._device = talker, talker.codec_head.weight.device
+        self._talker, self._device = talker, talker.code_table.weight.device
         self._graphs = Graphs(self._device) if graphed else None
 
     def read_all(

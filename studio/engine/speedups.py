@@ -1,4 +1,4 @@
-"""Turns on each GPU speed-up that gives the plain result here, and says if one does not."""
+"""Readies a device's speed-ups. A GPU's are used only if they give the plain result there."""
 
 from __future__ import annotations
 
@@ -34,6 +34,14 @@ class DisagreementError(Exception):
     pass
 
 
+def int8_runner(talker: Talker, config: ModelConfig) -> Runner:
+    from studio.cpu.int8 import INT8
+
+    runner = Runner(talker, ops=INT8)
+    _two_frames(runner, config, 1)  # numba compiles now, and not in the first take
+    return runner
+
+
 def fastest_runner(talker: Talker, config: ModelConfig) -> Runner:
     ops = _unless_it_fails("fused kernels", lambda: checked_kernels(talker), PLAIN)
     return _unless_it_fails(
@@ -61,7 +69,7 @@ def checked_kernels(talker: Talker) -> Operations:
     """Judged on single layers: through a whole stack, rounding alone parts two right answers."""
     from studio.gpu.fused import FusedOperations  # Triton is not on every platform
 
-    like, random = talker.codec_head.weight, torch.Generator().manual_seed(0)
+    like, random = talker.code_table.weight, torch.Generator().manual_seed(0)
     fused = FusedOperations(like.device)
     far_in = torch.tensor([[2]], device=like.device)
     for stack, start in ((talker.stack, far_in), (talker.code_predictor.stack, 2)):
@@ -86,17 +94,13 @@ def checked_kernels(talker: Talker) -> Operations:
 def checked_graphs(talker: Talker, config: ModelConfig, ops: Operations) -> Runner:
     """A graph's first run is eager, so doing everything twice sets replays against eager runs."""
     runner = Runner(talker, graphed=True, ops=ops)
-    prompts = [_any_prompt(length, config) for length in GRAPHED_LENGTHS]
-    for prompt in prompts:
+    for prompt in (_any_prompt(length, config) for length in GRAPHED_LENGTHS):
         _require_close(*(runner.reader.read(prompt, None).hidden for _ in range(2)))
 
-    def two_frames(rows: int) -> object:
-        requests = [Request("Any", seed=seed, sampling=config.sampling) for seed in range(rows)]
-        frames = runner.frames(Sampler(requests, config, ()), prompts[:1] * rows, [None] * rows)
-        with closing(frames):
-            return list(islice(frames, 2))
-
-    if any(two_frames(rows) != two_frames(rows) for rows in _READY_BATCHES):
+    if any(
+        _two_frames(runner, config, rows) != _two_frames(runner, config, rows)
+        for rows in _READY_BATCHES
+    ):
         raise DisagreementError("a replay drew other codes than the eager run.")
     return runner
 
@@ -114,6 +118,13 @@ def checked_codec(codec: Codec, codebooks: int) -> Codec:
 
     _require_close(decoded(), decoded())
     return graphed
+
+
+def _two_frames(runner: Runner, config: ModelConfig, rows: int) -> object:
+    requests = [Request("Any", seed=seed, sampling=config.sampling) for seed in range(rows)]
+    prompts = [_any_prompt(3, config)] * rows
+    with closing(runner.frames(Sampler(requests, config, ()), prompts, [None] * rows)) as frames:
+        return list(islice(frames, 2))
 
 
 def _any_prompt(length: int, config: ModelConfig) -> Prompt:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from studio.errors import StudioError
 from studio.model.catalog import short_name
 from studio.progress import Progress, ignore_progress
-from studio.request import DEFAULT_MASK_FRAMES, Clone, Precision, Request
+from studio.request import DEFAULT_MASK_FRAMES, Clone, Request
 from studio.take import Take
 from studio.text.numbers import decimal, whole_number, whole_numbers
 
@@ -97,7 +97,7 @@ AXES = {
     "cloning": Axis("Cloning mode", ("x-vector", "in-context"), _cloning, False),
     "temperature": Axis("Temperature", ("0.5", "0.9", "1.2"), _temperature),
     "precision": Axis(
-        "Precision", get_args(Precision), lambda v: Arm(v, lambda _: {"precision": v}), False
+        "Precision", ("float32", "bfloat16"), lambda v: Arm(v, lambda _: {"precision": v}), False
     ),
     "model": Axis(
         "Model",

@@ -6,7 +6,7 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path, PurePosixPath
 
 from studio.audio import Samples
@@ -75,6 +75,8 @@ def unpack(file: Path) -> tuple[VoiceCard, Samples]:
         with zipfile.ZipFile(file) as archive:
             card = _card(json.loads(_member(archive, _CARD)))
             return card, decode_audio(io.BytesIO(_member(archive, _AUDIO)), _AUDIO, CLIP_SECONDS)
+    except json.JSONDecodeError as error:
+        raise StudioError(f"The {_CARD} in {file.name} is not valid JSON ({error}).") from None
     except (StudioError, *_UNREADABLE) as error:
         cause = str(error).rstrip(".")
         raise StudioError(f"{file.name} is not a voice file that can be used ({cause}).") from None
@@ -98,10 +100,11 @@ def _card(described: object) -> VoiceCard:
     if not isinstance(described, dict) or "name" not in described:
         raise StudioError(f"its {_CARD} names no voice")
     if described.get("format") != VOICE_FORMAT:
-        raise StudioError(f"this studio reads format {VOICE_FORMAT} only; upgrade Onset Studio")
+        raise StudioError(f'its "format" is not {VOICE_FORMAT}; a later one needs an upgrade')
     given = {field: described[field.name] for field in fields(VoiceCard) if field.name in described}
     for field, value in given.items():
         if type(value).__name__ != field.type:
             wanted = "text" if field.type == "str" else "true or false"
             raise StudioError(f'its "{field.name}" must be {wanted}')
-    return VoiceCard(**{field.name: value for field, value in given.items()})
+    card = VoiceCard(**{field.name: value for field, value in given.items()})
+    return replace(card, name=card.name.strip())

@@ -11,7 +11,6 @@ import torch
 from studio.errors import StudioError
 from studio.request import Precision
 
-DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 _ALLOCATION_FAILURE = re.compile("out of memory|allocate memory|not enough memory|bad_alloc", re.I)
 
 
@@ -31,6 +30,13 @@ def best_precision(device: torch.device) -> Precision:
         features = torch.cpu.get_capabilities()
         native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
     return "bfloat16" if native else "float32"
+
+
+def float_dtype(precision: Precision, device: torch.device) -> torch.dtype:
+    """Under int8, the codec runs in the best exact precision."""
+    if precision == "int8" and device.type != "cpu":
+        raise StudioError("int8 runs on a CPU only; on a GPU, use bfloat16 or float32.")
+    return getattr(torch, best_precision(device) if precision == "int8" else precision)
 
 
 def free_gpu_bytes(device: torch.device) -> int:

@@ -24,6 +24,8 @@ class Attending(Protocol):
 
 
 class Operations:
+    cache_dtype: torch.dtype | None = None  # by default, that of the network
+
     def project(
         self,
         x: Tensor,
@@ -42,6 +44,10 @@ class Operations:
     def place(self, config: StackConfig, x: Tensor, start: Tensor | int, span: int) -> Attending:
         """Attention for tokens that begin at `start`, over a cache of `span` slots (0 for none)."""
         return Placement(config, x, start, span)
+
+    def reading(self, cache: Tensor, filled: int) -> Tensor:
+        """The part of a cache to attend over. Kernels stop at each row's position by themselves."""
+        return cache[..., :filled, :]
 
     def pick(self, logits: Tensor, noise: Tensor, cutoffs: Cutoffs) -> Tensor:
         """Each row's id, by Gumbel-max."""

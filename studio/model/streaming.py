@@ -115,15 +115,23 @@ class CausalUpsample(Stateful):
         self.conv = nn.ConvTranspose1d(inputs, outputs, kernel, stride, groups=groups, bias=bias)
         self.conv.weight = _channels_last(self.conv.weight)
         self.history = kernel // stride - 1
+        if groups != 1 and not groups == inputs == outputs:
+            raise ValueError("upsample_groups must be 1 or the number of channels")
 
     def forward(self, x: Tensor, state: StreamState) -> Tensor:
         conv = self.conv
         (stride,) = conv.stride
-        image = _as_image(state.with_history(self, x, self.history))
-        weight, overlap = _as_image(conv.weight.mT), (0, self.history * stride)
-        return _as_sequence(
-            F.conv_transpose2d(image, weight, conv.bias, (1, stride), overlap, groups=conv.groups)
-        )
+        x, weight = state.with_history(self, x, self.history), conv.weight.mT
+        # As a product, since a CPU's transposed convolution rearranges its weights on every call.
+        if conv.groups == 1:
+            taps = (x @ weight.flatten(1)).unflatten(-1, (self.history + 1, stride, -1))
+        else:  # a group for each channel
+            taps = x[:, :, None, None] * weight[..., 0].T.unflatten(0, (self.history + 1, stride))
+        steps = x.shape[1] - self.history
+        y = taps[:, self.history :, 0]
+        for ago in range(1, self.history + 1):
+            y = y + taps.narrow(1, self.history - ago, steps)[:, :, ago]
+        return (y if conv.bias is None else y + conv.bias).flatten(1, 2)
 
 
 # torch's 1-D convolutions copy their input to channels-first. As images one row high,

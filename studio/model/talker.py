@@ -47,7 +47,7 @@ class CodePredictor(nn.Module):
             span = codebook + 1
             if isinstance(self.small_to_mtp_projection, nn.Linear):
                 x = ops.project(x, self.small_to_mtp_projection)
-            logits = self.stack(x, span - x.shape[1], cache[..., :span, :], ops, head)
+            logits = self.stack(x, span - x.shape[1], ops.reading(cache, span), ops, head)
             codes.append(choose(codebook, logits))
             x = table(codes[-1])[:, None]
         return codes
@@ -82,7 +82,7 @@ class Talker(nn.Module):
         self.code_predictor = CodePredictor(config)
 
     def embed_text(self, ids: Tensor) -> Tensor:
-        return self.text_projection(self.text_table(ids))
+        return self.text_projection(self.text_table(ids).to(self.code_table.weight.dtype))
 
     def embed_codes(self, codes: Tensor) -> Tensor:
         """The sum of the vectors of [..., codebook] ids, any of which may be ABSENT."""

@@ -101,10 +101,12 @@ class Stack(nn.Module):
         self.layers = nn.ModuleList(Block(config) for _ in range(config.layers))
         self.norm = nn.Identity() if config.classic else nn.RMSNorm(config.width, config.norm_eps)
 
-    def new_cache(self, batch: int, slots: int) -> Tensor:
+    def new_cache(self, batch: int, slots: int, dtype: torch.dtype | None = None) -> Tensor:
         """[layer, batch, keys then values, slot, head_dim]. Position p lives in slot p % slots."""
         config, like = self.config, next(self.parameters())
-        return like.new_zeros(config.layers, batch, 2 * config.kv_heads, slots, config.head_dim)
+        return like.new_zeros(
+            config.layers, batch, 2 * config.kv_heads, slots, config.head_dim, dtype=dtype
+        )
 
     def forward(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 from studio.errors import CheckpointError
 
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
+_PIECE_VALUES = 2**24
 
 
 class FusedLinear(nn.Linear):
@@ -24,6 +26,13 @@ class FusedLinear(nn.Linear):
         self.parts = parts
 
 
+class PackedLinear(nn.Linear):
+    """A projection that turns its weights into one byte each, once they have been loaded."""
+
+    def pack(self) -> None:
+        raise NotImplementedError
+
+
 def stored_tensors(module: nn.Module) -> dict[str, Tensor]:
     """Views of a module's tensors, named and split as its checkpoint stores them.
 
@@ -31,9 +40,9 @@ def stored_tensors(module: nn.Module) -> dict[str, Tensor]:
     """
     tensors = {name: value.detach() for name, value in module.named_parameters(recurse=False)}
     for child_name, child in module.named_children():
-        if isinstance(child, FusedLinear):
-            pieces = child.weight.detach().split(list(child.parts.values()))
-            tensors |= {f"{n}.weight": p for n, p in zip(child.parts, pieces, strict=True)}
+        if parts := getattr(child, "parts", None):
+            pieces = child.get_parameter("weight").detach().split(list(parts.values()))
+            tensors |= {f"{n}.weight": p for n, p in zip(parts, pieces, strict=True)}
         else:
             tensors |= {f"{child_name}.{n}": t for n, t in stored_tensors(child).items()}
     for ours, theirs in getattr(module, "stored_as", {}).items():
@@ -68,14 +77,41 @@ def load_weights(
             names = stored.keys()
             check_shapes(module, {n: tuple(stored.get_slice(n).get_shape()) for n in names}, file)
             targets = stored_tensors(module.to_empty(device=device))
-            for done, name in enumerate(names, start=1):
-                targets[name].copy_(stored.get_tensor(name))
+            packed = {_memory(m.weight): m for m in module.modules() if isinstance(m, PackedLinear)}
+            unfilled = Counter(map(_memory, targets.values()))
+            for done, name in enumerate(list(targets), start=1):
+                memory = _fill(targets.pop(name), file, name)
+                unfilled[memory] -= 1
+                if memory in packed and not unfilled[memory]:
+                    packed[memory].pack()  # at once, so that the floats are never all in memory
                 on_progress(done / len(names))
     except FileNotFoundError:
         raise CheckpointError(f"{file} is missing.") from None
     except (SafetensorError, OSError) as error:
         raise CheckpointError(f"{file} is not a readable weights file ({error}).") from None
     return module.eval().requires_grad_(False)
+
+
+def _fill(target: Tensor, file: Path, name: str) -> int:
+    """Gives the memory that was written to."""
+    rows = max(_PIECE_VALUES * len(target) // target.numel(), 1)
+    for first in range(0, len(target), rows):
+        piece = target[first : first + rows]
+        # Opened for each piece: a mapped file's pages stay in memory beside their copies.
+        with safe_open(file, framework="pt") as stored:
+            piece.copy_(stored.get_slice(name)[first : first + len(piece)])
+    return _memory(target)
+
+
+def _memory(tensor: Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
+
+
+def loaded_bytes(module: nn.Module) -> int:
+    saved = (
+        m.weight.nbytes - m.weight.numel() for m in module.modules() if isinstance(m, PackedLinear)
+    )
+    return sum(weights.nbytes for weights in module.parameters()) - sum(saved)
 
 
 def save_weights(module: nn.Module, file: Path, dtype: torch.dtype) -> None:

@@ -1,6 +1,5 @@
 """The Triton kernels against plain torch: on a GPU if there is one, or else interpreted."""
 
-import os
 from copy import deepcopy
 from dataclasses import replace
 from importlib.util import find_spec
@@ -15,8 +14,6 @@ from tests.conftest import needs
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 CONFIG = StackConfig(1, 24, 40, 4, 2, 16, 1e-6, 10_000, qk_norm=True)
-if DEVICE.type == "cpu":
-    os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is first imported
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ from scipy import signal
 from studio.audio import FRAME_SAMPLES, SAMPLE_RATE, Samples, amplitude, samples_in
 from studio.model.catalog import fetch_codec
 from studio.model.codec import load_codec
-from studio.model.device import DTYPES, best_precision
+from studio.model.device import best_precision
 from studio.model.mimi import Mimi
 from studio.train.mini.blueprint import CODEC
 from studio.train.mini.clips import CODEBOOKS, PACES, SEMITONES, Clip, write_shard
@@ -60,7 +60,7 @@ def _renderer() -> Renderer:
 class Renderer:
     def __init__(self) -> None:
         cpu = torch.device("cpu")
-        self._dtype = DTYPES[best_precision(cpu)]
+        self._dtype = getattr(torch, best_precision(cpu))
         mimi = load_codec(fetch_codec(CODEC), cpu, torch.float32).network
         assert isinstance(mimi, Mimi)
         # bfloat16 changes some near-tied codes, which costs a corpus nothing, and is much faster.
