@@ -12,6 +12,7 @@ from components.context import Context
 from components.design_tab import DesignTab
 from components.inspect_tab import InspectTab
 from components.library_tab import LibraryTab
+from components.live import Channels
 from components.markup import notice, panel, render
 from components.server import launch, private_cache
 from components.speak_tab import SpeakTab
@@ -23,7 +24,9 @@ from studio.library.library import Library
 _DAY_SECONDS = 24 * 60 * 60
 
 
-def build_page(studio: Studio, loading: Task[None], takes_folder: Path) -> gr.Blocks:
+def build_page(
+    studio: Studio, loading: Task[None], takes_folder: Path, live: Channels
+) -> gr.Blocks:
     with gr.Blocks(
         title="Onset Studio",
         analytics_enabled=False,
@@ -36,7 +39,7 @@ def build_page(studio: Studio, loading: Task[None], takes_folder: Path) -> gr.Bl
         context = Context(page, studio, Library(), takes_folder, banner)
         with gr.Tabs(elem_id="tabs") as tabs:
             with gr.Tab("Speak", id="speak") as tab:
-                SpeakTab(context, tab, loading)
+                SpeakTab(context, tab, loading, live)
             with gr.Tab("Compare", id="compare") as tab:
                 compare = CompareTab(context, tab)
             with gr.Tab("Design", id="design") as tab:
@@ -53,8 +56,9 @@ def serve(studio: Studio, port: int | None) -> None:
     with tempfile.TemporaryDirectory(prefix="onset-") as scratch:
         takes_folder = private_cache(Path(scratch))
         loading = Task(lambda task: studio.load(task.report))
-        page = build_page(studio, loading, takes_folder)
-        launch(page, port, takes_folder, once_open=loading.start)
+        live = Channels()
+        page = build_page(studio, loading, takes_folder, live)
+        launch(page, port, takes_folder, [live.route], once_open=loading.start)
 
 
 if __name__ == "__main__":

@@ -71,11 +71,11 @@ def forced_log_chances(folder: Path, precision: Precision, takes: list[Take]) ->
         voice = engine.prepare_voice(make_job(take.request, "", files.config, take.rules))
         sampler = _Forcing([take.request], files.config, ())
         sampler.codes, sampler.logits = [code for f in take.frames for code in f.codes], []
-        frames = engine.runner.frames(
-            sampler, [engine.prompt(take.request, voice)], [voice.x_vector]
-        )
-        for _ in zip(take.frames, frames, strict=False):
-            pass
+        state = engine.runner.reader.read(engine.prompt(take.request, voice), voice.x_vector)
+        loop = engine.runner.start(sampler, [state])
+        loop.first_frame()
+        for _ in take.frames[1:]:
+            loop.next_frame()
         logits += [row[: files.config.codebook_size] for row in sampler.logits]
     return torch.stack(logits).unflatten(0, (-1, files.config.codebooks)).log_softmax(-1)
 

@@ -1,36 +1,92 @@
-"""Time and memory of one model: python -m benchmarks.speed MODEL"""
+"""A Base model's speed over many kinds of request: python -m benchmarks.speed FOLDER
+
+With ONSET_OFFICIAL_PYTHON set, the official package is timed in the same run.
+"""
 
 from __future__ import annotations
 
-from typing import get_args
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import psutil
+import soundfile
 import typer
 
-from studio import Request, Studio
-from studio.request import Precision
+from studio.audio import SAMPLE_RATE
+from studio.audio.reference import read_clip
+from studio.bench import SENTENCE, Bench
+from studio.examples import EXAMPLE_VOICES
+from studio.request import Clone, Precision, Request
 
-_TEXT = "The shop on the corner sells fresh bread every morning."
+_WOMAN = EXAMPLE_VOICES[0]
 
 
-def main(model: str, frames: int = 31) -> None:
-    print("| Precision | Batch | First audio | Per frame | Against the first row | Memory |")
-    print("|---" * 6 + "|")
-    # The stop id is held back, so that every take has the same length whatever the weights.
-    request = Request(_TEXT, seed=0, postprocess="off", max_frames=frames, hold_stop_ms=80 * frames)
-    baseline = None
-    for precision in reversed(get_args(Precision)):
-        studio = Studio(model, precision)
-        for batch in (1, 4):
-            studio.speak_all([request] * batch)  # kernels are compiled for each new shape
-            timing = studio.speak_all([request] * batch)[-1].timing
-            baseline = baseline or timing.ms_per_frame
+def _official_ms(folder: str, frames: int) -> float | None:
+    if not (python := os.environ.get("ONSET_OFFICIAL_PYTHON")):
+        return None
+    arguments = [folder, str(_WOMAN.clip), SENTENCE, str(frames)]
+    printed = subprocess.check_output([python, "-m", "benchmarks.official_speed", *arguments])
+    return float(printed.split()[-1])
+
+
+def _cases(bench: Bench, frames: int, scratch: Path) -> dict[str, list[Request]]:
+    one = bench.request(frames)
+    cases = {"400 tokens of text": [bench.request(frames, " ".join([SENTENCE] * 36))]}
+    for seconds in (3, 30):
+        clip = scratch / f"{seconds}.wav"
+        soundfile.write(clip, np.resize(read_clip(_WOMAN.clip), seconds * SAMPLE_RATE), SAMPLE_RATE)
+        voice = Clone(clip, " ".join([_WOMAN.transcript] * (seconds // 3)))
+        cases[f"In context, {seconds} s reference"] = [replace(one, voice=voice)]
+    cases["Four mask settings"] = [replace(one, mask_frames=masked) for masked in range(4)]
+    for rows in (2, 8, 16):
+        cases[f"{rows} texts"] = [replace(one, text=f"{n}. {SENTENCE}") for n in range(rows)]
+    return cases
+
+
+def _print_endurance(bench: Bench) -> None:
+    arrivals: dict[int, float] = {}
+    bench.studio.speak_all(
+        [bench.request(2_063)], on_update=lambda u: arrivals.update({u.frames: time.perf_counter()})
+    )
+    early, late = ((arrivals[first + 64] - arrivals[first]) * 1000 / 64 for first in (31, 1_999))
+    print(f"Near frame 60: {early:.0f} ms a frame. Near frame 2,000: {late:.0f} ms.", flush=True)
+    resident = []
+    for seed in range(100):
+        bench.studio.speak(replace(bench.request(3 + seed % 5), seed=seed))
+        resident.append(psutil.Process().memory_info().rss / 1e9)
+    print(f"Memory after 10 short takes: {resident[9]:.2f} GB. After 100: {resident[-1]:.2f} GB.")
+
+
+def main(
+    folder: str, precision: Precision | None = None, frames: int = 63, brief: bool = False
+) -> None:
+    official, bench = _official_ms(folder, frames), Bench(folder, precision)
+    one = bench.time([bench.request(frames)])
+    print(f"{bench.studio.running}: ready in {bench.ready_seconds:.1f} s")
+    if official:
+        print(
+            f"qwen-tts in bfloat16: {official:.0f} ms a frame, {official / one.ms_per_frame:.1f}x ours"
+        )
+    print("| Request | First audio | Per frame | Against one take | Peak memory so far |")
+    print("|---" * 5 + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, requests in {
+            "One take": [],
+            **({} if brief else _cases(bench, frames, Path(scratch))),
+        }.items():
+            timing = bench.time(requests, runs=1) if requests else one
             print(
-                f"| {precision} | {batch} | {timing.first_audio_ms:,.0f} ms "
-                f"| {timing.ms_per_frame:,.0f} ms | {timing.ms_per_frame / baseline:.1f}x "
-                f"| {psutil.Process().memory_info().rss / 1e9:.1f} GB |",
+                f"| {name} | {timing.first_audio_ms:,.0f} ms | {timing.ms_per_frame:,.0f} ms "
+                f"| {timing.ms_per_frame / one.ms_per_frame:.1f}x | {bench.peak_bytes / 1e9:.1f} GB |",
                 flush=True,
             )
+    if not brief:
+        _print_endurance(bench)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from pathlib import Path
 import gradio as gr
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.routing import Route
 
 from components.task import stop_all_tasks
 from studio.audio.files import MAX_FILE_BYTES
@@ -18,7 +19,7 @@ from studio.paths import ASSETS
 
 _HOST = "127.0.0.1"
 _PAGE = ASSETS / "page"
-_SCRIPTS = ("actions", "figure", "playhead", "switcher")
+_SCRIPTS = ("actions", "figure", "live", "playhead", "switcher")
 
 
 def private_cache(scratch: Path) -> Path:
@@ -30,7 +31,11 @@ def private_cache(scratch: Path) -> Path:
 
 
 def launch(
-    page: gr.Blocks, port: int | None, takes_folder: Path, once_open: Callable[[], object]
+    page: gr.Blocks,
+    port: int | None,
+    takes_folder: Path,
+    routes: list[Route],
+    once_open: Callable[[], object],
 ) -> None:
     # Another site could otherwise point its own name at this address and read the page.
     own_names = Middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
@@ -47,7 +52,7 @@ def launch(
             footer_links=[],
             max_file_size=MAX_FILE_BYTES,
             allowed_paths=[str(takes_folder), str(ASSETS / "voices")],
-            app_kwargs={"middleware": [own_names]},
+            app_kwargs={"middleware": [own_names], "routes": routes},
             theme=_theme(),
             favicon_path=_PAGE / "icon.svg",
             css_paths=sorted(_PAGE.glob("*.css")),

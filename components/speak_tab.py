@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 import gradio as gr
 
 from components.context import QUIETLY, Context, Values
+from components.live import Channels, Pacer
 from components.markup import notice, render
+from components.take_figure import growing_figure
 from components.take_view import ShownTake, TakeView
 from components.task import Task
 from components.voice_form import VoiceForm
@@ -22,17 +26,34 @@ from studio.request import Request
 from studio.take import Take, Update
 
 RUN_ON_MS = 10_000
+_REDRAW_SECONDS = 0.5  # the browser may share its cores with the model
 
 
 class SpeakTab:
-    def __init__(self, context: Context, tab: gr.Tab, loading: Task[None]) -> None:
-        self._context, self._loading = context, loading
+    def __init__(self, context: Context, tab: gr.Tab, loading: Task[None], live: Channels) -> None:
+        self._context, self._loading, self._live = context, loading, live
+        self._speeds: dict[object, float] = {}  # of each model's last take, in ms a frame
+        self._channel = gr.Textbox(visible=False)
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
                 self._form = form = VoiceForm(context, "reference")
                 self._work = work = Work(context, "speak", "Generate")
+                gr.Checkbox(
+                    True,
+                    label="Play it as it is made",
+                    container=False,
+                    elem_id="play-live",
+                    elem_classes="bare",
+                    interactive=True,
+                )
                 form.add_examples_and_settings()
             with gr.Column(scale=8, min_width=340):
+                with gr.Column(
+                    visible=False, elem_id="growing", elem_classes="card"
+                ) as self._growing:
+                    self._growing_figure = gr.Plot(
+                        show_label=False, container=False, elem_classes="figure"
+                    )
                 self._view = view = TakeView("take", render("parts.welcome"))
                 with gr.Row(elem_id="stored-takes", elem_classes="tight"):
                     gr.Markdown("Stored takes by mini:")
@@ -45,8 +66,12 @@ class SpeakTab:
         for stored, button in buttons.items():
             button.click(partial(self._open, stored), None, view.outputs, **QUIETLY)
         work.buttons.append(view.run_on)
-        work.on(work.start.click, self._generate, form.inputs, view.outputs)
-        work.on(view.run_on.click, self._run_on, {view.shown}, view.outputs)
+        outputs, listening = (
+            [*view.outputs, self._growing, self._growing_figure],
+            (self._channel, "onsetListen()"),
+        )
+        work.on(work.start.click, self._generate, form.inputs | {self._channel}, outputs, listening)
+        work.on(view.run_on.click, self._run_on, {view.shown}, outputs)
 
     def _watch_loading(self) -> Iterator[Values]:
         loading, banner = self._loading, self._context.banner
@@ -64,38 +89,55 @@ class SpeakTab:
         return self._view.show(ShownTake(take, self._context.served, "Stored example"))
 
     def _generate(self, values: Values, task: Task[Values]) -> Values:
-        request = replace(self._form.request(values), run_on_ms=RUN_ON_MS)
-        return self._speak(request, task, show_early=True)
+        with closing(self._live.claim(values[self._channel])) as channel:
+            request = replace(self._form.request(values), run_on_ms=RUN_ON_MS)
+            pacer = Pacer(channel, request.text, self._speeds.get(_engine_for(request)))
+            return self._speak(request, task, pacer)
 
     def _run_on(self, values: Values, task: Task[Values]) -> Values:
         """The seed repeats the take, so running on is the same request with a later end."""
         request = values[self._view.shown].take.request
-        longer = replace(request, run_on_ms=request.run_on_ms + RUN_ON_MS)
-        return self._speak(longer, task, show_early=False)
+        return self._speak(replace(request, run_on_ms=request.run_on_ms + RUN_ON_MS), task, None)
 
-    def _speak(self, request: Request, task: Task[Values], show_early: bool) -> Values:
-        so_far, early = "", list[Take]()
+    def _speak(self, request: Request, task: Task[Values], pacer: Pacer | None) -> Values:
+        """With a pacer, the take is heard and drawn as it grows."""
+        so_far, early, drawn_at = "", list[Take](), 0.0
+        not_growing = {self._growing: gr.update(visible=False), self._growing_figure: None}
 
         def on_update(update: Update) -> None:
-            nonlocal so_far
+            nonlocal so_far, drawn_at
             so_far = f": {update.frames * FRAME_MS / 1000:.1f} s so far"
+            drawn_at = drawn_at or time.monotonic()
+            if pacer is None or early:
+                return
+            pacer.add(update)
             # A guard has fired: trim and report are complete while off runs on.
-            if show_early and update.take and not update.finished:
+            if update.take and not update.finished:
                 early.append(update.take)
-                task.interim.append(self._show(update.take, final=False))
+                task.interim.append(self._show(update.take, final=False) | not_growing)
+            elif not update.finished and time.monotonic() - drawn_at > _REDRAW_SECONDS:
+                figure, drawn_at = growing_figure(update.so_far()), time.monotonic()
+                shown = {self._growing: gr.update(visible=True), self._growing_figure: figure}
+                task.interim.append(shown)
 
         def report(step: str, share: float | None) -> None:
             task.report(step + so_far, share)
 
+        task.interim.append(not_growing)
         try:
             (take,) = self._context.studio.speak_all([request], report, on_update)
         except StudioError:
             if early:  # it is on the page as a finished take
                 self._work.keep(*early)
             raise
-        return self._work.keep(take)[1] | self._show(take, final=True)
+        self._speeds[_engine_for(request)] = take.timing.ms_per_frame
+        return self._work.keep(take)[1] | self._show(take, final=True) | not_growing
 
     def _show(self, take: Take, final: bool) -> Values:
         can_run_on = not (take.ended or len(take.frames) == take.request.max_frames)
         run_on = {self._view.run_on: gr.update(visible=can_run_on, interactive=final)}
         return self._view.show(ShownTake(take, self._context.served)) | run_on
+
+
+def _engine_for(request: Request) -> object:
+    return request.model, request.voice_kind

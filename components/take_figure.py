@@ -7,11 +7,13 @@ from html import escape
 from itertools import accumulate
 from textwrap import wrap
 
-import plotly.graph_objects as go
+from gradio.components.plot import PlotData
+from plotly.io.json import to_json_plotly
 
 from components.take_rows import GRID, STOP, Band, Spec, draw_thresholds
 from studio.request import Mode
 from studio.take import Judged
+from studio.text.length import expected_length
 
 _TITLES = ("Waveform", "Codebook 0", "Silence mask", "Stop<br>probability")
 # In pixels: each row's height, and the gap under it.
@@ -20,8 +22,14 @@ _COMPACT = ((62, 2), (32, 2), (26, 2), (34, 30))
 _LEFT = 150
 
 
-def take_figure(take: Judged, mode: Mode) -> go.Figure:
+def growing_figure(so_far: Judged) -> PlotData:
+    """With no verdict yet, on an axis that has room for the whole text."""
+    return take_figure(so_far, "off", 1.25 * expected_length(so_far.trace.text).read_ms / 1000)
+
+
+def take_figure(take: Judged, mode: Mode, least_seconds: float = 0) -> PlotData:
     (band,), layout = _stack([take], mode, _FULL, top=42)
+    layout["xaxis"]["range"][1] = max(layout["xaxis"]["range"][1], least_seconds)
     if mode != "off":
         draw_thresholds(band)
     for title, axis in zip(_TITLES, band.rows, strict=True):
@@ -31,7 +39,7 @@ def take_figure(take: Judged, mode: Mode) -> go.Figure:
 
 def stacked_figure(
     takes: Sequence[Judged], names: Sequence[Sequence[str]], parting: int | None
-) -> go.Figure:
+) -> PlotData:
     """Each name is a title and its lines. A button zooms in on the opening second."""
     bands, layout = _stack(takes, "trim", _COMPACT, top=56)
     for row in (0, 3):  # one scale for all the waveforms, and one for all the stop curves
@@ -83,7 +91,6 @@ def _stack(
             layout[_axis_key(name)] = plain | {"ticklabelstandoff": 4} | axis
         bands.append(band)
     return bands, layout | {
-        "template": "none",
         "height": total + top + 28,
         "margin": {"l": _LEFT, "r": 12, "t": top, "b": 28, "autoexpand": False},
         "paper_bgcolor": "rgba(0,0,0,0)",
@@ -112,8 +119,10 @@ def _name(band: Band, text: str, axis: str, y: float = 0.5, **style: object) -> 
     band.label(text, 0, y, f"{axis} domain", **place, **style)
 
 
-def _figure(bands: Sequence[Band], layout: Spec, legend: bool) -> go.Figure:
+def _figure(bands: Sequence[Band], layout: Spec, legend: bool) -> PlotData:
     traces = [{"showlegend": legend and "name" in t} | t for band in bands for t in band.traces]
     shapes = [shape for band in bands for shape in band.shapes]
     labels = [label for band in bands for label in band.labels]
-    return go.Figure(traces, layout | {"shapes": shapes, "annotations": labels})
+    # Not a plotly Figure, whose checks take ten times as long as the rest of a redraw.
+    figure = {"data": traces, "layout": layout | {"shapes": shapes, "annotations": labels}}
+    return PlotData(type="plotly", plot=to_json_plotly(figure))

@@ -90,13 +90,15 @@ def _waveform(band: Band, axis: str) -> Spec:
     if len(audio) < step:
         return band.absent("no audio", axis)
     blocks = windows(audio, step)
-    seconds = ((np.arange(len(blocks)) + 0.5) * step / SAMPLE_RATE).astype(np.float32)
+    seconds = ((np.arange(len(blocks)) + 0.5) * step / SAMPLE_RATE).round(4)
     band.traces.append(
         {
             "type": "scatter",
             "yaxis": axis,
             "x": np.concatenate([seconds, seconds[::-1]]),
-            "y": np.concatenate([blocks.max(axis=1), blocks.min(axis=1)[::-1]]),
+            "y": np.concatenate([blocks.max(axis=1), blocks.min(axis=1)[::-1]], dtype=float).round(
+                4
+            ),
             "mode": "lines",
             "fill": "toself",
             "fillcolor": VOICE,
@@ -123,7 +125,12 @@ def _codebook(band: Band, axis: str) -> Spec:
     ]
     if len(frames) > _MOST_CELLS:
         place = {"x0": band.seconds(0.5), "dx": band.seconds(1), "y0": 0.5, "yaxis": axis}
-        colours = {"colorscale": list(_CELLS), "zmin": 0, "zmax": 5, "showscale": False}
+        colours = {
+            "colorscale": [(n / 5, c) for n, c in enumerate(_CELLS)],
+            "zmin": 0,
+            "zmax": 5,
+            "showscale": False,
+        }
         cells = {"z": [shades], "hovertext": [hover], "hoverinfo": "text"}
         band.traces.append({"type": "heatmap", **place, **colours, **cells})
     else:
@@ -137,7 +144,7 @@ def _codebook(band: Band, axis: str) -> Spec:
             textangle=-90,
             textfont={"color": "white", "size": 10},
             constraintext="none",  # the page hides the ids while cells are too narrow for them
-            marker={"color": np.take(_CELLS, shades)},
+            marker={"color": [_CELLS[shade] for shade in shades]},
             hovertext=hover,
             hoverinfo="text",
         )

@@ -30,19 +30,34 @@ class Work:
         self._context, self._visitor = context, gr.State(_Visitor())
         with gr.Row(elem_classes="work") as self.row:
             self.start = gr.Button(label, variant="primary", scale=3, min_width=120)
-            self._stop = gr.Button("Stop", interactive=False, scale=1, min_width=80)
+            self._stop = gr.Button(
+                "Stop", interactive=False, scale=1, min_width=80, elem_id=f"{name}-stop"
+            )
         self.status = status_line(f"{name}-status")
         self.buttons = [self.start]  # all that are off while a job runs
         self._stop.click(_stop, self._visitor, **QUIETLY)
 
-    def on(self, event: Callable[..., Any], job: Job, inputs: set[Any], outputs: list[Any]) -> None:
-        """Run `job` on a thread of its own. It may put early results in `task.interim`."""
+    def on(
+        self,
+        event: Callable[..., Any],
+        job: Job,
+        inputs: set[Any],
+        outputs: list[Any],
+        js: tuple[Any, str] | None = None,
+    ) -> None:
+        """Run `job` on a thread of its own. It may put early results in `task.interim`.
 
-        def run(values: Values) -> Iterator[Values]:
+        `js` is an input, and a script that gives its value at the moment of the event.
+        """
+        read = [*inputs, self._visitor]
+        script = js and f"(...values) => values.with({read.index(js[0])}, {js[1]})"
+
+        def run(*given: Any) -> Iterator[Values]:
+            values = dict(zip(read, given, strict=True))
             yield from self._watch(values[self._visitor], Task(lambda task: job(values, task)))
 
         own = [self.status, self._stop, self._context.banner, *self.buttons]
-        event(run, inputs | {self._visitor}, list(dict.fromkeys(own + outputs)), **QUIETLY)
+        event(run, read, list(dict.fromkeys(own + outputs)), js=script, **QUIETLY)
 
     def keep(self, *takes: Take) -> tuple[list[int], Values]:
         """Put takes in the library, and say how that went."""

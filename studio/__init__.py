@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from studio.errors import StudioError
 from studio.request import Clone, Design, Preset, Request, Sampling
+from studio.text.feed import TextFeed
 
 if TYPE_CHECKING:
     from studio.core import Studio
@@ -20,6 +21,7 @@ __all__ = [
     "Sampling",
     "Studio",
     "StudioError",
+    "TextFeed",
     "save_audio",
     "save_trace",
 ]

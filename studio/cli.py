@@ -31,7 +31,7 @@ ModelOption = Annotated[
     ),
 ]
 PrecisionOption = Annotated[
-    Precision | None, typer.Option(help="By default bfloat16, where the hardware has it.")
+    Precision | None, typer.Option(help="By default int8 on a CPU, and bfloat16 on a GPU.")
 ]
 
 
@@ -177,6 +177,20 @@ def inspect(
             if not verdict.evidence.trace.text:  # perhaps under another key
                 print(f'Line {number} has no "text", and was judged without.', file=sys.stderr)
     raise typer.Exit(int(failed))
+
+
+@cli.command()
+def bench(
+    model: ModelOption = None,
+    precision: PrecisionOption = None,
+    frames: Annotated[int, typer.Option(min=1, max=30_000, help="The length of each take.")] = 63,
+) -> None:
+    """Time a model on this machine."""
+    from studio.bench import Bench
+
+    with _progress_line() as progress:
+        lines = list(Bench(model, precision, progress).report(frames))
+    print(*lines, sep="\n")
 
 
 def _inspect_recording(

@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from studio.errors import CancelledError, DownloadError, StudioError
 from studio.jobs import make_job
@@ -22,8 +23,9 @@ from studio.model.catalog import (
 from studio.model.config import ModelConfig
 from studio.postprocess.config import RuleConfig
 from studio.progress import Progress, ignore_progress
-from studio.request import Job, Precision, Request
+from studio.request import MAX_FRAMES, Job, Precision, Request
 from studio.take import Take, Update
+from studio.text.feed import TextFeed
 
 if TYPE_CHECKING:
     from studio.audio import Samples
@@ -60,7 +62,29 @@ class Studio:
         cancel: threading.Event | None = None,
     ) -> list[Take]:
         """Generate as one batch, handing audio to `on_update` as it is made."""
+        return self._speak(requests, progress, on_update, cancel, None)
 
+    def speak_as_written(
+        self,
+        request: Request,
+        more: TextFeed,
+        progress: Progress = ignore_progress,
+        on_update: Callable[[Update], None] = lambda _: None,
+        cancel: threading.Event | None = None,
+    ) -> Take:
+        """Start on the request's text, and go on with `more` until that is closed."""
+        fed = replace(request, text_layout="fed", max_frames=request.max_frames or MAX_FRAMES)
+        with closing(more):
+            return self._speak([fed], progress, on_update, cancel, more)[0]
+
+    def _speak(
+        self,
+        requests: Sequence[Request],
+        progress: Progress,
+        on_update: Callable[[Update], None],
+        cancel: threading.Event | None,
+        more: TextFeed | None,
+    ) -> list[Take]:
         def report(step: str, share: float | None) -> None:
             if cancel is not None and cancel.is_set():
                 raise CancelledError
@@ -83,11 +107,11 @@ class Studio:
             return fetch_model(name, report), jobs
 
         files, jobs = self._or_mini(first.model, first.voice_kind, prepare)
-        takes: dict[int, Take] = {}
-        with self._home().using(files, precision, report) as engine:
-            ran_on: dict[str, Any] = {"model": files.source, "precision": engine.precision}
-            jobs = [replace(job, request=replace(job.request, **ran_on)) for job in jobs]
-            for update in engine.stream(jobs, self.rules, report):
+        jobs[0] = replace(jobs[0], more=more)
+        usual, takes = self._home().precision, dict[int, Take]()
+        updates = self._worker.stream(files, precision or usual, jobs, self.rules, report)
+        with closing(updates):
+            for update in updates:
                 on_update(update)
                 if update.take is not None:
                     takes[update.row] = update.take
@@ -176,6 +200,8 @@ class Studio:
         with self._starting:
             if self._residence is None:
                 from studio.residence import Residence  # torch takes seconds to import
+                from studio.worker import Worker
 
                 self._residence = Residence()
+                self._worker = Worker(self._residence)
             return self._residence

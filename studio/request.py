@@ -6,10 +6,13 @@ import math
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, ClassVar, Literal, get_args
 
 from studio.audio import Samples
 from studio.errors import StudioError
+
+if TYPE_CHECKING:
+    from studio.text.feed import TextFeed
 
 Mode = Literal["trim", "report", "off"]
 Precision = Literal["float32", "bfloat16", "int8"]
@@ -156,6 +159,7 @@ class Job:
     request: Request
     reference: Samples | None = None
     notes: tuple[str, ...] = ()
+    more: TextFeed | None = None
 
 
 def check_text(text: str, name: str, limit: int = MAX_TEXT_CHARACTERS) -> None:

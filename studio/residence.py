@@ -37,11 +37,13 @@ _ENCODED_FRAMES, _CONTEXT_FRAMES = 375, 25  # 30 s at a time, since attention gr
 class Residence:
     def __init__(self) -> None:
         self._device = best_device()
-        self._precision = best_precision(self._device)
-        self._roomy = free_gpu_bytes(self._device) >= _LARGE_MODEL_GPU_BYTES[self._precision]
+        exact = best_precision(self._device)
+        self.precision: Precision = "int8" if self._device.type == "cpu" else exact
+        self._roomy = free_gpu_bytes(self._device) >= _LARGE_MODEL_GPU_BYTES[exact]
         self._engines: tuple[Engine, ...] = ()  # the one used last comes first
         self._codec: Codec | None = None
         self._turn = threading.Lock()
+        self.wanted: set[int] = set()  # by the threads that are waiting for their turn
 
     @property
     def running(self) -> str | None:
@@ -66,7 +68,7 @@ class Residence:
         """Sole use of the device, with this model loaded."""
         with self._in_turn(progress):
             with explaining_lack_of_memory(f"load {files.name}"):
-                engine = self._load(files, precision or self._precision, progress)
+                engine = self._load(files, precision or self.precision, progress)
             with explaining_lack_of_memory("generate this take"):
                 try:
                     yield engine
@@ -79,7 +81,7 @@ class Residence:
     ) -> tuple[list[int], frozenset[int]]:
         """Codebook 0 of whole frames of audio, and the codec's silence ids."""
         with self._in_turn(progress), explaining_lack_of_memory("encode this recording"):
-            dtype = float_dtype(precision or self._precision, self._device)
+            dtype = float_dtype(precision or self.precision, self._device)
             codec = self._codec = load_codec(
                 codec_folder, self._device, dtype, progress, self._codec
             )
@@ -93,8 +95,12 @@ class Residence:
 
     @contextmanager
     def _in_turn(self, progress: Progress) -> Iterator[None]:
-        while not self._turn.acquire(timeout=0.1):
-            progress("Waiting for the model", None)
+        self.wanted.add(threading.get_ident())
+        try:
+            while not self._turn.acquire(timeout=0.1):
+                progress("Waiting for the model", None)
+        finally:
+            self.wanted.discard(threading.get_ident())
         try:
             yield
         finally:

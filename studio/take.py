@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -139,3 +140,4 @@ class Update:
     # The finished take, or an early one when a guard has fired and the row runs on.
     take: Take | None
     finished: bool
+    so_far: Callable[[], Take]  # the take up to here, made only if it is wanted

@@ -227,3 +227,11 @@ def test_inspect_takes_a_recording_and_changed_constants(onset, tmp_path):
     assert json.loads(again)["verdict"] == json.loads(line)["verdict"]
     assert "\tclean\t" in onset("inspect", "seen.txt", "--rule", "seam_ms=2000")[1].out
     assert "no constant 'seam'" in onset("inspect", "seen.txt", "--rule", "seam=1")[0]
+
+
+def test_bench_prints_its_figures_and_keeps_no_take(onset, checkpoints):
+    kept = Library().takes.find()[1]
+    code, printed = onset("bench", "--model", checkpoints / "small-presets", "--frames", 3)
+    assert (code, Library().takes.find()[1]) == (0, kept)
+    for words in ("small-presets on", "First audio", "real time", "Four mask settings", "GB"):
+        assert words in printed.out

@@ -33,9 +33,13 @@ addEventListener("loadeddata", ({ target }) => {
   if (target.matches?.("audio[data-wanted]") && !hiddenMode) target.play().catch(() => {});
 }, true);
 
+const SAMPLE_RATE = 24000;
+let sharedContext = null;
+const soundContext = () => (sharedContext ??= new AudioContext({ sampleRate: SAMPLE_RATE }));
+
 // One sound at a time, across the whole page.
 function silenceAllBut(sounding) {
-  for (const player of document.querySelectorAll("audio, onset-switcher")) {
+  for (const player of [live, ...document.querySelectorAll("audio, onset-switcher")]) {
     if (player !== sounding) player.pause();
   }
 }

@@ -2,7 +2,10 @@
 const playerOf = (view, mode) => view.querySelector(`.mode[data-mode="${mode}"] audio`);
 const shownPlayer = (view) => playerOf(view, view.querySelector(".mode-toggle input:checked")?.value);
 
-followFigures(".take-view", (view, axis) => drawPlayhead(axis, shownPlayer(view)?.currentTime));
+followFigures(".take-view", (view, axis) => {
+  drawPlayhead(axis, (view.id === "take" ? live.seconds : undefined) ?? shownPlayer(view)?.currentTime);
+});
+followFigures("#growing", (_, axis) => drawPlayhead(axis, live.seconds));
 
 onFigureClick(".take-view", (view, seconds) => {
   if (shownPlayer(view)) shownPlayer(view).currentTime = seconds;

@@ -1,8 +1,6 @@
 // Plays every arm in step, with all but one muted, so that a switch is instant and keeps its place.
-const SAMPLE_RATE = 24000;
 const CROSSFADE_SECONDS = 0.003; // a time constant: long enough to hide the click
 const LOOP_GAP_SECONDS = 0.25;
-let audioContext = null;
 
 class Switcher extends HTMLElement {
   static observedAttributes = ["data-set"];
@@ -34,7 +32,7 @@ class Switcher extends HTMLElement {
 
   get now() {
     if (!this.playing) return this.position;
-    const time = this.position + audioContext.currentTime - this.startedAt;
+    const time = this.position + soundContext().currentTime - this.startedAt;
     const [start, end] = this.span;
     return this.options.loop ? start + ((time - start) % (end - start + LOOP_GAP_SECONDS)) : time;
   }
@@ -45,10 +43,9 @@ class Switcher extends HTMLElement {
     this.pause();
     Object.assign(this, { loaded: set, sounds: null, position: 0, chosen: 0, heard: new Set(), wanted: false });
     this.draw();
-    audioContext ??= new AudioContext({ sampleRate: SAMPLE_RATE });
     const sounds = await Promise.all(this.arms.map(async (arm) => {
       const response = await fetch(arm.dataset.sound);
-      return (await audioContext.decodeAudioData(await response.arrayBuffer())).getChannelData(0);
+      return (await soundContext().decodeAudioData(await response.arrayBuffer())).getChannelData(0);
     })).catch(() => null);
     if (this.loaded !== set) return; // a newer set has come, and this one's files are gone
     this.querySelector("[data-failure]").hidden = Boolean(sounds);
@@ -67,7 +64,7 @@ class Switcher extends HTMLElement {
     const [start, end] = this.span;
     const [length, first] = [end - start, start + this.shift(arm)].map((s) => Math.round(s * SAMPLE_RATE));
     const gap = this.options.loop ? LOOP_GAP_SECONDS * SAMPLE_RATE : 0;
-    const buffer = audioContext.createBuffer(1, Math.max(length + gap, 1), SAMPLE_RATE);
+    const buffer = soundContext().createBuffer(1, Math.max(length + gap, 1), SAMPLE_RATE);
     const part = this.sounds[arm].subarray(Math.max(first, 0), Math.max(first + length, 0));
     buffer.copyToChannel(part, 0, Math.min(Math.max(-first, 0), buffer.length - 1));
     return buffer;
@@ -77,15 +74,15 @@ class Switcher extends HTMLElement {
     this.wanted = !this.sounds;
     if (!this.sounds || this.playing) return;
     silenceAllBut(this);
-    audioContext.resume();
+    soundContext().resume();
     const [start, end] = (this.span = this.spanToPlay());
     if (this.position < start || this.position >= end) this.position = start;
     const buffers = this.sounds.map((_, arm) => this.bufferOf(arm));
-    this.startedAt = audioContext.currentTime + 0.02; // ahead, so that all start on one sample
+    this.startedAt = soundContext().currentTime + 0.02; // ahead, so that all start on one sample
     const voices = (this.voices = buffers.map((buffer, arm) => {
-      const source = new AudioBufferSourceNode(audioContext, { buffer, loop: this.options.loop });
-      const volume = new GainNode(audioContext, { gain: arm === this.chosen ? this.gain(arm) : 0 });
-      source.connect(volume).connect(audioContext.destination);
+      const source = new AudioBufferSourceNode(soundContext(), { buffer, loop: this.options.loop });
+      const volume = new GainNode(soundContext(), { gain: arm === this.chosen ? this.gain(arm) : 0 });
+      source.connect(volume).connect(soundContext().destination);
       source.start(this.startedAt, this.position - start);
       return { source, volume };
     }));
@@ -118,7 +115,7 @@ class Switcher extends HTMLElement {
     if (!this.playing) return this.play();
     this.heard.add(arm);
     this.voices.forEach(({ volume }, other) => {
-      volume.gain.setTargetAtTime(other === arm ? this.gain(arm) : 0, audioContext.currentTime, CROSSFADE_SECONDS);
+      volume.gain.setTargetAtTime(other === arm ? this.gain(arm) : 0, soundContext().currentTime, CROSSFADE_SECONDS);
     });
     this.draw();
   }

@@ -17,6 +17,7 @@ from studio.model.talker import Talker
 from studio.model.weights import PackedLinear
 
 _MOST_ATTENDED_TOKENS = 2  # a prompt has more, and plain torch reads those faster
+_MOST_THREADS = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _NO_GAIN, _NO_RESIDUAL = np.zeros(0, np.float32), np.zeros((0, 0), np.float32)
 _ONE_AT_A_TIME = threading.Lock()  # without OpenMP, numba aborts if two threads enter at once
 
@@ -68,7 +69,7 @@ class Int8Operations(Operations):
         return torch.from_numpy(y.reshape(*x.shape[:-1], -1))
 
     def place(self, config: StackConfig, x: Tensor, start: Tensor | int, span: int) -> Attending:
-        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))
+        numba.set_num_threads(min(torch.get_num_threads(), _MOST_THREADS))
         if x.shape[1] > _MOST_ATTENDED_TOKENS or not span:
             return super().place(config, x, start, span)
         return _CachedAttention(config, x, start)

@@ -3,6 +3,8 @@
 Activations are never quantised, so their outliers cost nothing and rows cannot affect each other.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit, prange
 
@@ -10,7 +12,7 @@ Array = np.ndarray
 Four = tuple[float, float, float, float]
 
 _FAST = {"reassoc", "contract", "arcp", "nsz"}  # all but those that would lose a NaN
-_OPTIONS = {"fastmath": _FAST, "error_model": "numpy", "cache": True}
+_OPTIONS: dict[str, Any] = {"fastmath": _FAST, "error_model": "numpy", "cache": True}
 _ROWS_IN_CACHE = 32
 f32 = np.float32
 _TINY = f32(1e-15)
@@ -134,7 +136,7 @@ def project(
 
 
 @njit(**_OPTIONS)
-def _widened(half: np.uint16) -> float:
+def _widened(half: np.uint16) -> np.float32:
     """From bfloat16, which numpy lacks: it is the upper half of a float32."""
     return np.uint32(np.uint32(half) << 16).view(f32)
 

@@ -12,13 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from studio.engine.batch import Batch
 from studio.engine.prompt import Prompt, lay_out
-from studio.engine.recording import Recording
 from studio.engine.runner import Runner
-from studio.engine.sampler import Sampler
 from studio.engine.silence import cached_silence_ids
 from studio.engine.speedups import fastest_codec, fastest_runner, int8_runner
-from studio.errors import CheckpointError
+from studio.errors import CheckpointError, StudioError
 from studio.model.catalog import ModelFiles
 from studio.model.codec import Codec, load_codec
 from studio.model.device import exact_convolutions, float_dtype
@@ -76,35 +75,15 @@ class Engine:
         # Not a bound method: that would be a cycle, and a model switch would not free the model.
         self._prepare = lru_cache(_VOICES_KEPT)(partial(_prepare, self.model, self.codec))
 
-    def stream(
-        self, jobs: Sequence[Job], rules: RuleConfig, on_frame: Progress = ignore_progress
-    ) -> Iterator[Update]:
-        """Generate all jobs as one batch. To cancel, raise from `on_frame` or stop iterating."""
-        voices = [self.prepare_voice(job) for job in jobs]
-        unfinished = {
-            row: Recording(
-                row,
-                self._origin(job, rules),
-                self.codec,
-                voice.decoder.fork(),
-                self.config.ids.stop,
-            )
-            for row, (job, voice) in enumerate(zip(jobs, voices, strict=True))
-        }
-        requests = [job.request for job in jobs]
-        frames = self.runner.frames(
-            Sampler(requests, self.config, self.silence_ids),
-            [self.prompt(request, voice) for request, voice in zip(requests, voices, strict=True)],
-            [voice.x_vector for voice in voices],
-        )
-        with closing(frames):
-            while unfinished:
-                on_frame("Speaking", None)
-                for row, (codes, draw) in enumerate(next(frames)):
-                    if row in unfinished and (update := unfinished[row].add(codes, draw)):
-                        if update.finished:
-                            del unfinished[row]
-                        yield update
+    def stream(self, jobs: Sequence[Job], rules: RuleConfig) -> Iterator[Update]:
+        """Generate all jobs as one batch, in this thread. To cancel, stop iterating."""
+        with closing(Batch(self)) as batch:
+            batch.add(jobs, rules)
+            while len(batch):
+                for _, news in batch.step() or ():
+                    if isinstance(news, StudioError):
+                        raise news
+                    yield news
 
     def prepare_voice(self, job: Job) -> PreparedVoice:
         voice = job.request.voice
@@ -114,7 +93,8 @@ class Engine:
         codebooks = 0 if voice.transcript is None else self.config.codebooks
         return self._prepare(job.reference.tobytes(), codebooks)
 
-    def prompt(self, request: Request, prepared: PreparedVoice) -> Prompt:
+    def prompt(self, request: Request, prepared: PreparedVoice, text: str | None = None) -> Prompt:
+        """Of the request's own text, unless another is given."""
         speaker, instruction, transcript = "", "", ""
         match request.voice:
             case Clone() as clone:
@@ -126,7 +106,7 @@ class Engine:
         return lay_out(
             self.config,
             self.tokenizer,
-            request.text.strip(),
+            request.text.strip() if text is None else text,
             request.language,
             speaker,
             x_vector=prepared.x_vector is not None,
@@ -136,7 +116,7 @@ class Engine:
             layout=request.text_layout,
         )
 
-    def _origin(self, job: Job, rules: RuleConfig) -> Origin:
+    def origin(self, job: Job, rules: RuleConfig) -> Origin:
         return Origin(
             request=job.request,
             model=self.files.name,

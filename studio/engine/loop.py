@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from studio.engine.prefill import Prefill
+from studio.engine.prefill import RowState
 from studio.engine.sampler import Observation, Sampler
 from studio.errors import StudioError
 from studio.gpu.graphs import Graphs, Tensors
@@ -18,15 +18,6 @@ from studio.model.talker import Talker
 from studio.take import Draw
 
 _SPAN_STEP = 32  # attention reads the cache in steps of this many slots, so that shapes repeat
-_FRAMES_RESERVED = 384  # 31 s; the cache doubles for a take that outlasts it
-
-Drawn = tuple[list[int], Draw]
-
-
-def slots_for(prefills: Sequence[Prefill]) -> int:
-    """A power of two, so that most batches can take over the last one's loop."""
-    needed = max(max(p.length + _FRAMES_RESERVED, len(p.later_text)) for p in prefills)
-    return 1 << (needed - 1).bit_length()
 
 
 class FrameLoop:
@@ -37,7 +28,7 @@ class FrameLoop:
         self, talker: Talker, sampler: Sampler, slots: int, ops: Operations, graphed: bool
     ) -> None:
         like, rows, codebooks = talker.code_table.weight, sampler.rows, sampler.codebooks
-        self._talker, self._sampler, self._ops = talker, sampler.to(like.device), ops
+        self._talker, self.sampler, self._ops = talker, sampler.to(like.device), ops
         self._cache = talker.stack.new_cache(rows, slots, ops.cache_dtype)
         self._predictor_cache = talker.code_predictor.stack.new_cache(
             rows, codebooks, ops.cache_dtype
@@ -48,7 +39,8 @@ class FrameLoop:
         self._frame, self._prompt_length, self._last_text = like.new_zeros(
             3, rows, 1, dtype=torch.long
         )
-        self._longest = 0
+        self._started: list[tuple[int, int, int]] = []  # each row's length, frames and text
+        self._steps, self._longest, self.grown = 0, 0, False
         self._graphs = (Graphs(like.device), Graphs(like.device)) if graphed else None
 
     @property
@@ -56,31 +48,37 @@ class FrameLoop:
         return self._cache.shape[-2]
 
     @torch.inference_mode()
-    def start(self, sampler: Sampler, prefills: Sequence[Prefill]) -> None:
-        """Begin a batch, whose sampler has the shape of the one that built this loop."""
-        self._cache.zero_()  # attention multiplies even what it hides, and a NaN would linger
-        self._predictor_cache.zero_()
-        self._frame.zero_()
-        for row, prefill in enumerate(prefills):
-            self._cache[:, row, :, : prefill.length] = prefill.cache
-            self._hidden[row] = prefill.hidden
-            self._later_text[row, : len(prefill.later_text)] = prefill.later_text
-            self._prompt_length[row].fill_(prefill.length)
-            self._last_text[row].fill_(len(prefill.later_text) - 1)
-        self._longest = max(prefill.length for prefill in prefills)
-        for ours, theirs in zip(self._sampler.buffers(), sampler.buffers(), strict=True):
+    def start(self, sampler: Sampler, states: Sequence[RowState]) -> None:
+        """Seat rows, whose sampler has the shape of the one that built this loop."""
+        for ours, theirs in zip(self.sampler.buffers(), sampler.buffers(), strict=True):
             ours.copy_(theirs, non_blocking=True)
+        for row, state in enumerate(states):
+            self._cache[:, row, :, : state.length] = state.cache
+            self._hidden[row] = state.hidden
+            self._later_text[row, : len(state.later_text)] = state.later_text
+            self._frame[row].fill_(state.fed)
+            self._prompt_length[row].fill_(state.length - state.fed)
+            self._last_text[row].fill_(len(state.later_text) - 1)
+            if state.codes is not None and state.drawn is not None:
+                self._codes[row], self.sampler.drawn[row] = state.codes, state.drawn
+        self._started = [(state.length, state.fed, len(state.later_text)) for state in states]
+        self._steps, self._longest = 0, max(state.length for state in states)
 
-    def frames(self) -> Iterator[list[Drawn]]:
-        """Each row's next codes, and what the sampler saw in drawing the first of them."""
-        drawn = self.first_frame()
-        while True:
-            rows = drawn.tolist()  # the one sync
-            if self._graphs:  # the device works on while the caller deals with this frame
-                drawn = self.next_frame()
-            yield [_unpack(row) for row in rows]
-            if not self._graphs:
-                drawn = self.next_frame()
+    @torch.inference_mode()
+    def state_of(self, row: int, copy: bool) -> RowState:
+        """Unless copied, it is a view, which lasts until this loop moves on."""
+        length, fed, text = self._started[row]
+        cache = self._cache[:, row, :, : length + self._steps]
+        parts = [cache, self._hidden[row], self._later_text[row, :text]]
+        parts += [self._codes[row], self.sampler.drawn[row]]
+        cache, hidden, later_text, codes, drawn = (p.clone() if copy else p for p in parts)
+        return RowState(cache, hidden, later_text, fed + self._steps, codes, drawn)
+
+    @torch.inference_mode()
+    def clear(self) -> None:
+        """Attention multiplies even what it hides, so one take's NaN would reach the next."""
+        self._cache.zero_()
+        self._predictor_cache.zero_()
 
     @torch.inference_mode()
     def first_frame(self) -> Tensor:
@@ -88,8 +86,9 @@ class FrameLoop:
 
     @torch.inference_mode()
     def next_frame(self) -> Tensor:
-        self._longest += 1
+        self._steps, self._longest = self._steps + 1, self._longest + 1
         if self._longest > self.slots:
+            self.grown = True
             self._cache = F.pad(self._cache, (0, 0, 0, self.slots))
             self._graphs = self._graphs and (self._graphs[0], Graphs(self._cache.device))
         return self._run(self._feed_and_draw, 1)
@@ -111,7 +110,7 @@ class FrameLoop:
 
     def _draw(self) -> Tensor:
         """For each row: its codes, whether its logits were finite, and its Observation."""
-        talker, sampler, ops = self._talker, self._sampler, self._ops
+        talker, sampler, ops = self._talker, self.sampler, self._ops
         noise = sampler.noise(self._frame)
         seen = [ops.project(self._hidden, talker.codec_head)]
         first, observation = sampler.draw_first(seen[0], noise[:, 0], self._frame)
@@ -128,7 +127,8 @@ class FrameLoop:
         return torch.cat([self._codes.float(), torch.stack([f.float() for f in facts], 1)], dim=1)
 
 
-def _unpack(row: list[float]) -> Drawn:
+def unpack(row: list[float]) -> tuple[list[int], Draw]:
+    """One row's codes, and what the sampler saw in drawing the first of them."""
     codes = len(row) - len(Observation._fields) - 1
     finite, masked, removed, unmasked_id, log_stop, rank = row[codes:]
     if not finite:

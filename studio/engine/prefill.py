@@ -17,10 +17,15 @@ GRAPHED_LENGTHS = (32, 64, 128, 256, 512)  # a longer prompt keeps a GPU busy wi
 
 
 @dataclass(frozen=True)
-class Prefill:
+class RowState:
+    """All that a row needs to carry on in any loop."""
+
     cache: Tensor  # [layer, keys then values, position, head_dim]
     hidden: Tensor  # the last position's state
     later_text: Tensor  # [frame, width]; the last one repeats
+    fed: int = 0  # frames
+    codes: Tensor | None = None  # drawn, and not yet fed back
+    drawn: Tensor | None = None  # the codebook-0 ids so far, for the repetition penalty
 
     @property
     def length(self) -> int:
@@ -34,21 +39,20 @@ class PromptReader:
 
     def read_all(
         self, prompts: Sequence[Prompt], x_vectors: Sequence[Tensor | None]
-    ) -> list[Prefill]:
+    ) -> list[RowState]:
         """One by one, so that no row depends on its neighbours. Equal prompts are read once."""
-        known: dict[tuple[object, ...], Prefill] = {}
-        prefills = []
+        known: dict[tuple[object, ...], RowState] = {}
+        states = []
         for prompt, x_vector in zip(prompts, x_vectors, strict=True):
             key = (id(x_vector), *(track.tobytes() for track in vars(prompt).values()))
             if key not in known:
                 known[key] = self.read(prompt, x_vector)
-            prefills.append(known[key])
-        return prefills
+            states.append(known[key])
+        return states
 
     @torch.inference_mode()
-    def read(self, prompt: Prompt, x_vector: Tensor | None) -> Prefill:
-        length, talker = len(prompt.text), self._talker
-        later_text = talker.embed_text(torch.tensor(prompt.later_text, device=self._device))
+    def read(self, prompt: Prompt, x_vector: Tensor | None) -> RowState:
+        length, later_text = len(prompt.text), self.later_text(prompt)
         padded = next((n for n in GRAPHED_LENGTHS if n >= length and self._graphs), 0)
         # Attention is causal, so what pads the end changes nothing before it.
         tracks = np.column_stack([prompt.text, prompt.codes])
@@ -57,7 +61,11 @@ class PromptReader:
             x_vector = torch.zeros(1, later_text.shape[1], device=self._device)
         inputs = {"tracks": torch.from_numpy(tracks[None]), "x_vector": x_vector}
         read = self._graphs.run(self._run, inputs) if padded and self._graphs else self._run(inputs)
-        return Prefill(read["cache"][:, 0, :, :length], read["states"][0, length - 1], later_text)
+        return RowState(read["cache"][:, 0, :, :length], read["states"][0, length - 1], later_text)
+
+    @torch.inference_mode()
+    def later_text(self, prompt: Prompt) -> Tensor:
+        return self._talker.embed_text(torch.tensor(prompt.later_text, device=self._device))
 
     def _run(self, inputs: Tensors) -> Tensors:
         tracks, stack = inputs["tracks"].to(self._device), self._talker.stack

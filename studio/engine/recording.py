@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 
 import numpy as np
 import torch
 
 from studio.audio import FRAME_MS, FRAME_SAMPLES, Samples
 from studio.audio.levels import window_levels_dbfs
+from studio.audio.pacing import chunk_after
 from studio.errors import StudioError
 from studio.model.codec import Codec
 from studio.model.streaming import StreamState
 from studio.postprocess.guards import find_guard
 from studio.take import Draw, Frame, Origin, Take, Timing, Update
-
-_LONGEST_CHUNK = 16  # frames; the first chunk is one, for early sound, and each next one doubles
 
 
 class Recording:
@@ -23,7 +23,7 @@ class Recording:
         self, row: int, origin: Origin, codec: Codec, state: StreamState, stop_id: int
     ) -> None:
         assert origin.request.max_frames is not None
-        self._row, self._origin, self._stop_id = row, origin, stop_id
+        self._row, self.origin, self._stop_id = row, origin, stop_id
         self._codec, self._state = codec, state
         self._limit = origin.request.max_frames
         self._watching = origin.request.postprocess != "off"
@@ -34,6 +34,9 @@ class Recording:
         self._started = time.perf_counter()
         self._first_audio_ms = 0.0
 
+    def ends_with(self, codes: list[int]) -> bool:
+        return codes[0] == self._stop_id or len(self._draws) + 1 >= self._limit
+
     def add(self, codes: list[int], draw: Draw) -> Update | None:
         """Take one draw, and return an update if it completes a chunk."""
         self._draws.append(draw)
@@ -41,8 +44,8 @@ class Recording:
         if not stopped:
             self._waiting.append(codes)
         # A guard never shortens a chunk, so every mode decodes the same chunks to the same audio.
-        chunk_is_full = len(self._waiting) >= min(len(self._frames) + 1, _LONGEST_CHUNK)
-        if not (stopped or chunk_is_full or len(self._draws) == self._origin.request.max_frames):
+        chunk_is_full = len(self._waiting) >= chunk_after(len(self._frames))
+        if not (stopped or chunk_is_full or len(self._draws) == self.origin.request.max_frames):
             return None
 
         sent = len(self._frames)
@@ -51,7 +54,14 @@ class Recording:
         at_limit = len(self._frames) >= self._limit
         kept, finished = min(len(self._frames), self._limit), stopped or at_limit
         take = self._take(kept, stopped and not at_limit) if finished or guard_fired else None
-        return Update(self._row, audio[: (kept - sent) * FRAME_SAMPLES], kept, take, finished)
+        return Update(
+            self._row,
+            audio[: (kept - sent) * FRAME_SAMPLES],
+            kept,
+            take,
+            finished,
+            partial(self._take, kept, False),
+        )
 
     def _decode_waiting(self) -> Samples:
         if not self._waiting:
@@ -61,7 +71,7 @@ class Recording:
             raise StudioError("The codec computed a NaN; its weights may be damaged.")
         levels = window_levels_dbfs(audio, FRAME_SAMPLES).tolist()
         self._frames += [
-            Frame(tuple(codes), codes[0] in self._origin.silence_ids, level)
+            Frame(tuple(codes), codes[0] in self.origin.silence_ids, level)
             for codes, level in zip(self._waiting, levels, strict=True)
         ]
         self._waiting = []
@@ -70,9 +80,9 @@ class Recording:
         return audio
 
     def _check_guards(self) -> bool:
-        request = self._origin.request
+        request = self.origin.request
         silent = [frame.silent for frame in self._frames]
-        guard = find_guard(request.text, silent, FRAME_MS, self._origin.rules)
+        guard = find_guard(request.text, silent, FRAME_MS, self.origin.rules)
         if guard:
             self._limit = min(self._limit, guard.frames + request.run_on_ms // FRAME_MS)
             self._watching = False
@@ -80,7 +90,7 @@ class Recording:
 
     def _take(self, frames: int, ended: bool) -> Take:
         return Take(
-            origin=self._origin,
+            origin=self.origin,
             audio=np.concatenate(self._audio)[: frames * FRAME_SAMPLES],
             frames=tuple(self._frames[:frames]),
             draws=tuple(self._draws[: frames + ended]),

@@ -1,20 +1,19 @@
-"""Runs the talker for batch after batch: eagerly, or as CUDA graphs that are kept for the next."""
+"""Hands out frame loops: eager ones, or CUDA graphs that are kept for the next batch."""
 
 from __future__ import annotations
 
-from collections.abc import Generator, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 
-from torch import Tensor
-
-from studio.engine.loop import Drawn, FrameLoop, slots_for
-from studio.engine.prefill import PromptReader
-from studio.engine.prompt import Prompt
+from studio.engine.loop import FrameLoop
+from studio.engine.prefill import PromptReader, RowState
 from studio.engine.sampler import Sampler
 from studio.model.operations import PLAIN, Operations
 from studio.model.talker import Talker
 
-_LOOPS_KEPT = 4
+_LOOPS_KEPT = 6
 _MOST_SLOTS_KEPT = 8192  # over all a loop's rows: 0.9 GB for the released models
+# The cache doubles for a take that outlasts these, which on a GPU means a new graph.
+_FRAMES_RESERVED, _FRAMES_RESERVED_IN_A_GRAPH = 32, 384
 
 
 class Runner:
@@ -23,23 +22,19 @@ class Runner:
         self.reader = PromptReader(talker, graphed)
         self._idle: dict[Hashable, FrameLoop] = {}  # the longest unused comes first
 
-    def frames(
-        self, sampler: Sampler, prompts: Sequence[Prompt], x_vectors: Sequence[Tensor | None]
-    ) -> Generator[list[Drawn]]:
-        """Frames without end. Close the iterator to free its loop for the next batch."""
-        prefills = self.reader.read_all(prompts, x_vectors)
-        slots = slots_for(prefills)
-        shape = (sampler.shape, slots)
-        loop = self._idle.pop(shape, None) or FrameLoop(
+    def start(self, sampler: Sampler, states: Sequence[RowState]) -> FrameLoop:
+        reserved = _FRAMES_RESERVED_IN_A_GRAPH if self.graphed else _FRAMES_RESERVED
+        needed = max(max(state.length + reserved, len(state.later_text)) for state in states)
+        slots = 1 << (needed - 1).bit_length()  # so that most batches can take over a loop
+        loop = self._idle.pop((sampler.shape, slots), None) or FrameLoop(
             self._talker, sampler, slots, self.ops, self.graphed
         )
-        loop.start(sampler, prefills)
-        del prefills
-        try:
-            yield from loop.frames()
-        except GeneratorExit:
-            if self.graphed and loop.slots == slots and slots * sampler.rows <= _MOST_SLOTS_KEPT:
-                self._idle[shape] = loop
-                if len(self._idle) > _LOOPS_KEPT:
-                    del self._idle[next(iter(self._idle))]
-            raise
+        loop.start(sampler, states)
+        return loop
+
+    def release(self, loop: FrameLoop) -> None:
+        if self.graphed and not loop.grown and loop.slots * loop.sampler.rows <= _MOST_SLOTS_KEPT:
+            loop.clear()
+            self._idle[loop.sampler.shape, loop.slots] = loop
+            if len(self._idle) > _LOOPS_KEPT:
+                del self._idle[next(iter(self._idle))]

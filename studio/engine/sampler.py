@@ -50,14 +50,14 @@ class Sampler(nn.Module):
             config.codebook_size,
         )
         self._penalty = column([s.repetition_penalty for s in settings], torch.float32)
-        self._drawn = nn.Buffer(torch.zeros(self.rows, size, dtype=torch.bool))
+        self.drawn = nn.Buffer(torch.zeros(self.rows, size, dtype=torch.bool))
 
         ids = torch.arange(size)
         self._is_stop = nn.Buffer(ids == self._stop_id)
         self._is_control = nn.Buffer((ids >= size - _CONTROL_IDS) & ~self._is_stop)
         self._stop_from = column([first_stop_frame(request) for request in requests], torch.long)
         self._mask_frames = column([request.mask_frames or 0 for request in requests], torch.long)
-        self._mask = nn.Buffer(torch.zeros_like(self._drawn))
+        self._mask = nn.Buffer(torch.zeros_like(self.drawn))
         for mask, request in zip(self._mask, requests, strict=True):
             masked = {*silence_ids, *request.extra_mask_ids}
             mask[list(masked)] = True
@@ -86,7 +86,7 @@ class Sampler(nn.Module):
         logits = logits.float()
         penalised = torch.where(logits < 0, logits * self._penalty, logits / self._penalty)
         barred = self._is_control | (self._is_stop & (frame < self._stop_from))
-        allowed = torch.where(self._drawn, penalised, logits).masked_fill(barred, -torch.inf)
+        allowed = torch.where(self.drawn, penalised, logits).masked_fill(barred, -torch.inf)
         unmasked = allowed / self._first.temperature
         masking = frame < self._mask_frames
         mask = self._mask & masking
@@ -94,7 +94,7 @@ class Sampler(nn.Module):
 
         kept, kept_unmasked = self._first.survivors(scaled), self._first.survivors(unmasked)
         ids = (kept + noise).argmax(-1)
-        self._drawn.scatter_(1, ids[:, None], True)
+        self.drawn.scatter_(1, ids[:, None], True)
         stop = scaled[:, self._stop_id]
         return ids, Observation(
             masked=masking[:, 0],

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
-from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -122,9 +120,11 @@ def checked_codec(codec: Codec, codebooks: int) -> Codec:
 
 def _two_frames(runner: Runner, config: ModelConfig, rows: int) -> object:
     requests = [Request("Any", seed=seed, sampling=config.sampling) for seed in range(rows)]
-    prompts = [_any_prompt(3, config)] * rows
-    with closing(runner.frames(Sampler(requests, config, ()), prompts, [None] * rows)) as frames:
-        return list(islice(frames, 2))
+    states = [runner.reader.read(_any_prompt(3, config), None)] * rows
+    loop = runner.start(Sampler(requests, config, ()), states)
+    frames = [loop.first_frame().tolist(), loop.next_frame().tolist()]
+    runner.release(loop)
+    return frames
 
 
 def _any_prompt(length: int, config: ModelConfig) -> Prompt:

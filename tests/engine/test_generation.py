@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 
 from studio import Clone, Preset, Request, Sampling, Studio, StudioError, save_audio, save_trace
 from studio.audio.levels import window_levels_dbfs
-from studio.engine import loop, silence
+from studio.engine import runner, silence
 from studio.errors import CancelledError
 from studio.examples import EXAMPLE_VOICES
 from studio.export import load_take
@@ -76,7 +76,7 @@ def test_a_seed_repeats_a_take_also_between_threads(studio, usual):
 def test_a_take_that_outgrows_the_cache_is_unchanged(studio, usual, monkeypatch):
     request = replace(usual, max_frames=80, hold_stop_ms=9_000)
     roomy = studio.speak(request)
-    monkeypatch.setattr(loop, "_FRAMES_RESERVED", 1)
+    monkeypatch.setattr(runner, "_FRAMES_RESERVED", 1)
     assert_same(studio.speak(request), roomy)
 
 
@@ -166,14 +166,14 @@ def test_a_cancelled_take_never_passes_for_a_finished_one(studio, usual):
 
 
 def test_lack_of_memory_is_one_sentence_and_the_studio_goes_on(usual, monkeypatch):
-    studio = Studio()
+    studio = Studio(precision="float32")
     with monkeypatch.context() as patch:
         patch.setattr(psutil, "virtual_memory", lambda: type("Memory", (), {"available": 0}))
         patch.setattr(psutil, "swap_memory", lambda: type("Swap", (), {"free": 0}))
         with pytest.raises(StudioError, match="not enough memory to load small-base"):
             studio.speak(usual)
     with monkeypatch.context() as patch:
-        patch.setattr(loop, "_FRAMES_RESERVED", 2**48)  # a real allocation, that really fails
+        patch.setattr(runner, "_FRAMES_RESERVED", 2**48)  # a real allocation, that really fails
         with pytest.raises(StudioError, match="not enough memory to generate"):
             studio.speak(usual)
     assert studio.speak(usual).frames

@@ -1,15 +1,18 @@
 """The graphed engine, replayed on the CPU, against the eager one."""
 
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from benchmarks.gpu import codes_of, job, speak
-from studio import Sampling
-from studio.engine import loop, speedups
+from studio import Sampling, TextFeed
+from studio.engine import runner, speedups
+from studio.engine.batch import Batch
 from studio.gpu import graphs
 from studio.model.operations import PLAIN
+from studio.postprocess.config import RuleConfig
 from tests.gpu import recorded_graph
 from tests.gpu.recorded_graph import RecordedGraph
 
@@ -18,7 +21,7 @@ from tests.gpu.recorded_graph import RecordedGraph
 def eager(engine_for, monkeypatch):
     monkeypatch.setattr(graphs, "capture", recorded_graph.capture)
     monkeypatch.setattr(speedups, "checked_kernels", lambda _: PLAIN)
-    monkeypatch.setattr(loop, "_FRAMES_RESERVED", 4)
+    monkeypatch.setattr(runner, "_FRAMES_RESERVED_IN_A_GRAPH", 4)
     return engine_for("large-base")
 
 
@@ -47,6 +50,25 @@ def test_replays_give_the_eager_takes_from_one_batch_to_the_next(eager):
             np.testing.assert_array_equal(codes_of(ours), codes_of(plain))
             np.testing.assert_allclose(ours.audio, plain.audio, atol=1e-5)
         assert RecordedGraph.replays >= replays + len(ours.frames)
+
+
+def test_rows_join_wait_and_leave_a_graphed_batch_unchanged(eager):
+    more, rules = TextFeed(), RuleConfig()
+    whole = job(24, 20, text_layout="fed", seed=3)
+    opening = replace(whole, request=replace(whole.request, text=whole.request.text[:8]), more=more)
+    later = {2: [job(frames=5, seed=1), job(9, 12, seed=2)], 9: [job(30, 6, seed=4)]}
+    batch, takes = Batch(sped_up(eager)), {}
+    jobs = dict(zip(batch.add([opening], rules), [whole], strict=True))
+    for step in range(60):
+        if step in later:
+            jobs |= zip(batch.add(later[step], rules), later[step], strict=True)
+        if step == 12:
+            more.add(whole.request.text[8:])
+            more.close()
+        takes |= {row: update.take for row, update in batch.step() or ()}
+    assert len(takes) == 4
+    for row, take in takes.items():
+        np.testing.assert_array_equal(codes_of(take), codes_of(*speak(eager, [jobs[row]])))
 
 
 def test_a_replay_that_differs_means_running_eagerly_and_saying_so(eager, monkeypatch, caplog):

@@ -1,0 +1,25 @@
+"""Prints qwen-tts's ms a frame. Runs in its own environment: MODEL CLIP TEXT FRAMES"""
+
+import sys
+import time
+
+import soundfile
+import torch
+from qwen_tts import Qwen3TTSModel
+
+
+def main(folder: str, clip: str, text: str, frames: str) -> None:
+    model = Qwen3TTSModel.from_pretrained(folder, dtype=torch.bfloat16, device_map="cpu")
+    voice = model.create_voice_clone_prompt(
+        soundfile.read(clip, dtype="float32"), x_vector_only_mode=True
+    )
+    for limit in (4, int(frames) + 1):  # a warm-up first; it gives one frame fewer than its limit
+        started = time.perf_counter()
+        (audio,), _ = model.generate_voice_clone(
+            text, "Auto", voice_clone_prompt=voice, max_new_tokens=limit, non_streaming_mode=True
+        )
+    print(1000 * (time.perf_counter() - started) / (len(audio) / 1920))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,114 @@
+"""A take's sound on its way to the browser while it is generated.
+
+Gradio's own streaming is lossy and starts a second late, so this is a plain HTTP response of
+packets: a count of samples, a delay in seconds, and then the samples, all 32-bit little-endian.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import struct
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+import numpy as np
+from starlette.requests import Request
+from starlette.responses import StreamingResponse
+from starlette.routing import Route
+
+from studio.audio import FRAME_MS, Samples
+from studio.audio.pacing import chunk_after, playback_delay_ms
+from studio.take import Update
+from studio.text.length import expected_length
+
+_MARGIN = 1.25  # on the text's length and on the speed, which both vary from take to take
+_FRAMES_TO_MEASURE = 7
+_LONGEST_DELAY_MS = 500  # for more, wait here: the take may end sooner than expected
+_CLAIM_SECONDS = 30
+
+
+class Channel:
+    """One take's packets, written by the job's thread and read by the server's."""
+
+    def __init__(self) -> None:
+        self._packets: deque[bytes | None] = deque()
+        self._wake: Callable[[], object] = lambda: None
+        self.claimed = False
+
+    def send(self, audio: Samples, delay_ms: float) -> None:
+        self._put(struct.pack("<If", len(audio), delay_ms / 1000) + audio.astype("<f4").tobytes())
+
+    def close(self) -> None:
+        self._put(None)
+
+    def _put(self, packet: bytes | None) -> None:
+        self._packets.append(packet)
+        with suppress(RuntimeError):  # the server has stopped
+            self._wake()
+
+    async def read(self) -> AsyncIterator[bytes]:
+        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        self._wake = lambda: loop.call_soon_threadsafe(news.set)
+        while True:
+            news.clear()
+            while self._packets:
+                if (packet := self._packets.popleft()) is None:
+                    return
+                yield packet
+            try:
+                await asyncio.wait_for(news.wait(), _CLAIM_SECONDS)
+            except TimeoutError:
+                if not self.claimed:
+                    return
+
+
+class Channels:
+    """The browser makes up each name, so that its request and the job can come in either order."""
+
+    def __init__(self) -> None:
+        self._open: WeakValueDictionary[str, Channel] = WeakValueDictionary()
+        self.route = Route("/live/{name}", self._respond)
+
+    def claim(self, name: str) -> Channel:
+        channel = self._open.setdefault(name, Channel()) if name else Channel()
+        channel.claimed = True
+        return channel
+
+    async def _respond(self, request: Request) -> StreamingResponse:
+        channel = self._open.setdefault(request.path_params["name"], Channel())
+        headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+        return StreamingResponse(channel.read(), headers=headers, media_type="audio/x-onset")
+
+
+class Pacer:
+    """Holds the first chunks back until the rest can be expected to arrive in time."""
+
+    def __init__(self, channel: Channel, text: str, ms_per_frame: float | None) -> None:
+        """Without the speed of an earlier take, this one's first frames are timed."""
+        self._channel, self._ms_per_frame = channel, ms_per_frame
+        self._expected = round(_MARGIN * expected_length(text).read_ms / FRAME_MS)
+        self._held: list[Samples] = []
+        self._first_at, self._state = 0.0, "holding"
+
+    def add(self, update: Update) -> None:
+        if self._state == "over":
+            return
+        self._held.append(update.audio)
+        last = update.take is not None  # what runs on past a guard is not for listening to
+        delay_ms = 0.0 if last or self._state == "flowing" else self._delay_ms(update.frames)
+        if delay_ms is not None:
+            self._channel.send(np.concatenate(self._held), delay_ms)
+            self._held, self._state = [], "over" if last else "flowing"
+
+    def _delay_ms(self, frames: int) -> float | None:
+        """None while it is better to look again at the next chunk."""
+        self._first_at, speed = self._first_at or time.perf_counter(), self._ms_per_frame
+        if frames >= _FRAMES_TO_MEASURE:
+            speed = 1000 * (time.perf_counter() - self._first_at) / (frames - 1)
+        if speed is None:
+            return None
+        delay_ms = playback_delay_ms(frames, self._expected, _MARGIN * speed)
+        return delay_ms if delay_ms <= min(chunk_after(frames) * speed, _LONGEST_DELAY_MS) else None

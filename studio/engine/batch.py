@@ -1,0 +1,123 @@
+"""The running batch. Rows join it, wait for text and leave it between one frame and the next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from torch import Tensor
+
+from studio.engine.loop import FrameLoop, unpack
+from studio.engine.row import Row
+from studio.engine.sampler import Sampler
+from studio.errors import StudioError
+from studio.postprocess.config import RuleConfig
+from studio.request import Job
+from studio.take import Update
+
+if TYPE_CHECKING:
+    from studio.engine.engine import Engine
+
+Event = tuple[Row, Update | StudioError]
+
+
+class Batch:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._runner = engine, engine.runner
+        self._rows: list[Row] = []
+        self._loops: dict[FrameLoop, list[Row]] = {}  # newcomers have their own for one frame
+        self._launched: tuple[list[Row], Tensor] | None = None
+
+    def __len__(self) -> int:
+        return sum(not row.done for row in self._rows)
+
+    def add(self, jobs: Sequence[Job], rules: RuleConfig) -> list[Row]:
+        """To take a row out early, set its `done`."""
+        voices = [self._engine.prepare_voice(job) for job in jobs]
+        pairs = enumerate(zip(jobs, voices, strict=True))
+        rows = [Row(self._engine, number, job, voice, rules) for number, (job, voice) in pairs]
+        self._sampler(rows)  # refuses bad settings while they can harm no other row
+        self._rows += rows
+        return rows
+
+    def step(self) -> list[Event] | None:
+        """Draw a frame. None if every row is waiting for its text."""
+        events = self._take_in_text()
+        launched, self._launched = self._launched or self._launch(), None
+        if launched is None:
+            return events or None
+        rows, drawn = launched[0], launched[1].tolist()  # the one sync
+        if self._runner.graphed:  # the device works on while this frame is decoded
+            self._launched = self._launch()
+        for row, values in zip(rows, drawn, strict=False):
+            try:
+                if not row.done and (update := row.add(*unpack(values))):
+                    events.append((row, update))
+            except StudioError as error:  # a NaN is this row's alone
+                row.done = True
+                events.append((row, error))
+        return events
+
+    def close(self) -> None:
+        while self._loops:
+            self._runner.release(self._loops.popitem()[0])
+
+    def _take_in_text(self) -> list[Event]:
+        self._rows, failures = [row for row in self._rows if not row.done], list[Event]()
+        for row in self._rows:
+            try:
+                row.take_in_text()
+            except StudioError as error:
+                row.done = True
+                failures.append((row, error))
+        return failures
+
+    def _launch(self) -> tuple[list[Row], Tensor] | None:
+        ready = [row for row in self._rows if row.ready]
+        if fresh := [row for row in ready if row.state is None]:
+            prompts, x_vectors = [r.prompt for r in fresh], [r.x_vector for r in fresh]
+            for row, state in zip(
+                fresh, self._runner.reader.read_all(prompts, x_vectors), strict=True
+            ):
+                row.state, row.has_new_text = state, False
+            return fresh, self._start(fresh).first_frame()
+        if not ready:
+            return None
+        if not self._serves(ready):
+            self._regroup(ready)
+        ((loop, rows),) = self._loops.items()
+        for row in ready:
+            row.fed += 1
+        return rows, loop.next_frame()
+
+    def _serves(self, ready: list[Row]) -> bool:
+        if len(self._loops) != 1 or any(row.has_new_text for row in ready):
+            return False
+        (rows,) = self._loops.values()
+        # On a GPU, a finished row costs less than the graph of a smaller batch.
+        return [row for row in rows if not (row.done and self._runner.graphed)] == ready
+
+    def _regroup(self, ready: list[Row]) -> None:
+        old, self._loops = self._loops, {}
+        for loop, rows in old.items():
+            for index, row in enumerate(rows):
+                if not row.done:
+                    row.state = loop.state_of(index, copy=row not in ready)
+        for row in ready:
+            row.renew_text()
+        self._start(ready)
+        for loop in old:  # only now, since the states above were views of them
+            self._runner.release(loop)
+
+    def _start(self, rows: list[Row]) -> FrameLoop:
+        size = 1 << (len(rows) - 1).bit_length() if self._runner.graphed else len(rows)
+        filled = rows + rows[-1:] * (size - len(rows))  # so that a few graphs serve every size
+        loop = self._runner.start(self._sampler(filled), [row.state for row in filled if row.state])
+        for index, row in enumerate(rows):
+            row.state = loop.state_of(index, copy=False)  # lets go of the memory that it came from
+        self._loops[loop] = rows
+        return loop
+
+    def _sampler(self, rows: list[Row]) -> Sampler:
+        engine = self._engine
+        return Sampler([row.request for row in rows], engine.config, engine.silence_ids)

@@ -1,0 +1,76 @@
+"""One request in a batch: its prompt, its recording, and how much of its text has come."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from studio.engine.prefill import RowState
+from studio.engine.recording import Recording
+from studio.errors import StudioError
+from studio.postprocess.config import RuleConfig
+from studio.request import Job
+from studio.take import Draw, Update
+
+if TYPE_CHECKING:
+    from studio.engine.engine import Engine, PreparedVoice
+
+TEXT_WAIT_SECONDS = 60
+_CLOSING_IDS = 2  # the end of the text, and the pad after it
+
+
+class Row:
+    def __init__(
+        self, engine: Engine, number: int, job: Job, voice: PreparedVoice, rules: RuleConfig
+    ) -> None:
+        self._engine, self._job, self._voice = engine, job, voice
+        self.request, self.x_vector = job.request, voice.x_vector
+        origin, stop_id = engine.origin(job, rules), engine.config.ids.stop
+        self._recording = Recording(number, origin, engine.codec, voice.decoder.fork(), stop_id)
+        self.prompt = engine.prompt(self.request, voice)
+        self.state: RowState | None = None  # until its prompt has been read
+        self.fed, self.done, self.has_new_text = 0, False, False
+        # How many of the prompt's later ids no further text can change. Under 0, not even it.
+        self._settled = -1.0 if job.more else math.inf
+        self._seen: tuple[str, bool] | None = None
+        self._waiting_since = time.monotonic()
+
+    @property
+    def ready(self) -> bool:
+        return not self.done and self._settled >= (self.fed + 1 if self.state else 0)
+
+    def take_in_text(self) -> None:
+        """Looks for more only once the row has run out, since new text means a new loop."""
+        if self.ready or self._job.more is None:
+            self._waiting_since = time.monotonic()
+            return
+        if (so_far := self._job.more.read()) == self._seen:
+            if time.monotonic() - self._waiting_since > TEXT_WAIT_SECONDS:
+                raise StudioError(f"No more text came for {TEXT_WAIT_SECONDS} s.")
+            return
+        self._seen, self._waiting_since = so_far, time.monotonic()
+        self._set_text(so_far[0])
+        text, closed = self.request.text.strip(), so_far[1]
+        settled = text if closed else self._engine.tokenizer.settled(text)
+        self.prompt = self._engine.prompt(self.request, self._voice, settled)
+        self._settled = math.inf if closed else len(self.prompt.later_text) - _CLOSING_IDS
+        self.has_new_text = True
+
+    def renew_text(self) -> None:
+        if self.has_new_text and self.state:
+            later_text = self._engine.runner.reader.later_text(self.prompt)
+            self.state, self.has_new_text = replace(self.state, later_text=later_text), False
+
+    def add(self, codes: list[int], draw: Draw) -> Update | None:
+        if self._job.more and self._recording.ends_with(codes):
+            self._job.more.close()  # so that text which comes too late is refused, and not lost
+            self._set_text(self._job.more.read()[0])
+        update = self._recording.add(codes, draw)
+        self.done = self.done or bool(update and update.finished)
+        return update
+
+    def _set_text(self, more: str) -> None:
+        self.request = replace(self.request, text=self._job.request.text + more)
+        self._recording.origin = replace(self._recording.origin, request=self.request)

@@ -1,0 +1,146 @@
+"""The one thread that generates. Callers' requests join its running batch, and leave when done."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from queue import Empty, SimpleQueue
+
+from studio.engine.batch import Batch
+from studio.engine.engine import Engine
+from studio.engine.row import Row
+from studio.errors import CancelledError, StudioError
+from studio.model.catalog import ModelFiles
+from studio.model.device import explaining_lack_of_memory
+from studio.postprocess.config import RuleConfig
+from studio.progress import Progress
+from studio.request import Job, Precision
+from studio.residence import Residence
+from studio.take import Update
+
+_MOST_ROWS = 16  # no one joins past this, though one caller's own batch may be larger
+_POLL_SECONDS = 0.05
+_TEXT_POLL_SECONDS = 0.002
+
+
+@dataclass(eq=False)
+class _Ticket:
+    model: tuple[ModelFiles, Precision]
+    jobs: Sequence[Job]
+    rules: RuleConfig
+    inbox: SimpleQueue[Update | Exception] = field(default_factory=SimpleQueue)
+    status: tuple[str, float | None] = ("Waiting for the model", None)
+    withdrawn: bool = False
+
+    def report(self, step: str, share: float | None) -> None:
+        if self.withdrawn:
+            raise CancelledError
+        self.status = step, share
+
+    def fail(self, error: Exception) -> None:
+        self.withdrawn = True
+        # A traceback would keep a model in memory, and only a fault of ours needs one.
+        self.inbox.put(type(error)(*error.args) if isinstance(error, StudioError) else error)
+
+
+class Worker:
+    """First come, first served. Its thread lasts only while there is work."""
+
+    def __init__(self, residence: Residence) -> None:
+        self._residence = residence
+        self._waiting: deque[_Ticket] = deque()
+        self._lock, self._awake = threading.Lock(), False
+
+    def stream(
+        self,
+        files: ModelFiles,
+        precision: Precision,
+        jobs: Sequence[Job],
+        rules: RuleConfig,
+        progress: Progress,
+    ) -> Generator[Update]:
+        """Runs in the caller's thread, so a slow caller holds up no one. Close it to withdraw."""
+        ticket, unfinished = _Ticket((files, precision), jobs, rules), len(jobs)
+        try:
+            with self._lock:
+                self._waiting.append(ticket)
+                if not self._awake:
+                    threading.Thread(target=self._work, name="onset-worker", daemon=False).start()
+                    self._awake = True
+            while unfinished:
+                news = None
+                with suppress(Empty):
+                    news = ticket.inbox.get(timeout=_POLL_SECONDS)
+                progress(*ticket.status)
+                if isinstance(news, Exception):
+                    raise news
+                if news:
+                    unfinished -= news.finished
+                    yield news
+        finally:
+            ticket.withdrawn = True
+
+    def _work(self) -> None:
+        while first := self._next():
+            served: dict[Row, _Ticket] = {}
+            try:
+                first.report(*first.status)
+                with self._residence.using(*first.model, first.report) as engine:
+                    self._serve(engine, first, served)
+            except Exception as error:
+                for ticket in {first, *served.values()}:
+                    ticket.fail(error)
+            engine = None  # type: ignore[assignment]  # or it would outlast its unloading
+
+    def _next(self) -> _Ticket | None:
+        with self._lock:
+            self._awake = bool(self._waiting)
+            return self._waiting.popleft() if self._waiting else None
+
+    def _serve(self, engine: Engine, first: _Ticket, served: dict[Row, _Ticket]) -> None:
+        with closing(Batch(engine)) as batch:
+            self._admit(first, engine, batch, served)
+            while True:
+                for row, ticket in list(served.items()):
+                    if ticket.withdrawn or row.done:
+                        row.done = True
+                        del served[row]
+                while newcomer := self._newcomer(first.model, len(batch)):
+                    self._admit(newcomer, engine, batch, served)
+                if not len(batch):
+                    return
+                if (events := batch.step()) is None:
+                    time.sleep(_TEXT_POLL_SECONDS)
+                for row, news in events or ():
+                    if isinstance(news, Update):
+                        served[row].inbox.put(news)
+                    else:
+                        served[row].fail(news)
+
+    def _newcomer(self, model: tuple[ModelFiles, Precision], rows: int) -> _Ticket | None:
+        """No one overtakes: a request for another model gets its turn once this batch ends."""
+        with self._lock:
+            while self._waiting and self._waiting[0].withdrawn:
+                self._waiting.popleft()
+            if not self._waiting or self._residence.wanted:
+                return None
+            fits = (
+                self._waiting[0].model == model and rows + len(self._waiting[0].jobs) <= _MOST_ROWS
+            )
+            return self._waiting.popleft() if fits else None
+
+    def _admit(
+        self, ticket: _Ticket, engine: Engine, batch: Batch, served: dict[Row, _Ticket]
+    ) -> None:
+        ticket.status = "Speaking", None
+        ran_on = {"model": engine.files.source, "precision": engine.precision}
+        try:
+            jobs = [replace(job, request=replace(job.request, **ran_on)) for job in ticket.jobs]  # type: ignore[arg-type]
+            with explaining_lack_of_memory("generate this take"):
+                served |= dict.fromkeys(batch.add(jobs, ticket.rules), ticket)
+        except Exception as error:
+            ticket.fail(error)
