@@ -30,7 +30,7 @@ def _official_ms(folder: str, frames: int) -> float | None:
     if not (python := os.environ.get("ONSET_OFFICIAL_PYTHON")):
         return None
     arguments = [folder, str(_WOMAN.clip), SENTENCE, str(frames)]
-    printed = subprocess.check_output([python, "-m", "benchmarks.official_speed", *arguments])
+    printed = subprocess.check_output([python, "-m", "benchmarks.official", *arguments])
     return float(printed.split()[-1])
 
 
@@ -69,9 +69,7 @@ def main(
     one = bench.time([bench.request(frames)])
     print(f"{bench.studio.running}: ready in {bench.ready_seconds:.1f} s")
     if official:
-        print(
-            f"qwen-tts in bfloat16: {official:.0f} ms a frame, {official / one.ms_per_frame:.1f}x ours"
-        )
+        print(f"qwen-tts, bfloat16: {official:.0f} ms a frame, {official / one.ms_per_frame:.1f}x")
     print("| Request | First audio | Per frame | Against one take | Peak memory so far |")
     print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as scratch:
@@ -82,7 +80,8 @@ def main(
             timing = bench.time(requests, runs=1) if requests else one
             print(
                 f"| {name} | {timing.first_audio_ms:,.0f} ms | {timing.ms_per_frame:,.0f} ms "
-                f"| {timing.ms_per_frame / one.ms_per_frame:.1f}x | {bench.peak_bytes / 1e9:.1f} GB |",
+                f"| {timing.ms_per_frame / one.ms_per_frame:.1f}x | "
+                f"{bench.peak_bytes / 1e9:.1f} GB |",
                 flush=True,
             )
     if not brief:

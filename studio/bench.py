@@ -53,11 +53,12 @@ class Bench:
         one = self.time([request])
         four = self.time([replace(request, mask_frames=masked) for masked in range(4)])
         yield f"{self.studio.running}; takes of {frames} frames"
+        each = one.ms_per_frame
         figures = {
             "Start to ready": f"{self.ready_seconds:.1f} s",
             "First audio": f"{one.first_audio_ms:,.0f} ms",
-            "One take": f"{one.ms_per_frame:,.1f} ms a frame, {FRAME_MS / one.ms_per_frame:.1f}x real time",
-            "Four mask settings": f"{four.ms_per_frame / one.ms_per_frame:.1f}x the time of one take",
+            "One take": f"{each:,.1f} ms a frame, {FRAME_MS / each:.1f}x real time",
+            "Four mask settings": f"{four.ms_per_frame / each:.1f}x the time of one take",
             "Peak main memory": f"{self.peak_bytes / 1e9:.1f} GB",
         }
         yield from (f"{name:<20}{figure}" for name, figure in figures.items())

@@ -5,27 +5,20 @@ python -m tests.parity.official CHECKPOINTS OUT.npz SAMPLE_STEP [CASE ...]
 
 import sys
 from functools import cache
-from importlib.machinery import ModuleSpec
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import torch
+from safetensors import safe_open
 
+from benchmarks.official import load_official
 from tests.parity.cases import CASES, SAMPLED, SAMPLING, long_codes, reference_audio
 
 
 @cache
 def load(folder):
-    import transformers.modeling_utils  # noqa: F401  (it must see that torchaudio is absent)
-
-    # Only the 25 Hz code uses torchaudio, which has no build for this torch.
-    for name in ("torchaudio", "torchaudio.compliance", "torchaudio.compliance.kaldi"):
-        sys.modules.setdefault(name, mock.MagicMock(__spec__=ModuleSpec(name, None)))
-    from qwen_tts import Qwen3TTSModel
-    from safetensors import safe_open
-
-    tts = Qwen3TTSModel.from_pretrained(str(folder), dtype=torch.float32)
+    tts = load_official(str(folder), torch.float32)
     # The official loader only warns of a tensor that it lacks, and keeps random values for it.
     for module, part in ((tts.model, "."), (tts.model.speech_tokenizer.model, "speech_tokenizer")):
         with safe_open(Path(folder) / part / "model.safetensors", "pt") as stored:

@@ -2,14 +2,27 @@
 
 import sys
 import time
+from importlib.machinery import ModuleSpec
+from typing import Any
+from unittest import mock
 
 import soundfile
 import torch
-from qwen_tts import Qwen3TTSModel
+
+
+def load_official(folder: str, dtype: torch.dtype) -> Any:
+    import transformers.modeling_utils  # noqa: F401  (it must see that torchaudio is absent)
+
+    # Only the 25 Hz code uses torchaudio, which has no build for this torch.
+    for name in ("torchaudio", "torchaudio.compliance", "torchaudio.compliance.kaldi"):
+        sys.modules.setdefault(name, mock.MagicMock(__spec__=ModuleSpec(name, None)))
+    from qwen_tts import Qwen3TTSModel
+
+    return Qwen3TTSModel.from_pretrained(folder, dtype=dtype)
 
 
 def main(folder: str, clip: str, text: str, frames: str) -> None:
-    model = Qwen3TTSModel.from_pretrained(folder, dtype=torch.bfloat16, device_map="cpu")
+    model = load_official(folder, torch.bfloat16)
     voice = model.create_voice_clone_prompt(
         soundfile.read(clip, dtype="float32"), x_vector_only_mode=True
     )
