@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from studio.errors import CancelledError, DownloadError, StudioError
@@ -143,15 +144,16 @@ class Studio:
 
     def _load(self, model: str | None, kind: str, progress: Progress) -> ModelFiles:
         files = self._or_mini(model, kind, lambda name: fetch_model(name, progress))
-        with self._home().using(files, self.precision, progress):
-            return files
+        load = partial(self._home().load, files, self.precision)
+        return self._worker.run(load, progress).files
 
     def encode(
         self, audio: Samples, progress: Progress = ignore_progress
     ) -> tuple[str, list[int], frozenset[int]]:
         """The default model's name, and its codec's codebook-0 ids for audio and for silence."""
         name, folder = self._or_mini(None, "clone", lambda n: (n, fetch_codec_of(n, progress)))
-        return short_name(name), *self._home().encode(folder, self.precision, audio, progress)
+        encode = partial(self._home().encode, folder, self.precision, audio)
+        return short_name(name), *self._worker.run(encode, progress)
 
     @property
     def running(self) -> str | None:

@@ -1,8 +1,7 @@
-"""The device, and the models that are loaded on it."""
+"""The device, and the models that are loaded on it. Only the worker changes them."""
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,8 +41,6 @@ class Residence:
         self._roomy = free_gpu_bytes(self._device) >= _LARGE_MODEL_GPU_BYTES[exact]
         self._engines: tuple[Engine, ...] = ()  # the one used last comes first
         self._codec: Codec | None = None
-        self._turn = threading.Lock()
-        self.wanted: set[int] = set()  # by the threads that are waiting for their turn
 
     @property
     def running(self) -> str | None:
@@ -65,22 +62,23 @@ class Residence:
     def using(
         self, files: ModelFiles, precision: Precision | None, progress: Progress
     ) -> Iterator[Engine]:
-        """Sole use of the device, with this model loaded."""
-        with self._in_turn(progress):
-            with explaining_lack_of_memory(f"load {files.name}"):
-                engine = self._load(files, precision or self.precision, progress)
-            with explaining_lack_of_memory("generate this take"):
-                try:
-                    yield engine
-                except (MemoryError, RuntimeError):
-                    self._engines = (engine,)  # so that a second try has all the memory
-                    raise
+        engine = self.load(files, precision, progress)
+        with explaining_lack_of_memory("generate this take"):
+            try:
+                yield engine
+            except (MemoryError, RuntimeError):
+                self._engines = (engine,)  # so that a second try has all the memory
+                raise
+
+    def load(self, files: ModelFiles, precision: Precision | None, progress: Progress) -> Engine:
+        with explaining_lack_of_memory(f"load {files.name}"):
+            return self._load(files, precision or self.precision, progress)
 
     def encode(
         self, codec_folder: Path, precision: Precision | None, audio: Samples, progress: Progress
     ) -> tuple[list[int], frozenset[int]]:
         """Codebook 0 of whole frames of audio, and the codec's silence ids."""
-        with self._in_turn(progress), explaining_lack_of_memory("encode this recording"):
+        with explaining_lack_of_memory("encode this recording"):
             dtype = float_dtype(precision or self.precision, self._device)
             codec = self._codec = load_codec(
                 codec_folder, self._device, dtype, progress, self._codec
@@ -92,19 +90,6 @@ class Residence:
                 piece = torch.tensor(frames[first - context : first + _ENCODED_FRAMES]).flatten()
                 ids += codec.encode(piece, codebooks=1)[context:, 0].tolist()
             return ids, cached_silence_ids(codec, data_folder() / "cache", progress)
-
-    @contextmanager
-    def _in_turn(self, progress: Progress) -> Iterator[None]:
-        self.wanted.add(threading.get_ident())
-        try:
-            while not self._turn.acquire(timeout=0.1):
-                progress("Waiting for the model", None)
-        finally:
-            self.wanted.discard(threading.get_ident())
-        try:
-            yield
-        finally:
-            self._turn.release()
 
     def _load(self, files: ModelFiles, precision: Precision, progress: Progress) -> Engine:
         engine = next(

@@ -1,14 +1,19 @@
-"""The one thread that generates. Callers' requests join its running batch, and leave when done."""
+"""The one thread that uses the device. Requests join its running batch, and leave when done.
+
+Loading runs here too. Once a second thread has run torch, OpenMP stops spinning between
+operations, and a CPU frame takes half as long again.
+"""
 
 from __future__ import annotations
 
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
 from studio.engine.batch import Batch
 from studio.engine.engine import Engine
@@ -22,6 +27,7 @@ from studio.request import Job, Precision
 from studio.residence import Residence
 from studio.take import Update
 
+T = TypeVar("T")
 _MOST_ROWS = 16  # no one joins past this, though one caller's own batch may be larger
 _POLL_SECONDS = 0.05
 _TEXT_POLL_SECONDS = 0.002
@@ -29,10 +35,13 @@ _TEXT_POLL_SECONDS = 0.002
 
 @dataclass(eq=False)
 class _Ticket:
-    model: tuple[ModelFiles, Precision]
-    jobs: Sequence[Job]
-    rules: RuleConfig
-    inbox: SimpleQueue[Update | Exception] = field(default_factory=SimpleQueue)
+    """Jobs for a model, or else an errand."""
+
+    model: tuple[ModelFiles, Precision] | None = None
+    jobs: Sequence[Job] = ()
+    rules: RuleConfig = field(default_factory=RuleConfig)
+    errand: Callable[[Progress], Any] | None = None
+    inbox: SimpleQueue[Any] = field(default_factory=SimpleQueue)
     status: tuple[str, float | None] = ("Waiting for the model", None)
     withdrawn: bool = False
 
@@ -64,23 +73,33 @@ class Worker:
         progress: Progress,
     ) -> Generator[Update]:
         """Runs in the caller's thread, so a slow caller holds up no one. Close it to withdraw."""
-        ticket, unfinished = _Ticket((files, precision), jobs, rules), len(jobs)
+        unfinished = len(jobs)
+        with closing(self._follow(_Ticket((files, precision), jobs, rules), progress)) as updates:
+            while unfinished:
+                update = next(updates)
+                unfinished -= update.finished
+                yield update
+
+    def run(self, errand: Callable[[Progress], T], progress: Progress) -> T:
+        """Other work on the device, in its turn."""
+        with closing(self._follow(_Ticket(errand=errand), progress)) as results:
+            return next(results)
+
+    def _follow(self, ticket: _Ticket, progress: Progress) -> Generator[Any]:
         try:
             with self._lock:
                 self._waiting.append(ticket)
                 if not self._awake:
                     threading.Thread(target=self._work, name="onset-worker", daemon=False).start()
                     self._awake = True
-            while unfinished:
-                news = None
+            while True:
+                news = []
                 with suppress(Empty):
-                    news = ticket.inbox.get(timeout=_POLL_SECONDS)
+                    news.append(ticket.inbox.get(timeout=_POLL_SECONDS))
                 progress(*ticket.status)
-                if isinstance(news, Exception):
-                    raise news
-                if news:
-                    unfinished -= news.finished
-                    yield news
+                if news and isinstance(news[0], Exception):
+                    raise news[0]
+                yield from news
         finally:
             ticket.withdrawn = True
 
@@ -89,20 +108,25 @@ class Worker:
             served: dict[Row, _Ticket] = {}
             try:
                 first.report(*first.status)
-                with self._residence.using(*first.model, first.report) as engine:
-                    self._serve(engine, first, served)
+                if first.errand:
+                    first.inbox.put(first.errand(first.report))
+                else:
+                    self._serve(first, served)
             except Exception as error:
                 for ticket in {first, *served.values()}:
                     ticket.fail(error)
-            engine = None  # type: ignore[assignment]  # or it would outlast its unloading
 
     def _next(self) -> _Ticket | None:
         with self._lock:
             self._awake = bool(self._waiting)
             return self._waiting.popleft() if self._waiting else None
 
-    def _serve(self, engine: Engine, first: _Ticket, served: dict[Row, _Ticket]) -> None:
-        with closing(Batch(engine)) as batch:
+    def _serve(self, first: _Ticket, served: dict[Row, _Ticket]) -> None:
+        assert first.model is not None
+        with (
+            self._residence.using(*first.model, first.report) as engine,
+            closing(Batch(engine)) as batch,
+        ):
             self._admit(first, engine, batch, served)
             while True:
                 for row, ticket in list(served.items()):
@@ -126,7 +150,7 @@ class Worker:
         with self._lock:
             while self._waiting and self._waiting[0].withdrawn:
                 self._waiting.popleft()
-            if not self._waiting or self._residence.wanted:
+            if not self._waiting:
                 return None
             fits = (
                 self._waiting[0].model == model and rows + len(self._waiting[0].jobs) <= _MOST_ROWS
