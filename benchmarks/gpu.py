@@ -75,10 +75,12 @@ def check_parity(folder: Path) -> bool:
         ],
         "seven texts": [job(10 + 9 * n, 12 + n, seed=n) for n in range(7)],
         "past the cache's end": [job(frames=520, greedy=True)],
+        "after that graph was freed": [job(frames=20, seed=n) for n in range(4)],
     }
     passed = gpu.runner.graphed and gpu.runner.ops is not PLAIN and gpu.codec.graphs is not None
     print(f"Graphs and kernels are {'on' if passed else 'NOT all on'}.")
     for name, jobs in batches.items():
+        torch.cuda.empty_cache()  # so that a graph which points at freed memory fails
         pairs = list(zip(speak(cpu, jobs), speak(gpu, jobs), strict=True))
         same = all(np.array_equal(codes_of(one), codes_of(other)) for one, other in pairs)
         error = max(np.abs(one.audio - other.audio).max() for one, other in pairs)

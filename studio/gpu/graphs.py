@@ -51,15 +51,20 @@ def capture(
     work: Callable[[], Tensors], stream: torch.cuda.Stream | None, pool: Any
 ) -> tuple[torch.cuda.CUDAGraph, Tensors]:
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
-        return graph, work()
+    # Graphs would otherwise share cuBLAS's scratch memory, and freeing one would free it under
+    # the rest. Cleared on both sides, as torch's compiler does it, each graph has its own.
+    torch._C._cuda_clearCublasWorkspaces()
+    try:
+        with (
+            torch.cuda.stream(torch.cuda.current_stream()),  # a failed capture does not restore it
+            torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"),
+        ):
+            return graph, work()
+    finally:
+        torch._C._cuda_clearCublasWorkspaces()
 
 
 @cache
 def codec_stream(device: torch.device) -> torch.cuda.Stream | None:
-    """Lets the codec run beside the next frame, and ahead of it, as someone waits to hear it.
-
-    Its graphs are captured here too: cuBLAS has a scratch buffer for each stream, which two
-    graphs that run at once must not share.
-    """
+    """Lets the codec run beside the next frame, and ahead of it, as someone waits to hear it."""
     return torch.cuda.Stream(device, priority=-1) if device.type == "cuda" else None
