@@ -27,6 +27,7 @@ from studio.text.length import expected_length
 _MARGIN = 1.25  # on the text's length and on the speed, which both vary from take to take
 _FRAMES_TO_MEASURE = 7
 _LONGEST_DELAY_MS = 500  # for more, wait here: the take may end sooner than expected
+_HEAD_START_SECONDS = 0.03  # the browser adds this
 _CLAIM_SECONDS = 30
 
 
@@ -84,31 +85,38 @@ class Channels:
 
 
 class Pacer:
-    """Holds the first chunks back until the rest can be expected to arrive in time."""
+    """Holds chunks back, at the start or after a gap, until the rest should arrive in time."""
 
     def __init__(self, channel: Channel, text: str, ms_per_frame: float | None) -> None:
         """Without the speed of an earlier take, this one's first frames are timed."""
         self._channel, self._ms_per_frame = channel, ms_per_frame
         self._expected = round(_MARGIN * expected_length(text).read_ms / FRAME_MS)
         self._held: list[Samples] = []
-        self._first_at, self._state = 0.0, "holding"
+        self._sent, self._over = 0, False
+        self._first_at = self._runs_dry_at = 0.0
 
     def add(self, update: Update) -> None:
-        if self._state == "over":
+        if self._over:
             return
+        now = time.perf_counter()
+        self._first_at = self._first_at or now
         self._held.append(update.audio)
-        last = update.take is not None  # what runs on past a guard is not for listening to
-        delay_ms = 0.0 if last or self._state == "flowing" else self._delay_ms(update.frames)
+        self._over = update.take is not None  # what runs on past a guard is not for listening to
+        flowing = now < self._runs_dry_at
+        delay_ms = 0.0 if self._over or flowing else self._delay_ms(update.frames, now)
         if delay_ms is not None:
             self._channel.send(np.concatenate(self._held), delay_ms)
-            self._held, self._state = [], "over" if last else "flowing"
+            lasts_ms = delay_ms + (update.frames - self._sent) * FRAME_MS
+            self._runs_dry_at = max(self._runs_dry_at, now + _HEAD_START_SECONDS) + lasts_ms / 1000
+            self._held, self._sent = [], update.frames
 
-    def _delay_ms(self, frames: int) -> float | None:
+    def _delay_ms(self, frames: int, now: float) -> float | None:
         """None while it is better to look again at the next chunk."""
-        self._first_at, speed = self._first_at or time.perf_counter(), self._ms_per_frame
+        speed = self._ms_per_frame
         if frames >= _FRAMES_TO_MEASURE:
-            speed = 1000 * (time.perf_counter() - self._first_at) / (frames - 1)
+            speed = 1000 * (now - self._first_at) / (frames - 1)
         if speed is None:
             return None
-        delay_ms = playback_delay_ms(frames, self._expected, _MARGIN * speed)
+        expected = self._expected if frames < self._expected else 2 * frames
+        delay_ms = playback_delay_ms(frames, self._sent, expected, _MARGIN * speed)
         return delay_ms if delay_ms <= min(chunk_after(frames) * speed, _LONGEST_DELAY_MS) else None

@@ -26,7 +26,8 @@ from studio.request import Request
 from studio.take import Take, Update
 
 RUN_ON_MS = 10_000
-_REDRAW_SECONDS = 0.5  # the browser may share its cores with the model
+_FIRST_DRAW_SECONDS = 0.5
+_REDRAW_SECONDS = 2  # the browser may share its cores with the model
 
 
 class SpeakTab:
@@ -107,7 +108,7 @@ class SpeakTab:
         def on_update(update: Update) -> None:
             nonlocal so_far, drawn_at
             so_far = f": {update.frames * FRAME_MS / 1000:.1f} s so far"
-            drawn_at = drawn_at or time.monotonic()
+            drawn_at = drawn_at or time.monotonic() - _REDRAW_SECONDS + _FIRST_DRAW_SECONDS
             if pacer is None or early:
                 return
             pacer.add(update)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from studio.errors import CancelledError
 from studio.take import Take
 
 POLL_SECONDS = 0.2
+_HEARTBEAT_SECONDS = 3  # Gradio notices that a visitor has left only between updates
 Job = Callable[[Values, Task[Values]], Values]
 
 
@@ -71,8 +73,13 @@ class Work:
         try:
             yield {self.status: notice("busy", task.step), **self._switched(busy=True)}
             # Stop answers at once, even in a step that cannot be broken off.
+            sent, sent_at = Values(), time.monotonic()
             while not (task.finished.wait(POLL_SECONDS) or task.cancel.is_set()):
-                yield {self.status: notice("busy", task.step, task.share)} | task.news()
+                news = {self.status: notice("busy", task.step, task.share)} | task.news()
+                # Each update costs the browser time, on cores that the model may be using.
+                if news != sent or time.monotonic() - sent_at > _HEARTBEAT_SECONDS:
+                    sent, sent_at = {self.status: news[self.status]}, time.monotonic()
+                    yield news
         finally:
             task.cancel.set()  # the visitor has left, if the task is still running
         done = {self.status: "", **self._switched(busy=False), **task.news()}

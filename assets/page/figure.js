@@ -1,6 +1,7 @@
 // Where a figure's time axis lies on the screen, its playhead, and clicks on it.
 const CLICK_SLACK_PX = 4;
 const NARROWEST_LABELLED_CELL_PX = 8;
+const BUSY_FRAME_MS = 200;
 const ROWS_IN_A_BAND = 4;
 
 function timeAxis(root) {
@@ -41,7 +42,9 @@ function followFigures(selector, draw) {
       axis.plot.classList.toggle("crowded", cellWidth < NARROWEST_LABELLED_CELL_PX);
       draw(root, axis);
     }
-    requestAnimationFrame(everyFrame);
+    // Slowly while the model works, since it may share its cores with this page.
+    if (document.querySelector(".notice.busy")) setTimeout(everyFrame, BUSY_FRAME_MS);
+    else requestAnimationFrame(everyFrame);
   })();
 }
 

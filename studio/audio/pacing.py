@@ -12,10 +12,10 @@ def chunk_after(frames: int) -> int:
     return min(frames + 1, _LONGEST_CHUNK)
 
 
-def playback_delay_ms(frames: int, expected_frames: int, ms_per_frame: float) -> float:
+def playback_delay_ms(frames: int, played: int, expected_frames: int, ms_per_frame: float) -> float:
     """With `frames` at hand: the wait after which every later chunk arrives before it is due."""
     delay, start = 0.0, frames
-    while start < max(expected_frames, frames + 1):
+    while start < expected_frames:
         end = start + chunk_after(start)
-        delay, start = max(delay, (end - frames) * ms_per_frame - start * FRAME_MS), end
+        delay, start = max(delay, (end - frames) * ms_per_frame - (start - played) * FRAME_MS), end
     return delay

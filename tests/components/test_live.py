@@ -68,3 +68,19 @@ def test_sound_is_held_back_only_as_long_as_a_machine_needs(monkeypatch, ms_per_
     assert sizes.sum() == total
     assert (times[1:] <= start + 80 * sizes.cumsum()[:-1]).all()
     assert start <= 1 + ms_per_frame * {5: 1 if known else 7, 50: 16}.get(ms_per_frame, total)
+
+
+def test_a_machine_that_slows_down_leaves_one_gap_and_not_many(monkeypatch):
+    clock, sent, frames = SimpleNamespace(ms=1), [], 0
+    monkeypatch.setattr(live, "time", SimpleNamespace(perf_counter=lambda: clock.ms / 1000))
+    channel = SimpleNamespace(send=lambda audio, delay: sent.append((clock.ms, len(audio), delay)))
+    pacer = live.Pacer(channel, LONG, ms_per_frame=10)
+    while frames < 95:
+        size = chunk_after(frames)
+        frames, clock.ms = frames + size, clock.ms + size * (10 if frames < 3 else 160)
+        pacer.add(SimpleNamespace(audio=np.zeros(size), frames=frames, take=frames == 95 or None))
+    dry_at, gaps = 0, -1
+    for arrival, size, delay in sent:
+        gaps += arrival > dry_at
+        dry_at = max(dry_at, arrival + delay) + 80 * size
+    assert gaps == 1
