@@ -68,7 +68,7 @@ def checked_kernels(talker: Talker) -> Operations:
     from studio.gpu.fused import FusedOperations  # Triton is not on every platform
 
     like, random = talker.code_table.weight, torch.Generator().manual_seed(0)
-    fused = FusedOperations(like.device)
+    fused = FusedOperations()
     far_in = torch.tensor([[2]], device=like.device)
     for stack, start in ((talker.stack, far_in), (talker.code_predictor.stack, 2)):
         x = torch.randn(1, 3, stack.config.width, generator=random).to(like)

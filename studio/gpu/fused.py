@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,21 +12,12 @@ from studio.gpu import kernels
 from studio.model.config import StackConfig
 from studio.model.operations import Attending, Cutoffs, HeadNorms, Operations, rotary_frequencies
 
-_MOST_PROJECTED_ROWS = 4  # beyond this, the matrix units win
+_MOST_PROJECTED_ROWS = 4  # more go to cuBLAS, which uses the matrix units
 _LONG_CACHE_PARTS = 8
-
-
-def projection_tiling(inputs: int, outputs: int, gated: bool, rows: int) -> tuple[int, int]:
-    """Outputs and warps for each program."""
-    return (2 if inputs > 2048 else 4), 4
 
 
 class FusedOperations(Operations):
     """For the talker and its predictor: RMS norms, no window, and a cache that never wraps."""
-
-    def __init__(self, device: torch.device) -> None:
-        overlap = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (9, 0)
-        self._launch = {"OVERLAP": overlap, "launch_pdl": overlap}
 
     def project(
         self,
@@ -42,7 +32,7 @@ class FusedOperations(Operations):
         if rows > _MOST_PROJECTED_ROWS:
             return super().project(x, linear, norm, gated, onto)
         out = x.new_empty(*x.shape[:-1], outputs)
-        block, warps = projection_tiling(inputs, outputs, gated, rows)
+        block = 2 if inputs > 2048 else 4  # as many weights as fit in the registers
         kernels.project[(cdiv(outputs, block),)](
             x.contiguous(),
             linear.weight,
@@ -57,13 +47,11 @@ class FusedOperations(Operations):
             GATED=gated,
             BLOCK_IN=next_power_of_2(inputs),
             BLOCK_OUT=block,
-            num_warps=warps,
-            **self._launch,
         )
         return out
 
     def place(self, config: StackConfig, x: Tensor, start: Tensor | int, span: int) -> Attending:
-        return _CachedAttention(config, start, self._launch)
+        return _CachedAttention(config, start)
 
     def pick(self, logits: Tensor, noise: Tensor, cutoffs: Cutoffs) -> Tensor:
         if cutoffs.has_top_p:
@@ -80,19 +68,14 @@ class FusedOperations(Operations):
             SIZE=size,
             BITS=8 * logits.element_size(),
             BLOCK=next_power_of_2(size),
-            **self._launch,
         )
         return ids
-
-
-ATTEND = {False: (16, 4), True: (32, 4)}
 
 
 @dataclass(frozen=True)
 class _CachedAttention:
     config: StackConfig
     start: Tensor | int
-    launch: dict[str, Any]
 
     def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
         assert cached is not None
@@ -103,7 +86,6 @@ class _CachedAttention:
         out = qkv.new_empty(rows, tokens, config.heads * config.head_dim)
         mixed = qkv.new_empty(heads, parts, config.head_dim, dtype=torch.float32) if long else out
         weights = qkv.new_empty(heads, parts, dtype=torch.float32) if long else None
-        block, warps = ATTEND[long]
         kernels.attend[(rows * tokens, config.heads, parts)](
             qkv,
             norms[0].weight,
@@ -121,12 +103,10 @@ class _CachedAttention:
             KV_HEADS=config.kv_heads,
             DIM=config.head_dim,
             PARTS=parts,
-            BLOCK=block,
-            num_warps=warps,
-            **self.launch,
+            BLOCK=32 if long else 16,
         )
         if long:
             kernels.merge_parts[(heads,)](
-                mixed, weights, out, DIM=config.head_dim, PARTS=parts, num_warps=1, **self.launch
+                mixed, weights, out, DIM=config.head_dim, PARTS=parts, num_warps=1
             )
         return out

@@ -1,21 +1,9 @@
-"""Triton kernels for the operations of a frame. Each computes in float32.
-
-With OVERLAP, a kernel starts while the one before it still runs. It may then touch only
-weights until it has called `_await_inputs`.
-"""
+"""Triton kernels for the operations of a frame. Each computes in float32."""
 
 from __future__ import annotations
 
 import triton
 import triton.language as tl
-from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
-
-
-@triton.jit
-def _await_inputs(OVERLAP: tl.constexpr) -> None:
-    if OVERLAP:
-        gdc_wait()
-        gdc_launch_dependents()
 
 
 @triton.jit
@@ -33,7 +21,6 @@ def project(
     GATED: tl.constexpr,
     BLOCK_IN: tl.constexpr,
     BLOCK_OUT: tl.constexpr,
-    OVERLAP: tl.constexpr,
 ) -> None:
     """A program holds BLOCK_OUT whole rows of the weights, and runs every row of x past them."""
     outputs = tl.program_id(0) * BLOCK_OUT + tl.arange(0, BLOCK_OUT)
@@ -46,7 +33,6 @@ def project(
         up_weights = tl.load(tile + OUTPUTS * INPUTS, in_tile, 0.0)
     if gain is not None:
         gains = tl.load(gain + inputs, is_input, 0.0)
-    _await_inputs(OVERLAP)
 
     for row in tl.static_range(ROWS):
         vector = tl.load(x + row * INPUTS + inputs, is_input, 0.0).to(tl.float32)
@@ -103,7 +89,6 @@ def attend(
     DIM: tl.constexpr,
     PARTS: tl.constexpr,
     BLOCK: tl.constexpr,
-    OVERLAP: tl.constexpr,
 ) -> None:
     """One query head of one token, over every PARTS-th block of the cache.
 
@@ -115,7 +100,6 @@ def attend(
     dims, width = tl.arange(0, DIM), (HEADS + 2 * KV_HEADS) * DIM
     keys = cache + (row.to(tl.int64) * 2 * KV_HEADS + kv_head) * head_stride
     values = keys + KV_HEADS * head_stride
-    _await_inputs(OVERLAP)
     if starts is not None:
         start = tl.load(starts + row).to(tl.int32)
 
@@ -171,11 +155,9 @@ def merge_parts(
     out: tl.tensor,
     DIM: tl.constexpr,
     PARTS: tl.constexpr,
-    OVERLAP: tl.constexpr,
 ) -> None:
     head, dims = tl.program_id(0), tl.arange(0, DIM)
     index = head * PARTS + tl.arange(0, PARTS)
-    _await_inputs(OVERLAP)
     logs, vectors = tl.load(log_weights + index), tl.load(parts + index[:, None] * DIM + dims[None])
     weights = tl.exp(logs - tl.max(logs))
     tl.store(out + head * DIM + dims, tl.sum(vectors * weights[:, None], 0) / tl.sum(weights))
@@ -192,11 +174,9 @@ def pick(
     SIZE: tl.constexpr,
     BITS: tl.constexpr,
     BLOCK: tl.constexpr,
-    OVERLAP: tl.constexpr,
 ) -> None:
     """Gumbel-max over the top k, whose threshold is found a bit at a time, with no sort."""
     row, ids = tl.program_id(0), tl.arange(0, BLOCK)
-    _await_inputs(OVERLAP)
     values = tl.load(logits + row * SIZE + ids, ids < SIZE, -float("inf")).to(tl.float32)
     noisy = tl.div_rn(values, tl.load(temperature + row))
     noisy += tl.load(noise + row * noise_stride + ids, ids < SIZE, 0.0)

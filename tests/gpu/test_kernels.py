@@ -23,7 +23,7 @@ def fused():
 
     torch.manual_seed(0)
     with torch.inference_mode(), DEVICE:
-        yield FusedOperations(DEVICE)
+        yield FusedOperations()
 
 
 def random_norm(width):
