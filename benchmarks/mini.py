@@ -16,7 +16,7 @@ from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
 from studio import Clone, Design, Preset, Request, Studio
 from studio.audio.files import read_audio
 from studio.audio.pitch import median_pitch_hz
-from studio.request import Voice
+from studio.request import Precision, Voice
 from studio.take import Take
 
 LATE_ONSET_MS = 160
@@ -65,8 +65,8 @@ def _print_row(name: str, takes: Sequence[Take], scored: bool = False) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def main(references: list[Path], first_seed: int = 0) -> None:
-    studio = Studio("mini")
+def main(references: list[Path], first_seed: int = 0, precision: Precision | None = None) -> None:
+    studio = Studio("mini", precision)
     print("| Voice | Word errors | Pitch | Length | Median onset | Over 160 ms | Not clean |")
     print("|---" * 7 + "|")
     for clip in references:

@@ -32,7 +32,7 @@ def test_a_layer_keeps_to_its_libraries(folder, barred):
     [
         (
             "studio.engine.engine",
-            "av soundfile soxr librosa platformdirs psutil gradio transformers",
+            "av soundfile soxr librosa platformdirs psutil numba gradio transformers",
         ),
         ("app", "torch"),  # so that the page opens at once
     ],

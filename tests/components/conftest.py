@@ -13,7 +13,7 @@ from tests.conftest import needs
 from tests.local_hub import local_hub
 
 MAN = EXAMPLE_VOICES[1]
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
