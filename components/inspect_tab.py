@@ -52,7 +52,7 @@ class InspectTab:
 
         self.outputs, constants = [self._subject, self._text], list(self._constants.values())
         for event in (work.start.click, self._files.upload, self._line.input):
-            inputs = {self._files, self._line}
+            inputs = {self._files, self._line, self._text, self._subject}
             work.on(event, self._read, inputs, [*self.outputs, self._line])
         gr.on(
             [self._subject.change, self._text.change, *(box.change for box in constants)],
@@ -66,9 +66,9 @@ class InspectTab:
     def show_take(self, name: str, take: Take) -> Values:
         return self._showing(inspect_take(name, take))
 
-    def _showing(self, seen: Inspected) -> Values:
+    def _showing(self, seen: Inspected, typed: str = "") -> Values:
         subject = ShownTake(seen, ServedFiles(self._context.served))
-        return {self._subject: subject, self._text: seen.trace.text}
+        return {self._subject: subject, self._text: seen.trace.text or typed}
 
     def _read(self, values: Values, task: Task[Values]) -> Values:
         files = [Path(file) for file in values[self._files] or []]
@@ -76,14 +76,12 @@ class InspectTab:
         recordings = [file for file in files if file not in traces]
         if not files or traces[1:] or recordings[1:]:
             raise StudioError("Drop in one recording, one file of traces, or one of each.")
+        # The last trace's own text must not be taken for this file's.
+        last, typed = values[self._subject], values[self._text] or ""
+        typed = "" if last and typed == last.take.trace.text else typed
         if not traces:
             seen = inspect_recording(self._context.studio, recordings[0], progress=task.report)
-            typed_text_stays = {self._text: gr.skip()}
-            return (
-                self._showing(seen)
-                | typed_text_stays
-                | {self._line: gr.update(visible=False, value=1)}
-            )
+            return self._showing(seen, typed) | {self._line: gr.update(visible=False, value=1)}
         lines = list(trace_lines(traces[0]))
         which = min(max(values[self._line] or 1, 1), len(lines))
         number, line = lines[which - 1]
@@ -95,7 +93,7 @@ class InspectTab:
             raise StudioError(
                 f"Line {number} of {traces[0].name} cannot be shown. {error}"
             ) from None
-        return self._showing(seen) | chooser
+        return self._showing(seen, typed) | chooser
 
     def _judge(self, values: Values) -> Values:
         rules = RuleConfig(**{name: values[box] for name, box in self._constants.items()})

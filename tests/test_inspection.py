@@ -1,11 +1,12 @@
 import csv
 import json
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 import soundfile
 
+from components.take_figure import take_figure
 from studio import StudioError, inspection, residence
 from studio.audio.files import read_audio
 from studio.audio.levels import window_levels_dbfs
@@ -79,3 +80,14 @@ def test_a_trace_of_ours_comes_back_whole_and_a_damaged_column_is_left_out():
 def test_audio_that_its_trace_does_not_cover_is_refused():
     with pytest.raises(StudioError, match="not the same take"):
         inspect_trace("t", STORED_TAKES[0].trace.read_text(), RuleConfig(), STORED_TAKES[2].audio)
+
+
+@pytest.mark.parametrize("value", [0, 0.5, 10**9])
+def test_any_allowed_constant_gives_a_verdict_and_a_figure(value):
+    stored = STORED_TAKES[2]
+    seen = inspect_trace("t", stored.trace.read_text(), RuleConfig(), stored.audio)
+    for constant in fields(RuleConfig):
+        for text in (seen.trace.text, ""):
+            judged = seen.judged_by(RuleConfig(**{constant.name: value}), text)
+            assert len(judged.heard()) <= len(seen.audio)
+            assert "Waveform" in take_figure(judged, "trim").plot

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,7 +107,7 @@ def _is_number(value: Any, low: float, high: float) -> bool:
 
 
 def _is_frame(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and _is_number(value[0], 0, math.inf)
+    return isinstance(value, list) and bool(value) and _is_number(value[0], 0, 2**53)
 
 
 def _is_flag(value: Any) -> bool:

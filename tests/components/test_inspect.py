@@ -49,6 +49,9 @@ def test_a_trace_with_its_audio_gets_the_whole_view(page):
     for words in ("cut by", "onset", "thresholds", "mask on"):
         expect(page.locator("#inspected-figure")).to_contain_text(words)
     expect(page.locator("#inspected")).not_to_contain_text("cannot run")
+    page.locator("#inspected-files").get_by_label("Clear").click()
+    drop(page, WOMAN.clip)
+    expect(page.locator("#inspected h2")).to_have_text("Text unknown")  # and not the trace's
 
 
 def test_bare_traces_of_any_frame_length_are_stepped_through(page, screenshot, tmp_path):
