@@ -118,9 +118,9 @@ def attend(
         source = qkv + (row * TOKENS + new) * width + (HEADS + kv_head) * DIM
         v = tl.load(source + KV_HEADS * DIM + dims)
         k = _norm_and_rotate(source, k_gain, frequencies, start + new, eps, DIM).to(v.dtype)
-        writes = (part == 0) & (new == token) & (head % (HEADS // KV_HEADS) == 0)
-        tl.store(keys + (start + new) * DIM + dims, k, writes)
-        tl.store(values + (start + new) * DIM + dims, v, writes)
+        if (part == 0) & (new == token) & (head % (HEADS // KV_HEADS) == 0):
+            tl.store(keys + (start + new) * DIM + dims, k)
+            tl.store(values + (start + new) * DIM + dims, v)
         score = tl.where((part == 0) & (new <= token), tl.sum(q * k), -float("inf"))
         higher = tl.maximum(peak, score)
         fade, weight = tl.exp(peak - higher), tl.exp(score - higher)
