@@ -42,7 +42,10 @@ def _cases(bench: Bench, frames: int, scratch: Path) -> dict[str, list[Request]]
         soundfile.write(clip, np.resize(read_clip(_WOMAN.clip), seconds * SAMPLE_RATE), SAMPLE_RATE)
         voice = Clone(clip, " ".join([_WOMAN.transcript] * (seconds // 3)))
         cases[f"In context, {seconds} s reference"] = [replace(one, voice=voice)]
-    cases["Four mask settings"] = [replace(one, mask_frames=masked) for masked in range(4)]
+    # Random weights seldom draw a masked id, so seeds stand in for the masks that part arms.
+    for different in range(1, 5):
+        arms = [replace(one, mask_frames=n, seed=min(n, different - 1)) for n in range(4)]
+        cases[f"Four mask settings that give {different} different"] = arms
     for rows in (2, 8, 16):
         cases[f"{rows} texts"] = [replace(one, text=f"{n}. {SENTENCE}") for n in range(rows)]
     return cases

@@ -51,14 +51,19 @@ class Bench:
     def report(self, frames: int) -> Iterator[str]:
         request = self.request(frames)
         one = self.time([request])
-        four = self.time([replace(request, mask_frames=masked) for masked in range(4)])
+        masks = [replace(request, mask_frames=masked) for masked in range(4)]
+        seeds = [replace(request, seed=seed) for seed in range(4)]
+        arms, apart = (self.time(four).ms_per_frame / one.ms_per_frame for four in (masks, seeds))
+        openings = self.studio.speak_all([replace(arm, max_frames=3) for arm in masks])
+        different = len({take.trace.ids for take in openings})
         yield f"{self.studio.running}; takes of {frames} frames"
         each = one.ms_per_frame
         figures = {
             "Start to ready": f"{self.ready_seconds:.1f} s",
             "First audio": f"{one.first_audio_ms:,.0f} ms",
             "One take": f"{each:,.1f} ms a frame, {FRAME_MS / each:.1f}x real time",
-            "Four mask settings": f"{four.ms_per_frame / each:.1f}x the time of one take",
+            "Four mask settings": f"{arms:.1f}x the time of one take; different takes: {different}",
+            "Four seeds": f"{apart:.1f}x",
             "Peak main memory": f"{self.peak_bytes / 1e9:.1f} GB",
         }
         yield from (f"{name:<20}{figure}" for name, figure in figures.items())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from torch import Tensor
@@ -26,18 +26,20 @@ class Batch:
         self._engine, self._runner = engine, engine.runner
         self._rows: list[Row] = []
         self._loops: dict[FrameLoop, list[Row]] = {}  # newcomers have their own for one frame
+        self._siblings: list[list[Row]] = []  # added together, and some still masked
         self._launched: tuple[list[Row], Tensor] | None = None
 
     def __len__(self) -> int:
         return sum(not row.done for row in self._rows)
 
     def add(self, jobs: Sequence[Job], rules: RuleConfig) -> list[Row]:
-        """To take a row out early, set its `done`."""
+        """To take them out early, set each one's `done`."""
         voices = [self._engine.prepare_voice(job) for job in jobs]
         pairs = enumerate(zip(jobs, voices, strict=True))
         rows = [Row(self._engine, number, job, voice, rules) for number, (job, voice) in pairs]
         self._sampler(rows)  # refuses bad settings while they can harm no other row
         self._rows += rows
+        self._siblings.append(rows)
         return rows
 
     def step(self) -> list[Event] | None:
@@ -51,16 +53,27 @@ class Batch:
             self._launched = self._launch()
         for row, values in zip(rows, drawn, strict=False):
             try:
-                if not row.done and (update := row.add(*unpack(values))):
-                    events.append((row, update))
+                if row.draws and (update := row.add(*unpack(values))):
+                    events += row.with_twins(update)
             except StudioError as error:  # a NaN is this row's alone
-                row.done = True
-                events.append((row, error))
+                events += row.with_twins(error)
+        self._pair_twins()
         return events
 
     def close(self) -> None:
         while self._loops:
             self._runner.release(self._loops.popitem()[0])
+
+    def _pair_twins(self) -> None:
+        """Arms that their masks did not part are one take, which is generated once."""
+        for rows in self._siblings:
+            leaders: dict[Hashable, Row] = {}
+            for row in (row for row in rows if row.draws and row.masks_left <= 0):
+                if (leader := leaders.setdefault(row.future(), row)) is not row:
+                    row.follow(leader)
+        self._siblings = [
+            rows for rows in self._siblings if any(r.draws and r.masks_left > 0 for r in rows)
+        ]
 
     def _take_in_text(self) -> list[Event]:
         self._rows, failures = [row for row in self._rows if not row.done], list[Event]()
@@ -68,8 +81,7 @@ class Batch:
             try:
                 row.take_in_text()
             except StudioError as error:
-                row.done = True
-                failures.append((row, error))
+                failures += row.with_twins(error)
         return failures
 
     def _launch(self) -> tuple[list[Row], Tensor] | None:
@@ -95,13 +107,13 @@ class Batch:
             return False
         (rows,) = self._loops.values()
         # On a GPU, a finished row costs less than the graph of a smaller batch.
-        return [row for row in rows if not (row.done and self._runner.graphed)] == ready
+        return [row for row in rows if row.draws or not self._runner.graphed] == ready
 
     def _regroup(self, ready: list[Row]) -> None:
         old, self._loops = self._loops, {}
         for loop, rows in old.items():
             for index, row in enumerate(rows):
-                if not row.done:
+                if row.draws:
                     row.state = loop.state_of(index, copy=row not in ready)
         for row in ready:
             row.renew_text()

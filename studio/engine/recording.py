@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -27,6 +28,7 @@ class Recording:
         self._codec, self._state = codec, state
         self._limit = origin.request.max_frames
         self._watching = origin.request.postprocess != "off"
+        self.codes: list[list[int]] = []  # all that were drawn
         self._waiting: list[list[int]] = []
         self._frames: list[Frame] = []
         self._draws: list[Draw] = []
@@ -40,6 +42,7 @@ class Recording:
     def add(self, codes: list[int], draw: Draw) -> Update | None:
         """Take one draw, and return an update if it completes a chunk."""
         self._draws.append(draw)
+        self.codes.append(codes)
         stopped = codes[0] == self._stop_id
         if not stopped:
             self._waiting.append(codes)
@@ -62,6 +65,17 @@ class Recording:
             finished,
             partial(self._take, kept, False),
         )
+
+    def adopt(self, update: Update) -> Update:
+        """A twin's update as this row's own. Only the draws before they met can differ."""
+
+        def own(take: Take) -> Take:
+            draws = (*self._draws, *take.draws[len(self._draws) :])[: len(take.draws)]
+            origin = replace(take.origin, request=self.origin.request)
+            return replace(take, origin=origin, draws=draws)
+
+        take = update.take and own(update.take)
+        return replace(update, row=self._row, take=take, so_far=lambda: own(update.so_far()))
 
     def _decode_waiting(self) -> Samples:
         if not self._waiting:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -36,10 +37,37 @@ class Row:
         self._settled = -1.0 if job.more else math.inf
         self._seen: tuple[str, bool] | None = None
         self._waiting_since = time.monotonic()
+        self._twins: list[Row] = []
+        self._is_twin = False
+
+    @property
+    def draws(self) -> bool:
+        """Whether it still needs frames of its own."""
+        return not (self.done or self._is_twin)
 
     @property
     def ready(self) -> bool:
-        return not self.done and self._settled >= (self.fed + 1 if self.state else 0)
+        return self.draws and self._settled >= (self.fed + 1 if self.state else 0)
+
+    @property
+    def masks_left(self) -> int:
+        return (self.request.mask_frames or 0) - len(self._recording.codes)
+
+    def future(self) -> Hashable:
+        """Rows that agree in this draw the same frames, once their masks are over."""
+        unmasked = replace(self.request, mask_frames=0, extra_mask_ids=())
+        return unmasked, id(self.x_vector), tuple(map(tuple, self._recording.codes))
+
+    def follow(self, leader: Row) -> None:
+        self._is_twin, self.state = True, None
+        leader._twins.append(self)
+
+    def with_twins(self, news: Update | StudioError) -> Iterator[tuple[Row, Update | StudioError]]:
+        self.done = self.done or isinstance(news, StudioError) or news.finished
+        yield self, news
+        for twin in self._twins:
+            own = news if isinstance(news, StudioError) else twin._recording.adopt(news)
+            yield from twin.with_twins(own)
 
     def take_in_text(self) -> None:
         """Looks for more only once the row has run out, since new text means a new loop."""
@@ -67,9 +95,7 @@ class Row:
         if self._job.more and self._recording.ends_with(codes):
             self._job.more.close()  # so that text which comes too late is refused, and not lost
             self._set_text(self._job.more.read()[0])
-        update = self._recording.add(codes, draw)
-        self.done = self.done or bool(update and update.finished)
-        return update
+        return self._recording.add(codes, draw)
 
     def _set_text(self, more: str) -> None:
         self.request = replace(self.request, text=self._job.request.text + more)

@@ -17,6 +17,7 @@ from studio.engine import runner, silence
 from studio.errors import CancelledError
 from studio.examples import EXAMPLE_VOICES
 from studio.export import load_take
+from studio.model.codec import Codec
 from studio.model.streaming import StreamState
 from studio.postprocess.config import RuleConfig
 
@@ -93,6 +94,32 @@ def test_masked_and_unmasked_draw_alike_until_the_mask_turns_an_id_away(studio, 
             assert masked.draws[turned].unmasked_id == free.trace.ids[turned]
             parted += 1
     assert 0 < parted < 12
+
+
+def test_arms_that_no_mask_parts_are_generated_once(studio, usual, monkeypatch):
+    decode, frames_decoded, counts = Codec.decode, [], set()
+
+    def counting(codec, chunk, state):
+        frames_decoded.append(len(chunk))
+        return decode(codec, chunk, state)
+
+    monkeypatch.setattr(Codec, "decode", counting)
+    for seed in range(6):
+        request = replace(usual, seed=seed, hold_stop_ms=9_000, extra_mask_ids=tuple(range(20)))
+        arms, updates = [replace(request, mask_frames=n) for n in (3, 0, 1, 2)], []
+        frames_decoded.clear()
+        takes = studio.speak_all(arms, on_update=updates.append)
+        different = len({take.frames for take in takes})
+        counts.add(different)
+        assert sum(frames_decoded) <= different * 20 + (4 - different) * 3
+        for row, (arm, take) in enumerate(zip(arms, takes, strict=True)):
+            alone = studio.speak(arm)
+            assert_same(take, alone)
+            assert take.request == alone.request
+            assert [d.masked for d in take.draws] == [d.masked for d in alone.draws]
+            streamed = [update.audio for update in updates if update.row == row]
+            np.testing.assert_array_equal(np.concatenate(streamed), take.audio)
+    assert len(counts) > 1
 
 
 def test_only_x_vector_clones_are_masked_by_default(studio, usual, checkpoints):
