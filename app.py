@@ -14,7 +14,8 @@ from components.inspect_tab import InspectTab
 from components.library_tab import LibraryTab
 from components.live import Channels
 from components.markup import notice, panel, render
-from components.server import launch, private_cache
+from components.script_tab import ScriptTab
+from components.server import launch, private_cache, run_until_stopped
 from components.speak_tab import SpeakTab
 from components.task import Task
 from studio.cli import main
@@ -40,6 +41,8 @@ def build_page(
         with gr.Tabs(elem_id="tabs") as tabs:
             with gr.Tab("Speak", id="speak") as tab:
                 SpeakTab(context, tab, loading, live)
+            with gr.Tab("Script", id="script") as tab:
+                ScriptTab(context, tab)
             with gr.Tab("Compare", id="compare") as tab:
                 compare = CompareTab(context, tab)
             with gr.Tab("Design", id="design") as tab:
@@ -58,7 +61,9 @@ def serve(studio: Studio, port: int | None) -> None:
         loading = Task(lambda task: studio.load(task.report))
         live = Channels()
         page = build_page(studio, loading, takes_folder, live)
-        launch(page, port, takes_folder, [live.route], once_open=loading.start)
+        print(f"Onset Studio is at {launch(page, port, takes_folder, [live.route])}", flush=True)
+        loading.start()
+        run_until_stopped(page)
 
 
 if __name__ == "__main__":

@@ -8,43 +8,35 @@ from pathlib import Path
 from typing import Any
 
 import jiwer
-import soxr
 import torch
-from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
+from transformers import WhisperTokenizer
 
-from studio.audio import SAMPLE_RATE, Samples
-from studio.model.device import best_precision
+from studio.audio import Samples
+from studio.model.catalog import fetch_whisper
+from studio.model.whisper import Whisper
+from studio.progress import ignore_progress
 
 SENTENCES = Path(__file__).with_name("everyday_sentences.txt").read_text("utf-8").splitlines()
 _WHISPER = "openai/whisper-base"
-_WHISPER_RATE = 16_000
-_BATCH = 10
 
 
 @cache
-def _whisper() -> tuple[Any, Any]:
-    logging.set_verbosity_error()  # it warns of its own defaults on every call
-    dtype = getattr(torch, best_precision(torch.device("cpu")))
-    model = WhisperForConditionalGeneration.from_pretrained(_WHISPER, dtype=dtype)
-    return WhisperProcessor.from_pretrained(_WHISPER), model
+def _whisper() -> Whisper:
+    return Whisper(fetch_whisper(_WHISPER, ignore_progress), torch.device("cpu"))
+
+
+@cache
+def _tokenizer() -> Any:
+    return WhisperTokenizer.from_pretrained(_WHISPER)
 
 
 def transcribe(clips: Sequence[Samples]) -> list[str]:
-    processor, model = _whisper()
-    heard = []
-    for start in range(0, len(clips), _BATCH):
-        batch = [
-            soxr.resample(c, SAMPLE_RATE, _WHISPER_RATE) for c in clips[start : start + _BATCH]
-        ]
-        features = processor(batch, sampling_rate=_WHISPER_RATE, return_tensors="pt").input_features
-        ids = model.generate(features.to(model.dtype), language="en", max_new_tokens=60)
-        heard += processor.batch_decode(ids, skip_special_tokens=True)
-    return heard
+    return _whisper().transcribe(clips, "en", ignore_progress)
 
 
 def normalised(text: str) -> str:
     """By Whisper's own English normaliser."""
-    return _whisper()[0].tokenizer.normalize(text)
+    return _tokenizer().normalize(text)
 
 
 def word_error_rate(texts: Sequence[str], heard: Sequence[str]) -> float:

@@ -40,7 +40,7 @@ def _cases(bench: Bench, frames: int, scratch: Path) -> dict[str, list[Request]]
     for seconds in (3, 30):
         clip = scratch / f"{seconds}.wav"
         soundfile.write(clip, np.resize(read_clip(_WOMAN.clip), seconds * SAMPLE_RATE), SAMPLE_RATE)
-        voice = Clone(clip, " ".join([_WOMAN.transcript] * (seconds // 3)))
+        voice = Clone(clip, " ".join([_WOMAN.transcript] * (seconds // 3)), check_transcript=False)
         cases[f"In context, {seconds} s reference"] = [replace(one, voice=voice)]
     # Random weights seldom draw a masked id, so seeds stand in for the masks that part arms.
     for different in range(1, 5):

@@ -36,7 +36,7 @@ class CompareTab:
                 with gr.Tab("Blind test", id="blind") as blind_tab:
                     self._blind = blind = BlindPanel(context, arms)
 
-        form.connect([tab.select])
+        form.connect([tab.select], work, blind.work)
         blind.connect(blind_tab)
         self.outputs = [arms.axis, arms.values, self._views, *self._view.outputs]
         arms.axis.change(

@@ -15,6 +15,7 @@ from components.served import ServedFiles
 from components.showcase_panel import ShowcasePanel
 from components.task import Task
 from components.work import Work
+from studio.audio.levels import outline
 from studio.errors import StudioError
 from studio.take import Take
 
@@ -34,9 +35,7 @@ class Candidate:
 
     @property
     def outline(self) -> list[float]:
-        """The waveform's peaks, with the highest at 1."""
-        peaks = [part.max() for part in np.array_split(np.abs(self.take.heard()), _OUTLINE_BARS)]
-        return (np.array(peaks) / max(*peaks, 0.02)).round(2).tolist()
+        return outline(np.abs(self.take.heard()), _OUTLINE_BARS)
 
 
 @dataclass

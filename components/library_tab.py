@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import partial
 
 import gradio as gr
@@ -12,7 +11,7 @@ from rich.filesize import decimal as file_size
 from components.compare_tab import CompareTab
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.inspect_tab import InspectTab
-from components.markup import notice, panel, render, status_line
+from components.markup import notice, panel, render, status_line, when
 from components.take_view import ShownTake, TakeView
 from components.task import Task
 from components.voices_panel import VoicesPanel
@@ -152,7 +151,7 @@ class LibraryTab:
             total=total,
             sealed=self._takes.sealed_count(),
             disk=file_size(self._context.library.bytes_used()),
-            when=lambda created: datetime.fromtimestamp(created).strftime("%d %b %Y %H:%M"),
+            when=when,
         )
         return {self._list: listing}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from functools import cache
 from typing import Any, Literal
 
@@ -32,9 +33,19 @@ def notice(tone: Tone, text: str, share: float | None = None) -> str:
     return render("parts.notice", tone=tone, text=text, share=share)
 
 
+def when(created: float) -> str:
+    return datetime.fromtimestamp(created).strftime("%d %b %Y %H:%M")
+
+
 def panel(content: str = "", **options: Any) -> gr.HTML:
-    """Our own markup. A button in it with `data-action` fires `click`, with its data attributes."""
-    script = "element.addEventListener('click', (event) => onsetAction(event, trigger))"
+    """Our own markup. A control in it with `data-action` fires `click`, with its data attributes.
+
+    A button that also has `data-slow` fires `submit`, for a `Work` to take.
+    """
+    script = (
+        "element.addEventListener('click', (event) => onsetAction(event, trigger));"
+        "element.addEventListener('change', (event) => onsetChange(event, trigger))"
+    )
     return gr.HTML(content, apply_default_css=False, js_on_load=script, **options)
 
 

@@ -21,11 +21,13 @@ class ServedFiles:
 
     def file(self, stem: str, suffix: str, write: Callable[[Path], object]) -> Path:
         """Written only if it is not there yet. The stem may be anything that a user typed."""
-        safe = re.sub(r"[^\w.-]+", "-", stem).strip(".-")[-60:] or "onset"
-        file = Path(self._folder.name, safe + suffix)
-        if not file.exists():
+        if not (file := self.path(stem, suffix)).exists():
             write(file)
         return file
+
+    def path(self, stem: str, suffix: str) -> Path:
+        safe = re.sub(r"[^\w.-]+", "-", stem).strip(".-")[-60:] or "onset"
+        return Path(self._folder.name, safe + suffix)
 
     def holding(self, stem: str, suffix: str, content: bytes) -> Path:
         return self.file(stem, suffix, lambda file: write_or_explain(file, content))

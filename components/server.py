@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import signal
-from collections.abc import Callable
 from pathlib import Path
 
 import gradio as gr
@@ -19,7 +18,7 @@ from studio.paths import ASSETS
 
 _HOST = "127.0.0.1"
 _PAGE = ASSETS / "page"
-_SCRIPTS = ("actions", "figure", "live", "playhead", "switcher")
+_SCRIPTS = ("actions", "figure", "live", "playhead", "stretch", "switcher")
 
 
 def private_cache(scratch: Path) -> Path:
@@ -30,13 +29,8 @@ def private_cache(scratch: Path) -> Path:
     return takes
 
 
-def launch(
-    page: gr.Blocks,
-    port: int | None,
-    takes_folder: Path,
-    routes: list[Route],
-    once_open: Callable[[], object],
-) -> None:
+def launch(page: gr.Blocks, port: int | None, takes_folder: Path, routes: list[Route]) -> str:
+    """The page's URL, once it is being served."""
     # Another site could otherwise point its own name at this address and read the page.
     own_names = Middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
     try:
@@ -62,9 +56,11 @@ def launch(
         raise StudioError(
             f"Port {port or 7860} cannot be used; pick another with --port."
         ) from None
-    print(f"Onset Studio is at {url}", flush=True)
+    return url
+
+
+def run_until_stopped(page: gr.Blocks) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
-    once_open()
     page.block_thread()
     stop_all_tasks()
 

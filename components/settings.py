@@ -24,12 +24,12 @@ class Settings:
             )
             self._extra_ids = gr.Textbox(label="Extra masked ids", placeholder="Such as 1221, 404")
             self._seed = gr.Textbox(label="Seed", placeholder="A new one for each take")
-            self._prepare = gr.Checkbox(
+            self.prepare = gr.Checkbox(
                 True,
                 label="Prepare the reference",
                 info="Drops its opening silence and sets its closing pause.",
             )
-            self._pause = gr.Slider(
+            self.pause = gr.Slider(
                 0, 600, DEFAULT_CLOSING_PAUSE_MS, step=10, label="Closing pause (ms)"
             )
             self._sampling = gr.Radio([_OWN, _CUSTOM, _GREEDY], value=_OWN, label="Sampling")
@@ -57,7 +57,7 @@ class Settings:
             show_progress="hidden",
         )
         self.inputs = [
-            *(self.mask_frames, self._extra_ids, self._seed, self._prepare, self._pause),
+            *(self.mask_frames, self._extra_ids, self._seed, self.prepare, self.pause),
             *(self._sampling, self._temperature, self._top_k, self._top_p, self._penalty),
             self._hold_stop,
         ]
@@ -66,23 +66,30 @@ class Settings:
         unmasked = "In-context, preset and designed voices are not masked."
         return gr.update(interactive=by_x_vector, info=_MASK_INFO if by_x_vector else unmasked)
 
+    def seed(self, values: Values) -> int | None:
+        return typed_seed(values[self._seed])
+
+    def prepared(self, clone: Clone, values: Values) -> Clone:
+        return replace(clone, raw=not values[self.prepare], closing_pause_ms=values[self.pause])
+
     def applied_to(self, request: Request, values: Values) -> Request:
-        voice, sampling = request.voice, None
+        voice, sampling, seed = request.voice, None, self.seed(values)
         if isinstance(voice, Clone):
-            voice = replace(
-                voice, raw=not values[self._prepare], closing_pause_ms=values[self._pause]
-            )
+            voice = self.prepared(voice, values)
         if values[self._sampling] == _CUSTOM:
             cutoffs = (values[self._temperature], int(values[self._top_k]), values[self._top_p])
             sampling = Sampling(*cutoffs, values[self._penalty], *cutoffs)
-        seed = (values[self._seed] or "").strip()
         return replace(
             request,
             voice=voice,
-            seed=whole_number(seed, "The seed") if seed else request.seed,
+            seed=request.seed if seed is None else seed,
             sampling=sampling,
             greedy=values[self._sampling] == _GREEDY,
             mask_frames=int(values[self.mask_frames]),
             extra_mask_ids=whole_numbers(values[self._extra_ids] or "", "A masked id"),
             hold_stop_ms=round(values[self._hold_stop] * 1000),
         )
+
+
+def typed_seed(typed: str | None) -> int | None:
+    return whole_number(typed.strip(), "The seed") if typed and typed.strip() else None

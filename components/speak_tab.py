@@ -13,6 +13,7 @@ import gradio as gr
 from components.context import QUIETLY, Context, Values
 from components.live import Channels, Pacer
 from components.markup import notice, render
+from components.reading_view import Following, ReadingView
 from components.take_figure import growing_figure
 from components.take_view import ShownTake, TakeView
 from components.task import Task
@@ -22,6 +23,7 @@ from studio.audio import FRAME_MS
 from studio.errors import StudioError
 from studio.examples import STORED_TAKES, StoredTake
 from studio.export import load_take
+from studio.reading.plan import is_one_take
 from studio.request import Request
 from studio.take import Take, Update
 
@@ -37,7 +39,7 @@ class SpeakTab:
         self._channel = gr.Textbox(visible=False)
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
-                self._form = form = VoiceForm(context, "reference")
+                self._form = form = VoiceForm(context, "reference", in_parts=True)
                 self._work = work = Work(context, "speak", "Generate")
                 gr.Checkbox(
                     True,
@@ -56,22 +58,25 @@ class SpeakTab:
                         show_label=False, container=False, elem_classes="figure"
                     )
                 self._view = view = TakeView("take", render("parts.welcome"))
+                work.buttons.append(view.run_on)
+                self._reading = reading = ReadingView(context, "long-take", work)
                 with gr.Row(elem_id="stored-takes", elem_classes="tight"):
                     gr.Markdown("Stored takes by mini:")
                     buttons = {
                         stored: gr.Button(stored.title, size="sm") for stored in STORED_TAKES
                     }
 
-        form.connect([context.page.load, tab.select])
+        form.connect([context.page.load, tab.select], work)
         context.page.load(self._watch_loading, None, [context.banner, *view.outputs], **QUIETLY)
         for stored, button in buttons.items():
-            button.click(partial(self._open, stored), None, view.outputs, **QUIETLY)
-        work.buttons.append(view.run_on)
-        outputs, listening = (
-            [*view.outputs, self._growing, self._growing_figure],
+            opened = [*view.outputs, *reading.outputs]
+            button.click(partial(self._open_instead, stored), reading.at, opened, **QUIETLY)
+        outputs = [*view.outputs, *reading.outputs, self._growing, self._growing_figure]
+        inputs, listening = (
+            form.inputs | {self._channel, reading.at},
             (self._channel, "onsetListen()"),
         )
-        work.on(work.start.click, self._generate, form.inputs | {self._channel}, outputs, listening)
+        reading.after(work.on(work.start.click, self._generate, inputs, outputs, listening))
         work.on(view.run_on.click, self._run_on, {view.shown}, outputs)
 
     def _watch_loading(self) -> Iterator[Values]:
@@ -89,11 +94,20 @@ class SpeakTab:
         take = load_take(stored.trace, stored.audio)
         return self._view.show(ShownTake(take, self._context.served, "Stored example"))
 
+    def _open_instead(self, stored: StoredTake, at: Following) -> Values:
+        return self._reading.close(at) | self._open(stored)
+
     def _generate(self, values: Values, task: Task[Values]) -> Values:
+        at: Following = values[self._reading.at]
         with closing(self._live.claim(values[self._channel])) as channel:
-            request = replace(self._form.request(values), run_on_ms=RUN_ON_MS)
-            pacer = Pacer(channel, request.text, self._speeds.get(_engine_for(request)))
-            return self._speak(request, task, pacer)
+            request = self._form.request(values)
+            script = self._form.script(values, request)
+            if is_one_take(self._context.studio, script):
+                if at.reading:
+                    task.interim.append(self._reading.close(at))
+                pacer = Pacer(channel, request.text, self._speeds.get(_engine_for(request)))
+                return self._speak(replace(request, run_on_ms=RUN_ON_MS), task, pacer)
+        return self._reading.read(script, at, task, lambda _: self._view.hide())
 
     def _run_on(self, values: Values, task: Task[Values]) -> Values:
         """The seed repeats the take, so running on is the same request with a later end."""

@@ -37,8 +37,7 @@ class ShownTake:
         if not len(take.audio):
             return None
         # Named by what it holds, so that modes which sound the same share one file.
-        faded = mode == "trim" and take.judgement.removes
-        stem = f"{take.frames_heard(mode)}{'-cut' * bool(faded)}"
+        stem = f"{take.frames_heard(mode)}{'-faded' * take.fades(mode)}"
         return self.files.sound(stem, partial(take.heard, mode), isinstance(take, Take))
 
     def export(self, mode: Mode, suffix: str) -> Path:
@@ -55,7 +54,7 @@ class TakeView:
     def __init__(self, elem_id: str, welcome: str, downloads: bool = True) -> None:
         self.shown = gr.State()
         self._welcome = welcome
-        with gr.Column(elem_id=elem_id, elem_classes=["card", "take-view"]):
+        with gr.Column(elem_id=elem_id, elem_classes=["card", "take-view"]) as self._card:
             self._summary = panel(welcome)
             with gr.Column(visible=False) as self._body:
                 self._figure = gr.Plot(
@@ -76,7 +75,7 @@ class TakeView:
                     )
                     self.run_on = gr.Button("Run off 10 s further", size="md", visible=False)
                     self._downloads = panel(_downloads(), visible=downloads, elem_classes="push")
-        self.outputs = [self.shown, self._summary, self._body, self._modes, self.run_on]
+        self.outputs = [self.shown, self._card, self._summary, self._body, self._modes, self.run_on]
         # The mode is read afresh for each take, since it may be switched while one is generated.
         chosen = [self.shown, self._mode]
         gr.on([self._mode.change, self.shown.change], _figure, chosen, self._figure, **LATEST)
@@ -104,10 +103,14 @@ class TakeView:
                 facts=facts(take),
                 notes=notes(take),
             ),
+            self._card: gr.update(visible=True),
             self._body: gr.update(visible=True),
             self._modes: render("parts.modes", cards=cards, same=same, play=play),
             self.run_on: gr.update(visible=False),
         }
+
+    def hide(self) -> Values:
+        return self.clear() | {self._card: gr.update(visible=False)}
 
     def clear(self) -> Values:
         hidden = {self._body: gr.update(visible=False), self._modes: ""}

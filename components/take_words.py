@@ -43,7 +43,8 @@ def _inspected_facts(seen: Inspected) -> dict[str, str]:
 
 def notes(take: Judged) -> list[str]:
     if isinstance(take, Take):
-        return [note for note in (take.origin.about, *take.origin.notes) if note]
+        written = take.origin.written and f"Written as “{take.origin.written}”"
+        return [note for note in (written, take.origin.about, *take.origin.notes) if note]
     return take.judgement.limits
 
 

@@ -5,21 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gradio as gr
 
-from components.context import LATEST, Context, Values, explaining
+from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.description_form import style_for
-from components.markup import notice, status_line
+from components.markup import notice, render, status_line
+from components.reference_panel import ReferencePanel
 from components.settings import Settings
-from studio.errors import StudioError
+from components.task import Task
+from components.text_form import TextForm, named_model
+from components.work import Work
+from studio.audio.reference import load_reference
+from studio.errors import StudioError, TranscriptError
 from studio.examples import EXAMPLE_VOICES
 from studio.jobs import check_ability
-from studio.model.catalog import MINI, RELEASED, short_name
+from studio.reading.script import Script
 from studio.request import Clone, Design, Preset, Request, Voice
+from studio.transcripts import check_transcript, vouched_for
 
-_AUTOMATIC = "Automatic"
 _KINDS = [("Clone", "clone"), ("Saved", "saved"), ("Preset", "preset"), ("Describe", "design")]
 _X_VECTOR, _IN_CONTEXT = "x-vector", "in-context"
 _EXAMPLE_TEXTS = {
@@ -29,38 +35,19 @@ _EXAMPLE_TEXTS = {
 
 
 class VoiceForm:
-    def __init__(self, context: Context, clip_id: str) -> None:
+    def __init__(self, context: Context, clip_id: str, in_parts: bool = False) -> None:
         self._context, self._studio = context, context.studio
         with gr.Group():
             self._kind = gr.Radio(
                 _KINDS, value="clone", label="Voice", show_label=False, elem_classes="compact"
             )
             self._voice_controls(clip_id)
-        with gr.Group():
-            self._text = gr.Textbox(_EXAMPLE_TEXTS["woman"], label="Text", lines=2, max_lines=8)
-            with gr.Row():
-                self._language = gr.Dropdown(
-                    [("Auto", "auto")], value="auto", label="Language", min_width=120
-                )
-                models = dict.fromkeys([self._studio.model or _AUTOMATIC, *RELEASED, MINI])
-                self._model = gr.Dropdown(
-                    [(short_name(name), name) for name in models], label="Model", min_width=160
-                )
-        self._advice = status_line()
+        self._words = TextForm(context, "Text", _EXAMPLE_TEXTS["woman"], Script.of, in_parts)
+        self._model, self._advice = self._words.model, status_line()
 
     def _voice_controls(self, clip_id: str) -> None:
-        with gr.Column() as clone:
-            self._clip = gr.Audio(
-                label="Reference clip (if none, an example)",
-                sources=["upload", "microphone"],
-                type="filepath",
-                buttons=[],
-                elem_id=clip_id,
-                elem_classes="reference",
-            )
-            self._transcript = gr.Textbox(
-                label="Transcript", placeholder="Optional: what the clip says", max_lines=4
-            )
+        with gr.Column(elem_id=clip_id, elem_classes=["reference", "seamless"]) as clone:
+            self._reference = ReferencePanel(self._context, clip_id)
         with gr.Column(visible=False) as saved:
             self._saved = gr.Dropdown([], label="Saved voice", allow_custom_value=True)
         with gr.Column() as cloning:
@@ -91,23 +78,25 @@ class VoiceForm:
         """Apart from the rest, so that a tab can put its buttons in between."""
         gr.Examples(
             [["clone", str(v.clip), v.transcript, _EXAMPLE_TEXTS[v.name]] for v in EXAMPLE_VOICES],
-            [self._kind, self._clip, self._transcript, self._text],
+            [self._kind, self._reference.file, self._reference.transcript, self._words.text],
             example_labels=[f"A synthetic {voice.name}'s voice" for voice in EXAMPLE_VOICES],
         )
         self._settings = Settings()
+        self._words.add_options()
         with gr.Accordion("Save this clip as a voice", open=False) as saving:
             self._name = gr.Textbox(label="Name", info="With its transcript and cloning mode.")
-            self._save = gr.Button("Save the voice", size="md")
-            self._save_status = status_line()
+            self._saving = Work(self._context, "saving", "Save the voice", minor=True)
         self._panels[saving] = ["clone"]
         self.inputs: set[Any] = {
-            *(self._kind, self._clip, self._cloning, self._transcript, self._saved, self._speaker),
-            *(self._style, self._description, self._text, self._language, self._model),
+            *(self._kind, self._cloning, self._saved, self._speaker, self._style),
+            self._description,
+            *self._reference.inputs,
+            *self._words.inputs,
             *self._settings.inputs,
         }
 
-    def connect(self, opened: Sequence[Any]) -> None:
-        """`opened` are the events after which the form is in view."""
+    def connect(self, opened: Sequence[Any], *works: Work) -> None:
+        """`opened` are the events after which the form is in view, and `works` speak it."""
         self._kind.change(
             lambda kind: [gr.update(visible=kind in kinds) for kinds in self._panels.values()],
             self._kind,
@@ -121,19 +110,11 @@ class VoiceForm:
             self._settings.mask_frames,
             **LATEST,
         )
-        # An example's transcript must not outlive its clip.
-        examples = {voice.transcript for voice in EXAMPLE_VOICES}
-        self._clip.input(
-            lambda words: "" if words in examples else gr.skip(),
-            self._transcript,
-            self._transcript,
-            **LATEST,
-        )
         gr.on(
             [*opened, self._model.change, self._kind.change],
             explaining(self._advice, self._fit_to_model),
-            [self._model, self._kind, self._language, self._speaker, self._saved],
-            [self._advice, self._language, self._speaker, self._style, self._saved],
+            [self._model, self._kind, self._speaker, self._saved],
+            [self._advice, self._speaker, self._style, self._saved],
             **LATEST,
         )
         gr.on(
@@ -150,18 +131,18 @@ class VoiceForm:
             self._cloning,
             **LATEST,
         )
-        gr.on(
-            [self._save.click, self._name.submit],
-            explaining(self._save_status, self._save_voice),
-            [self._name, self._clip, self._transcript, self._cloning],
-            self._save_status,
-            show_progress="hidden",
-        )
+        self._words.connect(opened)
+        self._reference.connect(self._model, self._settings, self._cloning, _IN_CONTEXT)
+        saving = self._reference.inputs | {self._name, self._cloning}
+        for event in (self._saving.start.click, self._name.submit):
+            self._saving.on(event, self._save_voice, saving, [])
+        for work in (*works, self._saving):
+            self._offer_transcripts_in(work)
 
     def _usable_kind(self, model: str, kind: str) -> Any:
         """Picking a model moves to the kind of voice that it has."""
         with suppress(StudioError):  # the advice line reports it
-            kinds = self._studio.describe(_named(model), _ability(kind))[1].voice_kinds
+            kinds = self._studio.describe(named_model(model), _ability(kind))[1].voice_kinds
             if kinds and _ability(kind) not in kinds:
                 return kinds[0]
         return gr.skip()
@@ -174,15 +155,11 @@ class VoiceForm:
         return gr.skip()
 
     def _fit_to_model(
-        self, model: str, kind: str, language: str, speaker: str | None, saved: str | None
+        self, model: str, kind: str, speaker: str | None, saved: str | None
     ) -> Values:
         """Offer what the model has, and say beforehand what it cannot do."""
-        name, config = self._studio.describe(_named(model), _ability(kind))
+        name, config = self._studio.describe(named_model(model), _ability(kind))
         updates: Values = {
-            self._language: gr.update(
-                choices=[(known.title(), known) for known in config.languages],
-                value=language if language in config.languages else "auto",
-            ),
             self._speaker: _offering(list(config.speaker_ids), speaker),
             self._style: style_for(name, config.follows_style),
         }
@@ -194,18 +171,39 @@ class VoiceForm:
             updates[self._advice] = notice("note", str(error))
         return updates
 
-    def _save_voice(self, name: str, clip: str | None, transcript: str, cloning: str) -> Values:
-        if not clip:
+    def _save_voice(self, values: Values, task: Task[Values]) -> Values:
+        reference = self._reference
+        if not values[reference.file]:
             raise StudioError("Upload or record a clip first.")
-        voices = self._context.library.voices
-        saved = voices.add(name or "", clip, transcript or "", cloning == _IN_CONTEXT)
-        return {self._save_status: notice("ready", f"Saved as {saved.name}.")}
+        in_context = values[self._cloning] == _IN_CONTEXT
+        clone, words = reference.clone(values, in_context), values[reference.transcript] or ""
+        notes = check_transcript(clone, partial(self._studio.transcribe, progress=task.report))
+        voices, name = self._context.library.voices, values[self._name] or ""
+        saved = voices.add(name, clone.clip, words, in_context, load_reference(clone).stretch)
+        return {self._saving.status: notice("ready", " ".join([f"Saved as {saved.name}.", *notes]))}
+
+    def _offer_transcripts_in(self, work: Work) -> None:
+        status, transcript = work.status, self._reference.transcript
+
+        def settle(values: Values, event: gr.EventData) -> Values:
+            if event.action == "trust" and isinstance(voice := self._voice(values, True), Clone):
+                vouched_for(voice)
+                return {status: notice("ready", "Your transcript will be used as it is.")}
+            if values[self._kind] != "clone":
+                raise StudioError("A saved voice keeps its transcript; clone it by x-vector.")
+            taken = notice("ready", "Whisper's transcript is in its box; mend any word, and go on.")
+            return {status: taken, transcript: event.heard}
+
+        work.remedy = _transcript_offer
+        status.click(explaining(status, settle), self.inputs, [status, transcript], **IN_ORDER)
+
+    def script(self, values: Values, request: Request) -> Script:
+        return replace(self._words.script(values, request), seed=self._settings.seed(values))
 
     def request(self, values: Values, both_modes: bool = False) -> Request:
         """For `both_modes`, a clone has its transcript and its mask, whichever mode is picked."""
         in_context = both_modes or values[self._cloning] == _IN_CONTEXT
-        voice, model = self._voice(values, in_context), _named(values[self._model])
-        request = Request(values[self._text], voice, values[self._language], model)
+        request = replace(self._words.request(values), voice=self._voice(values, in_context))
         request = self._settings.applied_to(request, values)
         masked = both_modes or _by_x_vector(values[self._kind], values[self._cloning])
         return request if masked else replace(request, mask_frames=0)
@@ -217,14 +215,13 @@ class VoiceForm:
             return Design(values[self._description] or "")
         if values[self._kind] == "saved":
             return self._context.library.voices.get(values[self._saved] or "").clone(in_context)
-        clip, transcript = values[self._clip], values[self._transcript] or ""
-        if not clip:
-            clip, transcript = EXAMPLE_VOICES[0].clip, EXAMPLE_VOICES[0].transcript
-        return Clone(clip, transcript if in_context else None)
+        return self._reference.clone(values, in_context)
 
 
-def _named(model: str) -> str | None:
-    return None if model == _AUTOMATIC else model
+def _transcript_offer(error: StudioError) -> str:
+    return (
+        render("reference.offer", heard=error.heard) if isinstance(error, TranscriptError) else ""
+    )
 
 
 def _ability(kind: str) -> str:

@@ -12,7 +12,7 @@ import gradio as gr
 from components.context import QUIETLY, Context, Values
 from components.markup import Tone, notice, status_line
 from components.task import Task
-from studio.errors import CancelledError
+from studio.errors import CancelledError, StudioError
 from studio.take import Take
 
 POLL_SECONDS = 0.2
@@ -28,13 +28,18 @@ class _Visitor:
 class Work:
     """One job at a time for each visitor."""
 
-    def __init__(self, context: Context, name: str, label: str) -> None:
+    def __init__(self, context: Context, name: str, label: str, minor: bool = False) -> None:
+        """A `minor` one has small buttons, and shows Stop only while it runs."""
         self._context, self._visitor = context, gr.State(_Visitor())
-        with gr.Row(elem_classes="work") as self.row:
-            self.start = gr.Button(label, variant="primary", scale=3, min_width=120)
-            self._stop = gr.Button(
-                "Stop", interactive=False, scale=1, min_width=80, elem_id=f"{name}-stop"
+        look: dict[str, Any] = {"size": "sm"} if minor else {}
+        with gr.Row(elem_classes="minor" if minor else "work") as self.row:
+            self.start = gr.Button(
+                label, variant="secondary" if minor else "primary", scale=3, min_width=120, **look
             )
+            self._stop = gr.Button(
+                "Stop", interactive=False, scale=1, min_width=80, elem_id=f"{name}-stop", **look
+            )
+        self.remedy: Callable[[StudioError], str] = lambda _: ""  # markup to go under an error
         self.status = status_line(f"{name}-status")
         self.buttons = [self.start]  # all that are off while a job runs
         self._stop.click(_stop, self._visitor, **QUIETLY)
@@ -46,20 +51,21 @@ class Work:
         inputs: set[Any],
         outputs: list[Any],
         js: tuple[Any, str] | None = None,
-    ) -> None:
+    ) -> Any:
         """Run `job` on a thread of its own. It may put early results in `task.interim`.
 
+        Its values have the event's data under `gr.EventData`.
         `js` is an input, and a script that gives its value at the moment of the event.
         """
         read = [*inputs, self._visitor]
         script = js and f"(...values) => values.with({read.index(js[0])}, {js[1]})"
 
-        def run(*given: Any) -> Iterator[Values]:
-            values = dict(zip(read, given, strict=True))
+        def run(data: gr.EventData, *given: Any) -> Iterator[Values]:
+            values: Values = dict(zip([gr.EventData, *read], [data, *given], strict=True))
             yield from self._watch(values[self._visitor], Task(lambda task: job(values, task)))
 
         own = [self.status, self._stop, self._context.banner, *self.buttons]
-        event(run, read, list(dict.fromkeys(own + outputs)), js=script, **QUIETLY)
+        return event(run, read, list(dict.fromkeys(own + outputs)), js=script, **QUIETLY)
 
     def keep(self, *takes: Take) -> tuple[list[int], Values]:
         """Put takes in the library, and say how that went."""
@@ -88,7 +94,8 @@ class Work:
         else:
             error = task.error or CancelledError()
             tone: Tone = "note" if isinstance(error, CancelledError) else "error"
-            yield done | {self.status: notice(tone, str(error))} | self._switched(busy=False)
+            told = notice(tone, str(error)) + self.remedy(error)
+            yield done | {self.status: told} | self._switched(busy=False)
 
     def _switched(self, busy: bool) -> Values:
         starts = {button: gr.update(interactive=not busy) for button in self.buttons}

@@ -11,14 +11,18 @@ if TYPE_CHECKING:
     from studio.core import Studio
     from studio.export import save_audio, save_trace
     from studio.library.library import Library
+    from studio.reading.reader import Reader
+    from studio.reading.script import Script
 
 __all__ = [
     "Clone",
     "Design",
     "Library",
     "Preset",
+    "Reader",
     "Request",
     "Sampling",
+    "Script",
     "Studio",
     "StudioError",
     "TextFeed",
@@ -29,6 +33,8 @@ __all__ = [
 _ON_DEMAND = {
     "Studio": "core",
     "Library": "library.library",
+    "Reader": "reading.reader",
+    "Script": "reading.script",
     "save_audio": "export",
     "save_trace": "export",
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -19,20 +20,24 @@ from studio.model.catalog import (
     fetch_codec_of,
     fetch_config,
     fetch_model,
+    fetch_whisper,
     short_name,
 )
 from studio.model.config import ModelConfig
 from studio.postprocess.config import RuleConfig
 from studio.progress import Progress, ignore_progress
-from studio.request import MAX_FRAMES, Job, Precision, Request
+from studio.request import MAX_FRAMES, Clone, Job, Precision, Request
 from studio.take import Take, Update
 from studio.text.feed import TextFeed
+from studio.transcripts import checked, with_transcript
 
 if TYPE_CHECKING:
     from studio.audio import Samples
     from studio.residence import Residence
+    from studio.worker import Worker
 
 T = TypeVar("T")
+_WHISPER = "openai/whisper-small"
 
 
 class Studio:
@@ -43,11 +48,13 @@ class Studio:
         model: str | None = None,
         precision: Precision | None = None,
         rules: RuleConfig | None = None,
+        whisper: str | None = None,
     ) -> None:
         """`model` and `precision` serve the requests that name none."""
         self.model = None if model is None else canonical_name(model)
         self.precision = precision
         self.rules = rules or RuleConfig()
+        self.whisper = whisper or os.environ.get("ONSET_WHISPER") or _WHISPER
         self._unreachable: dict[str, str] = {}  # a default model, and why it could not be fetched
         self._residence: Residence | None = None
         self._starting = threading.Lock()
@@ -74,7 +81,8 @@ class Studio:
         cancel: threading.Event | None = None,
     ) -> Take:
         """Start on the request's text, and go on with `more` until that is closed."""
-        fed = replace(request, text_layout="fed", max_frames=request.max_frames or MAX_FRAMES)
+        frames = request.max_frames or MAX_FRAMES
+        fed = replace(request, text_layout="fed", max_frames=frames, preprocess=False)
         with closing(more):
             return self._speak([fed], progress, on_update, cancel, more)[0]
 
@@ -93,6 +101,22 @@ class Studio:
 
         if not requests:
             return []
+        files, jobs = self.prepare(requests, report)
+        jobs[0] = replace(jobs[0], more=more)
+        precision, takes = jobs[0].request.precision, dict[int, Take]()
+        assert precision is not None
+        updates = self._working().stream(files, precision, jobs, self.rules, report)
+        with closing(updates):
+            for update in updates:
+                on_update(update)
+                if update.take is not None:
+                    takes[update.row] = update.take
+        return [takes[row] for row in range(len(requests))]
+
+    def prepare(
+        self, requests: Sequence[Request], progress: Progress = ignore_progress
+    ) -> tuple[ModelFiles, list[Job]]:
+        """All that comes before generating a batch: its model's files, and its checked jobs."""
         wanted = {
             (self._chosen(request.model, request.voice_kind), request.precision or self.precision)
             for request in requests
@@ -101,22 +125,34 @@ class Studio:
             raise StudioError("The requests of one batch must share a model and a precision.")
         first, ((_, precision),) = requests[0], wanted
 
-        def prepare(name: str) -> tuple[ModelFiles, list[Job]]:
+        def fetch(name: str) -> tuple[ModelFiles, list[Job]]:
             # The config alone shows a bad request, before gigabytes are fetched or loaded.
             config = fetch_config(name)
             jobs = [make_job(r, short_name(name), config, self.rules) for r in requests]
-            return fetch_model(name, report), jobs
+            return fetch_model(name, progress), jobs
 
-        files, jobs = self._or_mini(first.model, first.voice_kind, prepare)
-        jobs[0] = replace(jobs[0], more=more)
-        usual, takes = self._home().precision, dict[int, Take]()
-        updates = self._worker.stream(files, precision or usual, jobs, self.rules, report)
-        with closing(updates):
-            for update in updates:
-                on_update(update)
-                if update.take is not None:
-                    takes[update.row] = update.take
-        return [takes[row] for row in range(len(requests))]
+        files, jobs = self._or_mini(first.model, first.voice_kind, fetch)
+        runs_on = {"model": files.source, "precision": precision or self._home().precision}
+        jobs = [replace(job, request=replace(job.request, **runs_on)) for job in jobs]  # type: ignore[arg-type]
+        return files, checked(jobs, partial(self.transcribe, progress=progress))
+
+    def transcribe(
+        self,
+        clips: Sequence[Samples],
+        language: str | None = None,
+        progress: Progress = ignore_progress,
+    ) -> list[str]:
+        """What Whisper hears. `language` is a code such as "en"; by default it is detected."""
+        folder = fetch_whisper(self.whisper, progress)
+        transcribe = partial(self._home().transcribe, folder, clips, language)
+        return self._working().run(transcribe, progress)
+
+    def transcribed(
+        self, clone: Clone, model: str | None = None, progress: Progress = ignore_progress
+    ) -> Clone:
+        """The clone with Whisper's transcript, of a stretch that the model takes in context."""
+        longest = self.describe(model)[1].extension.max_reference_seconds
+        return with_transcript(clone, longest, partial(self.transcribe, progress=progress))
 
     def check(self, requests: Sequence[Request]) -> None:
         """Raise what speaking them would, as far as it shows without loading a model."""
@@ -145,7 +181,7 @@ class Studio:
     def _load(self, model: str | None, kind: str, progress: Progress) -> ModelFiles:
         files = self._or_mini(model, kind, lambda name: fetch_model(name, progress))
         load = partial(self._home().load, files, self.precision)
-        return self._worker.run(load, progress).files
+        return self._working().run(load, progress).files
 
     def encode(
         self, audio: Samples, progress: Progress = ignore_progress
@@ -153,7 +189,7 @@ class Studio:
         """The default model's name, and its codec's codebook-0 ids for audio and for silence."""
         name, folder = self._or_mini(None, "clone", lambda n: (n, fetch_codec_of(n, progress)))
         encode = partial(self._home().encode, folder, self.precision, audio)
-        return short_name(name), *self._worker.run(encode, progress)
+        return short_name(name), *self._working().run(encode, progress)
 
     @property
     def running(self) -> str | None:
@@ -197,6 +233,10 @@ class Studio:
                 f"{reason[:-1]}, and nor could the codec that {MINI} needs once; "
                 "connect, or point at a checkpoint on this machine with --model FOLDER."
             ) from None
+
+    def _working(self) -> Worker:
+        self._home()
+        return self._worker
 
     def _home(self) -> Residence:
         with self._starting:

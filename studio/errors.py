@@ -13,6 +13,17 @@ class DownloadError(CheckpointError):
     """A model is not on this machine and could not be fetched."""
 
 
+class TranscriptError(StudioError):
+    """A transcript does not match its clip. `heard` is Whisper's."""
+
+    def __init__(self, message: str, heard: str) -> None:
+        super().__init__(message, heard)
+        self.heard = heard
+
+    def __str__(self) -> str:
+        return self.args[0]
+
+
 class CancelledError(StudioError):
     """The caller stopped the work, so there is no finished take."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from studio.take import Draw, Frame, Origin, Take, Timing
 
 TRACE_FORMAT = 1
 _VOICES = {voice.kind: voice for voice in (Clone, Preset, Design)}
+_DONE_ALREADY = {"preprocess": False, "pronunciations": ()}  # a take's text is as it was spoken
 
 
 def save_audio(take: Take, file: str | Path, mode: Mode | None = None) -> None:
@@ -37,6 +38,8 @@ def trace_json(take: Take) -> dict[str, Any]:
     return {
         "format": TRACE_FORMAT,
         "text": take.request.text,
+        "written": origin.written,
+        "terminal": take.request.terminal,
         "model": origin.model,
         "revision": origin.revision,
         "about": origin.about,
@@ -64,15 +67,17 @@ def _request_json(request: Request) -> dict[str, Any]:
     voice = {"kind": request.voice.kind, **asdict(request.voice)}
     if isinstance(request.voice, Clone):  # a trace gets passed around; a path would say too much
         voice["clip"] = request.voice.clip_name
-        del voice["name"], voice["or_x_vector"]
-    return asdict(request) | {"voice": voice}
+        del voice["name"], voice["or_x_vector"], voice["check_transcript"]
+    asked = asdict(request) | {"voice": voice}
+    return {name: value for name, value in asked.items() if name not in _DONE_ALREADY}
 
 
 def load_take(trace_file: Path, audio_file: Path) -> Take:
     """The take that `save_trace`, and `save_audio` in mode `off`, wrote."""
     trace = json.loads(trace_file.read_bytes())
-    asked = trace["request"]
-    asked["voice"] = _VOICES[asked["voice"].pop("kind")](**asked["voice"])
+    asked = trace["request"] | _DONE_ALREADY
+    voice = _VOICES[asked["voice"].pop("kind")](**asked["voice"])
+    asked["voice"] = replace(voice, check_transcript=False) if isinstance(voice, Clone) else voice
     asked["sampling"] = Sampling(**asked["sampling"])
     asked["extra_mask_ids"] = tuple(asked["extra_mask_ids"])
     trace["codes"] = [tuple(codes) for codes in trace["codes"]]
@@ -90,6 +95,7 @@ def load_take(trace_file: Path, audio_file: Path) -> Take:
             silence_ids=frozenset(trace["silence_ids"]),
             rules=RuleConfig(**trace["rules"]),
             notes=tuple(trace["notes"]),
+            written=trace.get("written"),
         ),
         audio=read_audio(audio_file, len(trace["codes"]) * FRAME_MS / 1000),
         frames=rows(Frame),

@@ -11,7 +11,16 @@ from studio.examples import EXAMPLE_VOICES
 from studio.model.config import ModelConfig
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.guards import ceiling_frames
-from studio.request import DEFAULT_MASK_FRAMES, MAX_FRAMES, Clone, Job, Preset, Request, Voice
+from studio.request import (
+    DEFAULT_MASK_FRAMES,
+    MAX_FRAMES,
+    MAX_TEXT_CHARACTERS,
+    Clone,
+    Job,
+    Preset,
+    Request,
+    Voice,
+)
 from studio.text.length import expected_length
 
 DEFAULT_FRAME_LIMIT = 2_048
@@ -22,12 +31,14 @@ _MODEL_FAMILIES = {"clone": "Base", "preset": "CustomVoice", "design": "VoiceDes
 def make_job(request: Request, model: str, config: ModelConfig, rules: RuleConfig) -> Job:
     notes: list[str] = []
     voice = _checked_voice(request.voice, model, config, notes)
+    written, request = request.text, _as_spoken(request, model, config, notes)
     _check_limits(request, model, config, notes)
     audio = None
     if isinstance(voice, Clone):
         reference = load_reference(voice, config.extension.max_reference_seconds)
         audio, notes = reference.audio, [*notes, *reference.notes]
-        voice = voice if reference.in_context else replace(voice, transcript=None)
+        transcript = voice.transcript if reference.in_context else None
+        voice = replace(voice, transcript=transcript, stretch=reference.stretch)
     by_x_vector = isinstance(voice, Clone) and voice.transcript is None
     default_mask = DEFAULT_MASK_FRAMES if by_x_vector else 0
     ceiling = ceiling_frames(expected_length(request.text).read_ms, FRAME_MS, rules)
@@ -39,7 +50,7 @@ def make_job(request: Request, model: str, config: ModelConfig, rules: RuleConfi
         mask_frames=default_mask if request.mask_frames is None else request.mask_frames,
         max_frames=request.max_frames or min(max(DEFAULT_FRAME_LIMIT, ceiling), MAX_FRAMES),
     )
-    return Job(request, audio, tuple(notes))
+    return Job(request, audio, tuple(notes), written=None if written == request.text else written)
 
 
 def check_ability(kind: str, model: str, config: ModelConfig) -> None:
@@ -66,26 +77,46 @@ def _checked_voice(voice: Voice | None, model: str, config: ModelConfig, notes: 
     return Preset(speaker, voice.style)
 
 
-def _check_limits(request: Request, model: str, config: ModelConfig, notes: list[str]) -> None:
-    limits, text = config.extension, request.text.strip()
-    if len(text) > limits.max_text_characters:
+def _as_spoken(request: Request, model: str, config: ModelConfig, notes: list[str]) -> Request:
+    text = request.text
+    if request.preprocess and len(text) <= MAX_TEXT_CHARACTERS:
+        from studio.text.preprocess import Preprocessor  # its libraries take a moment to import
+
+        preprocessor = Preprocessor(request, config, text)
+        passages = preprocessor.passages(text)
+        if any(passage.pause_ms is not None for passage in passages):
+            raise StudioError(
+                "A pause mark makes two takes of a text; use Speak, Script or onset say for it."
+            )
+        text = "\n\n".join(passage.say(passage.text) for passage in passages)
+        notes += preprocessor.notes_on(text)
+    if len(text.strip()) > (limit := config.extension.max_text_characters):
         raise StudioError(
-            f"The text has {len(text):,} characters, "
-            f"and {model} reads at most {limits.max_text_characters:,} in a take."
+            f"The text has {len(text.strip()):,} characters as spoken, "
+            f"and {model} reads at most {limit:,} in a take."
         )
-    if request.text_layout == "fed" and not limits.fed_text:
+    return replace(request, text=text, preprocess=False, pronunciations=())
+
+
+def _check_limits(request: Request, model: str, config: ModelConfig, notes: list[str]) -> None:
+    if request.text_layout == "fed" and not config.extension.fed_text:
         raise StudioError(f"{model} takes its text whole, and cannot be fed it frame by frame.")
     for masked in request.extra_mask_ids:
         if not 0 <= masked < config.codebook_size:
             raise StudioError(
                 f"Id {masked} cannot be masked: ids run to {config.codebook_size - 1}."
             )
-    if limits.alphabet and (unknown := sorted(set(text.lower()) - set(limits.alphabet))):
-        if not any(c.isalpha() and c in limits.alphabet for c in text.lower()):
-            raise StudioError(
-                f"{model} cannot read any of this text: it knows only English letters."
-            )
-        notes.append(f"{model} cannot read these characters, and skips them: {' '.join(unknown)}")
+    notes += check_readable(request.text.strip(), model, config)
+
+
+def check_readable(text: str, model: str, config: ModelConfig) -> list[str]:
+    """A note on any characters that the model skips."""
+    alphabet = config.extension.alphabet
+    if not alphabet or not (unknown := sorted(set(text.lower()) - set(alphabet))):
+        return []
+    if not any(c.isalpha() and c in alphabet for c in text.lower()):
+        raise StudioError(f"{model} cannot read any of this text: it knows only English letters.")
+    return [f"{model} cannot read these characters, and skips them: {' '.join(unknown)}"]
 
 
 def _one_of(name: str, known: list[str], complaint: str) -> str:

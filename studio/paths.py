@@ -2,8 +2,10 @@
 
 import os
 import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from studio.errors import StudioError
 
@@ -17,17 +19,19 @@ def data_folder() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("onset-studio")
 
 
-def write_atomically(file: Path, content: bytes, partial_name: str | None = None) -> None:
+@contextmanager
+def replacing(file: Path, partial_name: str | None = None) -> Iterator[BinaryIO]:
     """A failed write leaves whatever was there before, and a finished one is on the disk."""
     file = file.resolve()
     file.parent.mkdir(parents=True, exist_ok=True)
     if file.exists() and not file.is_file():  # a device or a pipe must not be replaced
-        file.write_bytes(content)
+        with file.open("wb") as stream:
+            yield stream
         return
     partial = file.with_name(partial_name or f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("wb") as stream:
-            stream.write(content)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(file)
@@ -41,8 +45,20 @@ def write_atomically(file: Path, content: bytes, partial_name: str | None = None
             os.close(folder)
 
 
-def write_or_explain(file: Path, content: bytes) -> None:
+@contextmanager
+def replacing_or_explaining(file: Path) -> Iterator[BinaryIO]:
     try:
-        write_atomically(file, content)
+        with replacing(file) as stream:
+            yield stream
     except OSError as error:
         raise StudioError(f"{file} cannot be written: {error.strerror}.") from None
+
+
+def write_atomically(file: Path, content: bytes, partial_name: str | None = None) -> None:
+    with replacing(file, partial_name) as stream:
+        stream.write(content)
+
+
+def write_or_explain(file: Path, content: bytes) -> None:
+    with replacing_or_explaining(file) as stream:
+        stream.write(content)

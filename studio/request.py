@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +20,8 @@ Precision = Literal["float32", "bfloat16", "int8"]
 TextLayout = Literal["whole", "fed"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 
-MAX_TEXT_CHARACTERS = 5_000
+MAX_TEXT_CHARACTERS = 5_000  # in one take
+MAX_SCRIPT_CHARACTERS = 200_000
 MAX_FRAMES = 30_000  # the talker was trained on 32,768 positions
 DEFAULT_MASK_FRAMES = 2
 DEFAULT_CLOSING_PAUSE_MS = 150
@@ -32,15 +34,22 @@ class Clone:
     kind: ClassVar = "clone"
     clip: str | Path
     transcript: str | None = None
-    raw: bool = False  # use the clip exactly as it is
+    raw: bool = False  # use the clip and its transcript exactly as they are
     closing_pause_ms: float = DEFAULT_CLOSING_PAUSE_MS
     name: str = ""  # what to call the clip, in place of its file's name
     or_x_vector: bool = False  # if the clip is too long for the model to take in context
+    stretch: tuple[float, float] | None = None  # in seconds; by default, the best of a long clip
+    check_transcript: bool = True
 
     def __post_init__(self) -> None:
         if self.transcript is not None:
             check_text(self.transcript, "The transcript")
         _check_range(self.closing_pause_ms, "The closing pause in ms", 0, 2_000)
+        if self.stretch is not None:
+            start, end = self.stretch
+            if not 0 <= start < end < math.inf:
+                raise StudioError(f"A stretch cannot run from {start:g} s to {end:g} s.")
+            object.__setattr__(self, "stretch", (start, end))  # hashable, even if it was a list
 
     @property
     def clip_name(self) -> str:
@@ -132,9 +141,12 @@ class Request:
     max_frames: int | None = None
     run_on_ms: int = 0  # how far to go past a guard, so that `off` can be heard too
     hold_stop_ms: int = 0  # a stress test: the stop id is barred for this long
+    preprocess: bool = True
+    pronunciations: tuple[tuple[str, str], ...] | None = None  # by default, the saved list
+    terminal: bool = True  # False for a chunk that stops short of a sentence's end
 
     def __post_init__(self) -> None:
-        check_text(self.text, "The text")
+        check_text(self.text, "The text", MAX_SCRIPT_CHARACTERS)
         _check_range(self.seed, "The seed", 0, math.inf)
         _check_range(self.run_on_ms, "The time to run on", 0, math.inf)
         _check_range(self.hold_stop_ms, "The time to hold the stop", 0, math.inf)
@@ -160,6 +172,7 @@ class Job:
     reference: Samples | None = None
     notes: tuple[str, ...] = ()
     more: TextFeed | None = None
+    written: str | None = None
 
 
 def check_text(text: str, name: str, limit: int = MAX_TEXT_CHARACTERS) -> None:
@@ -169,7 +182,7 @@ def check_text(text: str, name: str, limit: int = MAX_TEXT_CHARACTERS) -> None:
         raise StudioError(f"{name} is empty.")
     if not any(character.isalnum() for character in text):
         raise StudioError(f"{name} has no letters or digits.")
-    if any("\ud800" <= character <= "\udfff" for character in text):
+    if re.search("[\ud800-\udfff]", text):
         raise StudioError(f"{name} holds bytes that are not valid Unicode.")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from studio.model.device import (
     free_gpu_bytes,
 )
 from studio.model.weights import loaded_bytes
+from studio.model.whisper import Whisper
 from studio.paths import data_folder
 from studio.progress import Progress
 from studio.request import Precision
@@ -41,6 +42,7 @@ class Residence:
         self._roomy = free_gpu_bytes(self._device) >= _LARGE_MODEL_GPU_BYTES[exact]
         self._engines: tuple[Engine, ...] = ()  # the one used last comes first
         self._codec: Codec | None = None
+        self._whisper: Whisper | None = None
 
     @property
     def running(self) -> str | None:
@@ -91,6 +93,15 @@ class Residence:
                 ids += codec.encode(piece, codebooks=1)[context:, 0].tolist()
             return ids, cached_silence_ids(codec, data_folder() / "cache", progress)
 
+    def transcribe(
+        self, folder: Path, clips: Sequence[Samples], language: str | None, progress: Progress
+    ) -> list[str]:
+        with explaining_lack_of_memory("transcribe"):
+            if self._whisper is None or self._whisper.folder != folder:
+                progress("Loading Whisper", None)
+                self._whisper = Whisper(folder, self._device)
+            return self._whisper.transcribe(clips, language, progress)
+
     def _load(self, files: ModelFiles, precision: Precision, progress: Progress) -> Engine:
         engine = next(
             (e for e in self._engines if (e.files, e.precision) == (files, precision)), None
@@ -107,7 +118,7 @@ class Residence:
         needed = loaded_bytes(build_model(files, precision))
         self._engines = self._engines[: _MODELS_KEPT - 1]
         if self._free_bytes() < needed + _HEADROOM_BYTES:
-            self._engines = ()
+            self._engines, self._whisper = (), None
         free = self._free_bytes() + psutil.swap_memory().free
         # Main memory is promised before it is used, so running out kills a process with no error.
         if self._device.type != "cuda" and needed > free:

@@ -6,17 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from studio.audio import FRAME_MS, Samples, samples_in
-from studio.audio.levels import onset_ms
+from studio.audio.levels import ends_loud, faded_out, onset_ms
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.resolver import Verdict, judge
 from studio.postprocess.trace import Trace
 from studio.request import Mode, Request
 
 SILENT_DBFS = -50
-FADE_MS = 5
 
 
 @dataclass(frozen=True)
@@ -59,6 +56,7 @@ class Origin:
     silence_ids: frozenset[int]
     rules: RuleConfig
     notes: tuple[str, ...]
+    written: str | None = None  # the text before preprocessing, if that changed it
 
 
 class Judged:
@@ -86,11 +84,12 @@ class Judged:
 
     def heard(self, mode: Mode | None = None) -> Samples:
         mode = mode or "trim"
-        audio = self.audio[: samples_in(self.frames_heard(mode) * self.trace.frame_ms)].copy()
-        if mode == "trim" and self.judgement.removes:
-            fade = min(samples_in(FADE_MS), len(audio))
-            audio[len(audio) - fade :] *= np.linspace(1, 0, fade, dtype=np.float32)
-        return audio
+        audio = self.audio[: samples_in(self.frames_heard(mode) * self.trace.frame_ms)]
+        return faded_out(audio) if self.fades(mode) else audio.copy()
+
+    def fades(self, mode: Mode) -> bool:
+        audio = self.audio[: samples_in(self.frames_heard(mode) * self.trace.frame_ms)]
+        return mode == "trim" and (bool(self.judgement.removes) or ends_loud(audio))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +112,7 @@ class Take(Judged):
             silent=tuple(frame.silent for frame in self.frames),
             ended=self.ended,
             stop_probability=tuple(draw.stop_probability for draw in self.draws),
+            terminal=self.request.terminal,
         )
         object.__setattr__(self, "trace", trace)
         object.__setattr__(self, "rules", self.origin.rules)

@@ -11,12 +11,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from studio.engine.batch import Batch
-from studio.engine.engine import Engine
 from studio.engine.row import Row
 from studio.errors import CancelledError, StudioError
 from studio.model.catalog import ModelFiles
@@ -127,14 +126,14 @@ class Worker:
             self._residence.using(*first.model, first.report) as engine,
             closing(Batch(engine)) as batch,
         ):
-            self._admit(first, engine, batch, served)
+            self._admit(first, batch, served)
             while True:
                 for row, ticket in list(served.items()):
                     if ticket.withdrawn or row.done:
                         row.done = True
                         del served[row]
                 while newcomer := self._newcomer(first.model, len(batch)):
-                    self._admit(newcomer, engine, batch, served)
+                    self._admit(newcomer, batch, served)
                 if not len(batch):
                     return
                 if (events := batch.step()) is None:
@@ -157,14 +156,10 @@ class Worker:
             )
             return self._waiting.popleft() if fits else None
 
-    def _admit(
-        self, ticket: _Ticket, engine: Engine, batch: Batch, served: dict[Row, _Ticket]
-    ) -> None:
+    def _admit(self, ticket: _Ticket, batch: Batch, served: dict[Row, _Ticket]) -> None:
         ticket.status = "Speaking", None
-        ran_on = {"model": engine.files.source, "precision": engine.precision}
         try:
-            jobs = [replace(job, request=replace(job.request, **ran_on)) for job in ticket.jobs]  # type: ignore[arg-type]
             with explaining_lack_of_memory("generate this take"):
-                served |= dict.fromkeys(batch.add(jobs, ticket.rules), ticket)
+                served |= dict.fromkeys(batch.add(ticket.jobs, ticket.rules), ticket)
         except Exception as error:
             ticket.fail(error)

@@ -1,4 +1,5 @@
 import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -7,14 +8,17 @@ import torch
 
 from benchmarks.random_checkpoints import write_all
 from studio import Studio
+from studio.cli import main
 from studio.engine.engine import Engine
 from studio.errors import DownloadError
-from studio.model.catalog import fetch_codec, fetch_model
+from studio.model.catalog import fetch_codec, fetch_model, fetch_whisper
 from studio.paths import data_folder
+from studio.progress import ignore_progress
 
 ROOT = Path(__file__).parents[1]
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is first imported
+os.environ["ONSET_WHISPER"] = "openai/whisper-base"
 pytest.register_assert_rewrite("tests.parity.comparing")
 
 
@@ -78,7 +82,22 @@ def mini():
 
 @pytest.fixture(scope="session")
 def cache_with_mimi(mini, tmp_path_factory):
-    """A hub cache that holds mini's codec and none of the released checkpoints."""
-    cache, repository = tmp_path_factory.mktemp("hub"), fetch_codec("kyutai/mimi").parents[1]
-    (cache / repository.name).symlink_to(repository)
+    """A hub cache that holds mini's codec and Whisper, and none of the released checkpoints."""
+    cache = tmp_path_factory.mktemp("hub")
+    for folder in (fetch_codec("kyutai/mimi"), fetch_whisper(mini.whisper, ignore_progress)):
+        (cache / folder.parents[1].name).symlink_to(folder.parents[1])
     return cache
+
+
+@pytest.fixture
+def onset(monkeypatch, capsys, tmp_path):
+    """Runs the command in this process. Gives its exit message or code, and what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["onset", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_info:
+            main()
+        return exit_info.value.code or 0, capsys.readouterr()
+
+    return run

@@ -11,7 +11,6 @@ import pytest
 import soundfile
 
 from studio import Library
-from studio.cli import main
 from studio.examples import EXAMPLE_VOICES
 from tests.conftest import ROOT
 from tests.local_hub import local_hub
@@ -25,20 +24,6 @@ LINE = {
     "silent": [False, False, False, False, True],
     "ended": True,
 }
-
-
-@pytest.fixture
-def onset(monkeypatch, capsys, tmp_path):
-    """Runs the command in this process. Gives its exit message or code, and what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["onset", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_info:
-            main()
-        return exit_info.value.code or 0, capsys.readouterr()
-
-    return run
 
 
 def in_new_process(environment, *arguments):
@@ -95,7 +80,15 @@ def test_off_gives_no_verdict(onset, checkpoints, tmp_path):
     [
         ("small-base", ["--text", " \n"], "The text is empty."),
         ("small-base", ["--text", "?!"], "no letters or digits"),
-        ("small-base", ["--text", "a" * 5001], "the limit is 5,000"),
+        ("small-base", ["--text", "a" * 200_001], "the limit is 200,000"),
+        ("small-base", ["--text", "a " * 2600, "--no-split"], "at most 5,000 in a take"),
+        ("small-base", ["--text-file", "kept.wav"], "either --text or --text-file"),
+        ("small-base", ["--text", "Go. [pause 5 min] On."], "is not a pause"),
+        ("small-base", ["--reference", CLIP, "--stretch", "3"], "must look like 12.5-24"),
+        ("small-base", ["--reference", CLIP, "--stretch", "1:00-1:10"], "starts at 60"),
+        ("small-base", ["--captions", "kept.wav"], "must be different files"),
+        ("small-base", ["--loudness", "16"], "from -40 to -14 LUFS"),
+        ("small-base", ["--redo", "1"], "needs the --seed"),
         (
             "small-base",
             ["--language", "Klingon"],
@@ -105,7 +98,7 @@ def test_off_gives_no_verdict(onset, checkpoints, tmp_path):
         ("small-base", ["--reference", ROOT / "run"], "run is not audio"),
         ("small-base", ["--reference", "silent.wav"], "silent.wav is silent"),
         ("small-base", ["--reference", "kept.wav"], "must be different files"),
-        ("small-base", ["--transcript", "Words."], "need a --reference"),
+        ("small-base", ["--transcript", "Words."], "needs a --reference"),
         ("small-base", ["--reference", CLIP, "--speaker", "ryan"], "cannot be combined"),
         ("small-base", ["--speaker", "ryan"], "that takes a CustomVoice model"),
         ("small-base", ["--max-frames", "0"], "frame limit must be between 1 and"),

@@ -78,10 +78,9 @@ def test_its_limits_come_from_its_config(mini, options, complaint):
         mini.speak(Request(**{"text": "Hello."} | options))
 
 
-def test_typographic_marks_and_capitals_read_as_plain_ones_and_digits_get_a_note(mini):
-    plain, typed, digits = (
-        mini.speak(Request(text, seed=0)) for text in ("it's late.", "IT’S LATE.", "Room 42.")
-    )
+def test_capitals_and_typographic_marks_read_as_plain_ones_and_skipped_ones_get_a_note(mini):
+    texts = ("it's late.", "IT’S LATE.", "Room 42.")
+    plain, typed, digits = (mini.speak(Request(text, seed=0, preprocess=False)) for text in texts)
     assert plain.frames == typed.frames
     assert any("skips them: 2 4" in note for note in digits.origin.notes)
 

@@ -90,11 +90,17 @@ def test_a_request_for_another_model_is_not_overtaken(studio, usual, pool, runni
 
 
 @pytest.mark.parametrize(
-    "voice", [Clone(WOMAN), Clone(MAN, "I left the keys on the table, next to the letter.")]
+    "voice",
+    [
+        Clone(WOMAN),
+        Clone(MAN, "I left the keys on the table, next to the letter.", check_transcript=False),
+    ],
 )
 def test_text_in_pieces_is_spoken_as_it_comes_and_as_it_would_be_whole(studio, usual, pool, voice):
     pieces = ["So th", "en, it'", "s 12 and ", " ", "你好，", "the e", "nd."]
-    whole = replace(usual, voice=voice, text="".join(pieces), text_layout="fed", max_frames=60)
+    whole = replace(
+        usual, voice=voice, text="".join(pieces), text_layout="fed", max_frames=60, preprocess=False
+    )
     more, sounding = TextFeed(), threading.Event()
     opening = replace(whole, text=pieces[0])
     future = pool.submit(studio.speak_as_written, opening, more, on_update=lambda _: sounding.set())

@@ -3,10 +3,15 @@ const isTyping = (target) =>
   target.matches?.("textarea, select, input:not([type=checkbox], [type=radio], [type=range])");
 
 window.onsetAction = (event, trigger) => {
-  const button = event.target.closest("[data-action]");
+  const button = event.target.closest("button[data-action]");
   if (!button || (button.dataset.confirm && !confirm(button.dataset.confirm))) return;
   const fields = [...(button.closest("[data-fields]")?.querySelectorAll("input") ?? [])];
-  trigger("click", { ...button.dataset, ...Object.fromEntries(fields.map((f) => [f.name, f.value])) });
+  const values = Object.fromEntries(fields.map((field) => [field.name, field.value]));
+  trigger("slow" in button.dataset ? "submit" : "click", { ...button.dataset, ...values });
+};
+
+window.onsetChange = ({ target }, trigger) => {
+  if (target.dataset.action) trigger("click", { ...target.dataset, value: target.value });
 };
 
 addEventListener("keydown", ({ key, target, isComposing }) => {

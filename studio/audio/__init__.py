@@ -16,3 +16,12 @@ def samples_in(milliseconds: float) -> int:
 
 def amplitude(dbfs: float) -> float:
     return 10 ** (dbfs / 20)
+
+
+def clock(seconds: float) -> str:
+    minutes, whole = divmod(int(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{whole:02}"
+        if minutes >= 60
+        else f"{minutes}:{whole:02}"
+    )

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from studio.audio import Samples, samples_in
+from studio.audio import SAMPLE_RATE, Samples, samples_in
 
 ONSET_PEAK = 0.02
+WINDOW = SAMPLE_RATE // 75  # 13.3 ms
+FADE_MS = 5
 _FLOOR_DBFS = -120.0  # stands in for digital silence
+_SILENCE_DBFS = -45
+_SPEECH_OVER_SILENCE_DB = 20
+_LOUD_ENDING_DBFS = -40
 
 
 def windows(audio: Samples, length: int) -> Samples:
@@ -28,6 +33,31 @@ def onset_ms(audio: Samples) -> float | None:
 def rms_onset_ms(audio: Samples) -> float | None:
     """A second opinion: the first 10 ms window whose RMS reaches -40 dBFS."""
     return _first_ms(window_levels_dbfs(audio, samples_in(10)) >= -40, 10)
+
+
+def sounding_part(levels: np.ndarray) -> tuple[int, int]:
+    """The samples from the first sound to the last, given the level of each WINDOW."""
+    # In a very quiet recording, the usual threshold would take whole words for silence.
+    threshold = min(_SILENCE_DBFS, levels.max() - _SPEECH_OVER_SILENCE_DB)
+    first, last = np.flatnonzero(levels >= threshold)[[0, -1]].tolist()
+    return first * WINDOW, (last + 1) * WINDOW
+
+
+def ends_loud(audio: Samples) -> bool:
+    return bool((window_levels_dbfs(audio[-WINDOW:], WINDOW) >= _LOUD_ENDING_DBFS).any())
+
+
+def faded_out(audio: Samples) -> Samples:
+    """So that a cut does not click."""
+    fade, faded = min(samples_in(FADE_MS), len(audio)), audio.copy()
+    faded[len(audio) - fade :] *= np.linspace(1, 0, fade, dtype=np.float32)
+    return faded
+
+
+def outline(peaks: np.ndarray, bars: int) -> list[float]:
+    """For drawing: the highest peak in each bar, with the highest of all at 1."""
+    tops = np.array([part.max(initial=0) for part in np.array_split(peaks, bars)], float)
+    return (tops / tops.max(initial=ONSET_PEAK)).round(2).tolist()
 
 
 def _first_ms(loud: np.ndarray, window_ms: int) -> float | None:

@@ -1,27 +1,31 @@
-"""A reference clip, checked and prepared: its opening silence dropped, its closing pause set."""
+"""A reference clip: its stretch chosen, its opening silence dropped and its closing pause set."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from studio.audio import SAMPLE_RATE, Samples, samples_in
 from studio.audio.files import read_audio
-from studio.audio.levels import window_levels_dbfs
+from studio.audio.levels import WINDOW, ends_loud, faded_out, sounding_part, window_levels_dbfs
+from studio.audio.source import CLIPPED_PEAK, Source, identity, open_source
+from studio.audio.stretch import best_stretch
 from studio.errors import StudioError
 from studio.request import Clone
 
-X_VECTOR_SECONDS = 60  # of a longer clip, an x-vector hears this much
+Stretch = tuple[float, float]
+X_VECTOR_SECONDS = 60  # of a longer stretch, an x-vector hears this much
 SHORTEST_SECONDS = 0.7
+LONGEST_STRETCH_SECONDS = 300
+_LONG_CLIP_SECONDS = 20  # with more sound than this, the best stretch is looked for
 _SHORTEST_RAW_SECONDS = 0.1  # the least that the speaker encoder can take
-CLIP_SECONDS = 300  # of a longer file, this much is read
-_WINDOW = SAMPLE_RATE // 75  # 13.3 ms
-_SILENCE_DBFS = -45
 _SILENT_WINDOWS = 3  # fewer are the first sound's own attack
 _QUIETEST_DBFS = -60  # a clip that never reaches this is silent
-_SPEECH_OVER_SILENCE_DB = 20
+_SPEECH_RANGE_DB = 25  # under the loudest window
 _CLIPPED_SHARE = 0.002
 
 
@@ -29,24 +33,67 @@ _CLIPPED_SHARE = 0.002
 class Reference:
     audio: Samples
     in_context: bool
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+    sound: tuple[int, int]  # the samples of the stretch from its first sound to its last
+    facts: dict[str, str]  # what to show of it
+    stretch: Stretch = (0, 0)
+
+    @property
+    def seconds(self) -> float:
+        return (self.sound[1] - self.sound[0]) / SAMPLE_RATE
 
 
 def read_clip(file: Path) -> Samples:
-    return read_audio(file.expanduser(), CLIP_SECONDS)
+    """A clip that the library keeps."""
+    return read_audio(file, LONGEST_STRETCH_SECONDS)
 
 
-def load_reference(clone: Clone, in_context_seconds: float) -> Reference:
-    return prepare_reference(read_clip(Path(clone.clip)), clone, in_context_seconds)
+def load_reference(clone: Clone, in_context_seconds: float = LONGEST_STRETCH_SECONDS) -> Reference:
+    return _load(clone, in_context_seconds, identity(clone.clip))
+
+
+@lru_cache(16)  # a script asks for each of its voices many times
+def _load(clone: Clone, in_context_seconds: float, _: Hashable) -> Reference:
+    (start, end), audio = cut_clip(clone)
+    reference = prepare_reference(audio, clone, in_context_seconds)
+    notes, seconds = reference.notes, open_source(clone.clip).seconds
+    if end - start < seconds - 0.01:
+        notes = (f"Used {start:.2f} to {end:.2f} s of the reference's {seconds:,.0f} s.", *notes)
+    facts = {"Stretch": f"{start:.2f} to {end:.2f} s of {seconds:,.2f} s"} | reference.facts
+    return replace(reference, notes=notes, facts=facts, stretch=(start, end))
+
+
+def cut_clip(clone: Clone) -> tuple[Stretch, Samples]:
+    source = open_source(clone.clip)
+    start, end = clone.stretch or _usual_stretch(source, clone)
+    if start >= source.seconds:
+        raise StudioError(
+            f"{clone.clip_name} lasts {source.seconds:.2f} s, and its stretch starts at {start:g}."
+        )
+    if (end := min(end, source.seconds)) - start > LONGEST_STRETCH_SECONDS + 0.01:
+        raise StudioError(f"A reference's stretch can last up to {LONGEST_STRETCH_SECONDS} s.")
+    return (start, end), source.read(start, end)
+
+
+def _usual_stretch(source: Source, clone: Clone) -> Stretch:
+    """A transcript covers the whole clip, so only a clip with none can be shortened."""
+    if source.seconds <= _LONG_CLIP_SECONDS:
+        return 0.0, source.seconds
+    _require_sound(source.levels, clone)
+    first, last = (sample / SAMPLE_RATE for sample in sounding_part(source.levels))
+    if clone.transcript is None and not clone.raw and last - first > _LONG_CLIP_SECONDS:
+        return best_stretch(source)
+    start = 0.0 if source.seconds <= LONGEST_STRETCH_SECONDS or clone.raw else max(first - 1, 0)
+    return start, start + LONGEST_STRETCH_SECONDS
 
 
 def prepare_reference(
-    audio: Samples, clone: Clone, in_context_seconds: float = CLIP_SECONDS
+    audio: Samples, clone: Clone, in_context_seconds: float = LONGEST_STRETCH_SECONDS
 ) -> Reference:
-    name, levels = clone.clip_name, window_levels_dbfs(audio, _WINDOW)
-    if len(levels) and levels.max() < _QUIETEST_DBFS:
-        raise StudioError(f"{name} is silent: nothing in it reaches {_QUIETEST_DBFS} dBFS.")
-    start, end = (0, len(audio)) if clone.raw or not len(levels) else _sounding_part(levels)
+    name, levels = clone.clip_name, window_levels_dbfs(audio, WINDOW)
+    _require_sound(levels, clone)
+    start, end = (0, len(audio)) if clone.raw or not len(levels) else sounding_part(levels)
+    start *= start >= _SILENT_WINDOWS * WINDOW
     seconds = (end - start) / SAMPLE_RATE
     shortest = _SHORTEST_RAW_SECONDS if clone.raw else SHORTEST_SECONDS
     if seconds < shortest:
@@ -60,9 +107,20 @@ def prepare_reference(
             f"where this model takes {in_context_seconds:g} s"
         )
         if not clone.or_x_vector:
-            raise StudioError(f"{too_long}; shorten it, or clone by x-vector, with no transcript.")
+            raise StudioError(
+                f"{too_long}; choose a shorter stretch, or clone by x-vector, with no transcript."
+            )
         notes, in_context = [f"{too_long}, so it was cloned by x-vector."], False
-    if np.mean(np.abs(audio[start:end]) >= 0.99) > _CLIPPED_SHARE:
+    clipped, found = (
+        np.mean(np.abs(audio[start:end]) >= CLIPPED_PEAK) > _CLIPPED_SHARE,
+        len(audio) - end,
+    )
+    facts = {
+        "Trimmed from its start": f"{_ms(start)} ms",
+        "Closing pause": "as it is" if clone.raw else f"{_ms(found)} ms",
+        "Level": f"{_speech_dbfs(levels):.0f} dBFS{', clipped' if clipped else ''}",
+    }
+    if clipped:
         notes.append("The reference is clipped, and the clone may copy its distortion.")
     if start:
         notes.append(f"Dropped {_ms(start)} ms of silence from the reference's start.")
@@ -70,17 +128,24 @@ def prepare_reference(
         audio = audio[start : start + X_VECTOR_SECONDS * SAMPLE_RATE]
         notes.append(f"Used the reference's first {X_VECTOR_SECONDS} s.")
     elif not clone.raw:
-        pause, found = samples_in(clone.closing_pause_ms), len(audio) - end
-        audio = np.pad(audio[start : end + pause], (0, max(pause - found, 0)))
+        pause = samples_in(clone.closing_pause_ms)
+        facts["Closing pause"] += f", set to {_ms(pause)} ms"
+        audio = audio[start : end + pause]
+        audio = np.pad(faded_out(audio) if ends_loud(audio) else audio, (0, max(pause - found, 0)))
         notes.append(f"Set the reference's closing pause from {_ms(found)} to {_ms(pause)} ms.")
-    return Reference(audio, in_context, tuple(notes))
+    return Reference(audio, in_context, tuple(notes), (start, end), facts)
 
 
-def _sounding_part(levels: np.ndarray) -> tuple[int, int]:
-    # In a very quiet recording, the usual threshold would take whole words for silence.
-    threshold = min(_SILENCE_DBFS, levels.max() - _SPEECH_OVER_SILENCE_DB)
-    first, last = np.flatnonzero(levels >= threshold)[[0, -1]].tolist()
-    return (first if first >= _SILENT_WINDOWS else 0) * _WINDOW, (last + 1) * _WINDOW
+def _speech_dbfs(levels: np.ndarray) -> float:
+    speech = levels[levels > levels.max() - _SPEECH_RANGE_DB]
+    return float(10 * np.log10(np.mean(10 ** (speech / 10))))
+
+
+def _require_sound(levels: np.ndarray, clone: Clone) -> None:
+    if len(levels) and levels.max() < _QUIETEST_DBFS:
+        raise StudioError(
+            f"{clone.clip_name} is silent: nothing in it reaches {_QUIETEST_DBFS} dBFS."
+        )
 
 
 def _ms(samples: int) -> int:

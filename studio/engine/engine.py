@@ -126,6 +126,7 @@ class Engine:
             silence_ids=self.silence_ids,
             rules=rules,
             notes=job.notes,
+            written=job.written,
         )
 
 

@@ -10,13 +10,17 @@ import numpy as np
 import torch
 
 from studio.audio import FRAME_MS, FRAME_SAMPLES, Samples
-from studio.audio.levels import window_levels_dbfs
+from studio.audio.levels import ends_loud, window_levels_dbfs
 from studio.audio.pacing import chunk_after
 from studio.errors import StudioError
 from studio.model.codec import Codec
 from studio.model.streaming import StreamState
 from studio.postprocess.guards import find_guard
 from studio.take import Draw, Frame, Origin, Take, Timing, Update
+
+_LOUD_ENDING = (
+    "It ends while the voice is still sounding; trim fades that, so that it does not click."
+)
 
 
 class Recording:
@@ -103,9 +107,12 @@ class Recording:
         return guard is not None
 
     def _take(self, frames: int, ended: bool) -> Take:
+        audio, origin = np.concatenate(self._audio)[: frames * FRAME_SAMPLES], self.origin
+        if ended and ends_loud(audio):
+            origin = replace(origin, notes=(*origin.notes, _LOUD_ENDING))
         return Take(
-            origin=self.origin,
-            audio=np.concatenate(self._audio)[: frames * FRAME_SAMPLES],
+            origin=origin,
+            audio=audio,
             frames=tuple(self._frames[:frames]),
             draws=tuple(self._draws[: frames + ended]),
             ended=ended,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from studio.library.readings import Readings
 from studio.library.store import Store
 from studio.library.takes import Takes
 from studio.library.voices import Voices
@@ -18,6 +19,7 @@ class Library:
         self._store = Store(Path(folder or data_folder() / "library").absolute())
         self.takes, self.voices = Takes(self._store), Voices(self._store)
         self.votes = Votes(self._store, self.takes)
+        self.readings = Readings(self._store, self.takes)
 
     def bytes_used(self) -> int:
         return self._store.bytes_used()

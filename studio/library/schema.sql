@@ -62,3 +62,38 @@ CREATE TABLE trials (
     voted REAL,
     PRIMARY KEY (test, number)
 );
+
+-- A long text or a script, spoken in parts.
+CREATE TABLE readings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    created REAL NOT NULL,
+    recipe TEXT NOT NULL,  -- a digest of all that shapes it, but for the seed
+    seed TEXT NOT NULL,
+    source TEXT NOT NULL,  -- as it was written
+    settings TEXT NOT NULL,  -- JSON: the cast, language, model, and whether to split and check
+    notes TEXT NOT NULL,  -- a JSON list
+    closing_ms INTEGER NOT NULL
+);
+
+CREATE TABLE parts (
+    reading INTEGER NOT NULL REFERENCES readings ON DELETE CASCADE,
+    number INTEGER NOT NULL,  -- from 1. Under 0, the sample that fixes a designed voice
+    key TEXT NOT NULL,  -- equal for parts that one take can serve
+    line INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    phrases TEXT NOT NULL,  -- JSON: for each, as written, as spoken, and whether it ends a sentence
+    pause_ms INTEGER NOT NULL,  -- before it
+    take INTEGER REFERENCES takes ON DELETE SET NULL,
+    tries INTEGER NOT NULL DEFAULT 0,
+    doubt TEXT,
+    heard TEXT,  -- by Whisper, if it was checked
+    first_sample INTEGER NOT NULL DEFAULT 0,  -- of the take's sound
+    last_sample INTEGER NOT NULL DEFAULT 0,
+    pace REAL NOT NULL DEFAULT 0,
+    changed REAL NOT NULL DEFAULT 0,
+    PRIMARY KEY (reading, number)
+);
+
+CREATE INDEX parts_by_key ON parts (key);
+
+CREATE INDEX parts_by_take ON parts (take);

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import time
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 
-from studio.audio import FRAME_MS
+from studio.audio import FRAME_MS, SAMPLE_RATE, samples_in
 from studio.audio.files import encode_exactly
-from studio.audio.reference import read_clip
+from studio.audio.reference import LONGEST_STRETCH_SECONDS, cut_clip
 from studio.errors import StudioError
 from studio.export import load_take, trace_bytes
 from studio.library.store import Change, Store
 from studio.request import Clone
 from studio.take import Take
+from studio.text.names import folded
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Takes:
     def add_to(
         self, change: Change, takes: Sequence[Take], sealed_by: int | None = None
     ) -> list[int]:
-        keep_clip = cache(lambda clip: change.keep_clip(read_clip(Path(clip))))
+        keep_clip = cache(lambda voice: change.keep_clip(cut_clip(voice)[1]))
         ids = []
         for take in takes:
             voice = take.request.voice
@@ -69,7 +69,7 @@ class Takes:
             row = _listing(take) | {
                 "created": time.time(),
                 "sealed_by": sealed_by,
-                "clip": keep_clip(voice.clip) if isinstance(voice, Clone) else None,
+                "clip": keep_clip(voice) if isinstance(voice, Clone) else None,
                 "bytes": sum(map(len, contents)),
             }
             ids.append(change.insert("takes", row))
@@ -89,9 +89,16 @@ class Takes:
             raise StudioError(f"The files of take {take_id} are damaged ({error})") from None
         voice = take.request.voice
         if isinstance(voice, Clone):
-            voice = replace(voice, clip=self._store.clip_file(row["clip"]), name=str(voice.clip))
+            # Only the stretch that was used is kept.
+            start, end = voice.stretch or (0, LONGEST_STRETCH_SECONDS)
+            kept = self._store.clip_file(row["clip"])
+            whole = (0.0, (samples_in(1000 * end) - samples_in(1000 * start)) / SAMPLE_RATE)
+            voice = replace(voice, clip=kept, name=str(voice.clip), stretch=whole)
         request = replace(take.request, voice=voice, model=row["model_source"])
         return replace(take, origin=replace(take.origin, request=request))
+
+    def audio_file(self, take_id: int) -> Path:
+        return self._store.take_files(take_id)[1]
 
     def find(
         self, words: str = "", starred: bool = False, limit: int = 50, skip: int = 0
@@ -100,6 +107,8 @@ class Takes:
         wanted = folded(words).split()[:_MOST_SEARCH_WORDS]
         # A word such as #12 is a take's number.
         tests = ["sealed_by IS NULL", *["(instr(words, ?) OR '#' || id = ?)"] * len(wanted)]
+        if not (wanted or starred):  # a reading can have thousands
+            tests.append("NOT EXISTS (SELECT 1 FROM parts WHERE take = id)")
         matching = f"FROM takes WHERE {' AND '.join(tests + ['starred'] * starred)}"
         values = [word for word in wanted for _ in range(2)]
         with self._store.reading() as db:
@@ -116,20 +125,18 @@ class Takes:
             change.db.execute("UPDATE takes SET starred = ? WHERE id = ?", (starred, take_id))
 
     def delete(self, *take_ids: int) -> None:
-        needed = """SELECT test FROM trials JOIN tests ON test = id
-            WHERE ended IS NULL AND ? IN (take_a, take_b)"""
         with self._store.changing() as change:
-            for take_id in take_ids:
-                if test := change.db.execute(needed, (take_id,)).fetchone():
-                    raise StudioError(f"Take {take_id} is in blind test {test[0]}; end that first.")
-                if change.db.execute("DELETE FROM takes WHERE id = ?", (take_id,)).rowcount:
-                    change.remove_afterwards(*self._store.take_files(take_id))
+            self.delete_in(change, take_ids)
         self._store.drop_unused_clips()
 
-
-def folded(text: str) -> str:
-    """Equal for spellings that people take to be the same."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    def delete_in(self, change: Change, take_ids: Sequence[int]) -> None:
+        needed = """SELECT test FROM trials JOIN tests ON test = id
+            WHERE ended IS NULL AND ? IN (take_a, take_b)"""
+        for take_id in take_ids:
+            if test := change.db.execute(needed, (take_id,)).fetchone():
+                raise StudioError(f"Take {take_id} is in blind test {test[0]}; end that first.")
+            if change.db.execute("DELETE FROM takes WHERE id = ?", (take_id,)).rowcount:
+                change.remove_afterwards(*self._store.take_files(take_id))
 
 
 def _listing(take: Take) -> dict[str, object]:
@@ -144,7 +151,7 @@ def _listing(take: Take) -> dict[str, object]:
     }
     return {
         **listed,
-        "words": folded(" ".join(listed.values())),
+        "words": folded(" ".join([*listed.values(), take.origin.written or ""])),
         "model_source": request.model,
         "mask_frames": request.mask_frames,
         "seconds": take.frames_heard(request.postprocess) * FRAME_MS / 1000,

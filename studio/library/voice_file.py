@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from studio.audio import Samples
 from studio.audio.files import check_size, decode_audio, encode_exactly
-from studio.audio.reference import CLIP_SECONDS
+from studio.audio.reference import LONGEST_STRETCH_SECONDS
 from studio.errors import StudioError
 from studio.request import Clone, check_text
 
@@ -57,7 +57,14 @@ class SavedVoice:
         if in_context and not self.card.transcript:
             raise StudioError(f"{self.name} has no transcript, so it clones by x-vector only.")
         transcript = self.card.transcript if in_context else None
-        return Clone(self.clip, transcript, name=self.name, or_x_vector=True)
+        return Clone(
+            self.clip,
+            transcript,
+            name=self.name,
+            or_x_vector=True,
+            stretch=(0.0, self.seconds),
+            check_transcript=not self.card.synthetic,  # which said its transcript
+        )
 
 
 def pack(card: VoiceCard, audio: Samples) -> bytes:
@@ -74,7 +81,9 @@ def unpack(file: Path) -> tuple[VoiceCard, Samples]:
     try:
         with zipfile.ZipFile(file) as archive:
             card = _card(json.loads(_member(archive, _CARD)))
-            return card, decode_audio(io.BytesIO(_member(archive, _AUDIO)), _AUDIO, CLIP_SECONDS)
+            return card, decode_audio(
+                io.BytesIO(_member(archive, _AUDIO)), _AUDIO, LONGEST_STRETCH_SECONDS
+            )
     except json.JSONDecodeError as error:
         raise StudioError(f"The {_CARD} in {file.name} is not valid JSON ({error}).") from None
     except (StudioError, *_UNREADABLE) as error:

@@ -9,14 +9,14 @@ from pathlib import Path
 from sqlite3 import Row
 
 from studio.audio import SAMPLE_RATE, Samples
-from studio.audio.reference import prepare_reference, read_clip
+from studio.audio.reference import cut_clip, prepare_reference, read_clip
 from studio.errors import StudioError
 from studio.library.store import Change, Store, clip_digest
-from studio.library.takes import folded
 from studio.library.voice_file import MAX_NAME_CHARACTERS, SavedVoice, VoiceCard, pack, unpack
 from studio.paths import write_or_explain
 from studio.request import Clone
 from studio.take import Take
+from studio.text.names import folded
 
 
 class Voices:
@@ -24,11 +24,16 @@ class Voices:
         self._store = store
 
     def add(
-        self, name: str, clip: str | Path, transcript: str = "", in_context: bool = False
+        self,
+        name: str,
+        clip: str | Path,
+        transcript: str = "",
+        in_context: bool = False,
+        stretch: tuple[float, float] | None = None,
     ) -> SavedVoice:
         """Save a recording as a voice. A name that is taken is refused."""
         card = VoiceCard(name.strip(), transcript.strip(), in_context)
-        return self._add(card, read_clip(Path(clip)))
+        return self._add(card, cut_clip(Clone(clip, card.transcript or None, stretch=stretch))[1])
 
     def add_from_take(self, name: str, take: Take) -> SavedVoice:
         """Fix a designed or preset voice, which would otherwise change from line to line."""

@@ -28,6 +28,7 @@ _RELEASED_PREFIX = "Qwen/Qwen3-TTS-12Hz-"
 _CONFIG_FILES = ("config.json", "generation_config.json")
 _MODEL_FILES = (*_CONFIG_FILES, "vocab.json", "merges.txt", "model.safetensors")
 _CODEC_FILES = ("config.json", "model.safetensors")
+_WHISPER_FILES = (*_CONFIG_FILES, "preprocessor_config.json", "tokenizer.json", "model.safetensors")
 _CODEC_FOLDER = "speech_tokenizer"
 _REVISION_PIECES, _PIECE_BYTES = 1024, 4096  # reading gigabytes would take seconds
 
@@ -97,6 +98,12 @@ def fetch_codec_of(name: str, progress: Progress = ignore_progress) -> Path:
     # The released checkpoints hold the same codec, so any cached copy will do.
     holders = (other for other in RELEASED if name in RELEASED and is_cached(other, files))
     return _folder(next(holders, name), files, progress) / _CODEC_FOLDER
+
+
+def fetch_whisper(name: str, progress: Progress = ignore_progress) -> Path:
+    """From a folder, or a hub repository."""
+    folder = Path(name).expanduser()
+    return folder if folder.is_dir() else _download(name, _WHISPER_FILES, progress)
 
 
 def fetch_codec(repository: str, progress: Progress = ignore_progress) -> Path:

@@ -100,6 +100,10 @@ class ModelConfig:
     def languages(self) -> list[str]:
         return ["auto", *sorted(name for name in self.language_ids if "dialect" not in name)]
 
+    def language_of(self, asked: str) -> str:
+        """A model with one language speaks that, whatever was asked."""
+        return next(iter(self.language_ids)) if len(self.language_ids) == 1 else asked.lower()
+
     @property
     def voice_kinds(self) -> list[str]:
         able = {"clone": self.speaker_encoder, "preset": self.speaker_ids, "design": self.designs}

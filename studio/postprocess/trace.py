@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import StudioError
+from studio.request import MAX_SCRIPT_CHARACTERS
+from studio.text.files import read_text
 
 MAX_FILE_BYTES = 1_000_000_000
-_MAX_TEXT_CHARACTERS = 200_000
-_TEXT = f"words, up to {_MAX_TEXT_CHARACTERS:,} characters"
+_TEXT = f"words, up to {MAX_SCRIPT_CHARACTERS:,} characters"
 
 
 @dataclass(frozen=True)
@@ -45,15 +46,7 @@ def checked_text(text: str) -> str:
 
 def trace_lines(file: Path) -> Iterator[tuple[int, str]]:
     """Each trace's JSON with its line number. One indented trace counts as one line."""
-    try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise StudioError(f"{file.name} is over the limit of {MAX_FILE_BYTES // 10**6:,} MB.")
-        content = file.read_bytes()
-        text = content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise StudioError(f"{file} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise StudioError(f"{file.name} is not JSON text in UTF-8.") from None
+    text = read_text(file, MAX_FILE_BYTES)
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not lines:
         raise StudioError(f"{file.name} holds no traces.")
@@ -119,5 +112,5 @@ def _is_chance(value: Any) -> bool:
 
 
 def _is_text(value: Any) -> bool:
-    is_short = isinstance(value, str) and len(value) <= _MAX_TEXT_CHARACTERS
+    is_short = isinstance(value, str) and len(value) <= MAX_SCRIPT_CHARACTERS
     return is_short and (not value or any(character.isalnum() for character in value))

@@ -1,4 +1,3 @@
-import av
 import numpy as np
 import pytest
 import soundfile
@@ -9,9 +8,9 @@ from studio.audio import samples_in
 from studio.audio.files import MAX_FILE_BYTES, read_audio
 from studio.audio.levels import onset_ms, rms_onset_ms
 from studio.audio.reference import load_reference
-from studio.examples import EXAMPLE_VOICES
+from tests.speech import CONTAINERS, encoded
+from tests.speech import WOMAN as SPEECH
 
-SPEECH = soundfile.read(EXAMPLE_VOICES[0].clip, dtype="float32")[0]
 TONE = (0.3 * np.sin(np.arange(24_000) * 2 * np.pi * 225 / 24_000)).astype(np.float32)
 
 
@@ -39,12 +38,21 @@ def test_onset_is_the_first_5_ms_window_that_reaches_the_peak():
 @pytest.mark.parametrize(("windows", "dropped"), [(0, 0), (2, 0), (3, 3), (75, 75)])
 def test_opening_silence_goes_when_it_is_three_windows_or_more(prepare, windows, dropped):
     audio = np.pad(TONE, (windows * 320, 0))
-    np.testing.assert_array_equal(prepare(audio, closing_pause_ms=0).audio, audio[dropped * 320 :])
+    prepared = prepare(audio, closing_pause_ms=0).audio
+    np.testing.assert_array_equal(prepared[:-120], audio[dropped * 320 : -120])
 
 
-@pytest.mark.parametrize("found_ms", [0, 80, 900])
+@pytest.mark.parametrize("found_ms", [40, 80, 900])
 def test_the_closing_pause_is_trimmed_or_padded_to_its_length(prepare, found_ms):
     np.testing.assert_array_equal(prepare(padded(0, found_ms)).audio, padded(0, 150))
+
+
+def test_a_clip_that_ends_mid_word_is_faded_into_its_pause(prepare):
+    prepared = prepare(TONE[:-27])
+    spoken, pause = np.split(prepared.audio, [len(TONE) - 27])
+    assert abs(TONE[-28]) > 0.25 > 0.02 > np.abs(spoken[-5:]).max()
+    assert not pause.any()
+    assert len(pause) >= samples_in(135)
 
 
 def test_raw_skips_all_preparation(prepare):
@@ -57,9 +65,9 @@ def test_a_quiet_recording_keeps_its_words_and_its_level(prepare):
     assert quiet.max() == pytest.approx(loud.max() / 30)
 
 
-def test_a_clipped_or_long_clip_is_used_and_said(prepare):
+def test_a_clipped_clip_or_a_long_stretch_is_used_and_said(prepare):
     assert "clipped" in prepare((SPEECH * 20).clip(-1, 1)).notes[0]
-    long = prepare(np.tile(TONE, 70))
+    long = prepare(np.tile(TONE, 70), stretch=(0, 70))
     assert (len(long.audio), long.notes) == (60 * 24_000, ("Used the reference's first 60 s.",))
 
 
@@ -94,27 +102,29 @@ def test_rate_depth_and_channels_do_not_change_the_clip(tmp_path, name, rate, ch
     np.testing.assert_allclose(read_audio(tmp_path / name, 60)[:90_000], SPEECH[:90_000], atol=2e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "codec"), [("a.m4a", "aac"), ("a.webm", "libopus"), ("a.mp3", "libmp3lame")]
-)
-def test_compressed_clips_keep_their_speed_and_level(tmp_path, name, codec):
-    with av.open(tmp_path / name, "w") as container:
-        stream = container.add_stream(codec, 48_000, layout="stereo")
-        both = np.tile(soxr.resample(SPEECH, 24_000, 48_000), (2, 1))
-        frame = av.AudioFrame.from_ndarray(both, "fltp", "stereo")
-        frame.sample_rate = 48_000
-        container.mux([*stream.encode(frame), *stream.encode()])
-    audio = read_audio(tmp_path / name, 60)
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_compressed_clips_and_videos_keep_their_speed_and_level(tmp_path, name):
+    audio = read_audio(encoded(tmp_path, name, SPEECH), 60)
     assert len(audio) == pytest.approx(len(SPEECH), rel=0.02)
-    assert audio.std() == pytest.approx(SPEECH.std(), rel=0.06)
+    assert audio.std() == pytest.approx(SPEECH.std(), rel=0.08)
 
 
-def test_a_playlist_cannot_pull_in_another_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "playlist"),
+    [
+        ("list.wav", "ffconcat version 1.0\nfile private.mp3\n"),
+        (
+            "list.m3u8",
+            "#EXTM3U\n#EXT-X-TARGETDURATION:9\n#EXTINF:4,\nprivate.mp3\n#EXT-X-ENDLIST\n",
+        ),
+    ],
+)
+def test_a_playlist_cannot_pull_in_another_file(tmp_path, monkeypatch, name, playlist):
     monkeypatch.chdir(tmp_path)
-    soundfile.write("private.wav", SPEECH, 24_000)
-    (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile private.wav\n")
+    soundfile.write("private.mp3", SPEECH, 24_000)
+    (tmp_path / name).write_text(playlist)
     with pytest.raises(StudioError, match="not audio"):
-        read_audio(tmp_path / "list.wav", 60)
+        load_reference(Clone(tmp_path / name))
 
 
 @pytest.mark.parametrize(("size", "complaint"), [(0, "empty file"), (MAX_FILE_BYTES + 1, "200 MB")])

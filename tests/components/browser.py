@@ -7,6 +7,8 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+from playwright.sync_api import expect
+
 from tests.conftest import ROOT
 
 CHROMIUM = os.environ.get("ONSET_CHROMIUM") or shutil.which("chromium")
@@ -56,3 +58,34 @@ def downloaded(page, link):
     with page.expect_download() as started:
         link.click()
     return started.value.path()
+
+
+def upload(page, file):
+    reference = page.locator("#reference")
+    if (clear := reference.get_by_label("Clear").first).is_visible():
+        clear.click()
+        expect(reference.locator(".block.clip")).to_be_hidden()
+    reference.locator("input[type=file]").first.set_input_files(file)
+    expect(reference.locator(".block.clip :is(dl, .notice)")).to_be_visible()
+
+
+def generate(page, text):
+    """The status line, once it is done."""
+    status = page.locator("#speak-status")
+    field(page, "Text").fill(text)
+    status.locator(".notice").evaluate_all("all => all.forEach(n => n.classList.add('old'))")
+    button(page, "Generate").click()
+    expect(status.locator(".notice:not(.old, .busy)")).to_be_attached()
+    return status
+
+
+def speak(page, text):
+    field(page, "Text").fill(text)
+    button(page, "Generate").click()
+    expect(page.locator("#take .summary h2")).to_contain_text(text)
+    expect(button(page, "Generate")).to_be_enabled()
+    expect(page.locator("#take-figure .bartext").first).to_be_attached()
+
+
+def download(page, name):
+    return downloaded(page, page.locator("#take-actions").get_by_text(name))

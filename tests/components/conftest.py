@@ -5,10 +5,14 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from app import build_page
+from components.live import Channels
+from components.server import launch, private_cache
+from components.task import Task
 from studio import Library
 from studio.examples import EXAMPLE_VOICES
 from studio.paths import data_folder
-from tests.components.browser import CHROMIUM, FLAGS, serving
+from tests.components.browser import CHROMIUM, FLAGS, free_port, serving
 from tests.conftest import needs
 from tests.local_hub import local_hub
 
@@ -78,3 +82,28 @@ def screenshot():
                 page.evaluate("document.body.classList.toggle('dark')")
 
     return save
+
+
+@pytest.fixture(scope="package")
+def _served_here(mini, tmp_path_factory):
+    home = tmp_path_factory.mktemp("here")
+    (home / "cache").symlink_to(data_folder() / "cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRADIO_TEMP_DIR", "")  # so that it is put back
+        takes, live, loading = private_cache(home), Channels(), Task(lambda _: None)
+        loading.run()
+        with pytest.MonkeyPatch.context() as building:
+            building.setenv("ONSET_HOME", str(home))
+            blocks = build_page(mini, loading, takes, live)
+        yield launch(blocks, free_port(), takes, [live.route]), home
+        blocks.close(verbose=False)
+
+
+@pytest.fixture
+def page_here(visit, _served_here, monkeypatch):
+    """The page, served by this process, so that a test can plant a fault in it."""
+    url, home = _served_here
+    monkeypatch.setenv("ONSET_HOME", str(home))
+    page = visit(url)
+    expect(page.locator("#model-status")).to_contain_text("Loaded: ")
+    return page

@@ -12,28 +12,11 @@ from playwright.sync_api import expect
 from benchmarks.scoring import transcribe, word_error_rate
 from studio.audio.files import read_audio
 from studio.examples import EXAMPLE_VOICES
-from tests.components.browser import button, choose, downloaded, free_port, serving
+from tests.components.browser import button, choose, download, free_port, serving, speak, upload
 from tests.local_hub import local_hub
 
 MAN = EXAMPLE_VOICES[1]
 FIGURE = "document.querySelector('#take-figure .js-plotly-plot')"
-
-
-def upload(page, file):
-    page.locator("#reference input[type=file]").set_input_files(file)
-    expect(page.locator("#reference").get_by_label("Play", exact=True)).to_be_visible()
-
-
-def speak(page, text):
-    page.get_by_label("Text", exact=True).fill(text)
-    button(page, "Generate").click()
-    expect(page.locator(".summary h2")).to_contain_text(text)
-    expect(button(page, "Generate")).to_be_enabled()
-    expect(page.locator("#take-figure .bartext").first).to_be_attached()
-
-
-def download(page, name):
-    return downloaded(page, page.locator("#take-actions").get_by_text(name))
 
 
 def lengths(page):
@@ -169,12 +152,12 @@ def test_examples_presets_and_descriptions_speak(page):
 
 def test_the_microphone_records_a_reference(page):
     reference = page.locator("#reference")
-    reference.get_by_label("Record audio").click()
+    reference.get_by_text("Record one").click()
     reference.get_by_role("button", name="Record", exact=True).click()
     page.wait_for_timeout(3_000)
     with page.expect_response("**/upload*"):
         reference.get_by_role("button", name="Stop", exact=True).click()
-    expect(reference.get_by_label("Play", exact=True)).to_be_visible()
+    expect(reference).to_contain_text("Closing pause")
     speak(page, "Recorded just now.")
     expect(page.locator(".summary")).not_to_contain_text("example-woman")
 

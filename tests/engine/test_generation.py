@@ -45,7 +45,12 @@ def test_a_row_in_a_batch_equals_the_row_alone(studio, usual):
     requests = [
         usual,
         replace(usual, text="A far longer text, fed a token a frame.", text_layout="fed", seed=4),
-        replace(usual, voice=Clone(MAN, "I left the keys."), language="french", max_frames=5),
+        replace(
+            usual,
+            voice=Clone(MAN, "I left the keys.", check_transcript=False),
+            language="french",
+            max_frames=5,
+        ),
         replace(usual, sampling=Sampling(0.5, 0, 0.8, 1.3, 1.1, 5, 0.7), mask_frames=0),
         replace(usual, greedy=True, max_frames=40),
     ]
@@ -64,7 +69,7 @@ def test_the_streamed_chunks_are_the_take_and_equal_one_whole_decode(studio, usu
 
 
 def test_a_seed_repeats_a_take_also_between_threads(studio, usual):
-    in_context = replace(usual, voice=Clone(MAN, "I left the keys."))
+    in_context = replace(usual, voice=Clone(MAN, "I left the keys.", check_transcript=False))
     with ThreadPoolExecutor() as pool:
         first, again, other = pool.map(
             studio.speak, [in_context, in_context, replace(in_context, seed=4)]
@@ -106,12 +111,12 @@ def test_arms_that_no_mask_parts_are_generated_once(studio, usual, monkeypatch):
     monkeypatch.setattr(Codec, "decode", counting)
     for seed in range(6):
         request = replace(usual, seed=seed, hold_stop_ms=9_000, extra_mask_ids=tuple(range(20)))
-        arms, updates = [replace(request, mask_frames=n) for n in (3, 0, 1, 2)], []
+        arms, updates = [replace(request, mask_frames=n, max_frames=8) for n in (3, 0, 1, 2)], []
         frames_decoded.clear()
         takes = studio.speak_all(arms, on_update=updates.append)
         different = len({take.frames for take in takes})
         counts.add(different)
-        assert sum(frames_decoded) <= different * 20 + (4 - different) * 3
+        assert sum(frames_decoded) <= different * 8 + (4 - different) * 3
         for row, (arm, take) in enumerate(zip(arms, takes, strict=True)):
             alone = studio.speak(arm)
             assert_same(take, alone)
@@ -124,7 +129,11 @@ def test_arms_that_no_mask_parts_are_generated_once(studio, usual, monkeypatch):
 
 def test_only_x_vector_clones_are_masked_by_default(studio, usual, checkpoints):
     preset = replace(usual, voice=Preset("ryan"), model=str(checkpoints / "small-presets"))
-    requests = [usual, replace(usual, voice=Clone(WOMAN, "The morning train.")), preset]
+    requests = [
+        usual,
+        replace(usual, voice=Clone(WOMAN, "The morning train.", check_transcript=False)),
+        preset,
+    ]
     masked = [sum(draw.masked for draw in studio.speak(request).draws) for request in requests]
     assert masked == [2, 0, 0]
 
@@ -246,5 +255,6 @@ def test_a_saved_take_loads_whole(studio, usual, tmp_path):
     save_trace(take, tmp_path / "take.json")
     loaded = load_take(tmp_path / "take.json", tmp_path / "take.flac")
     assert (loaded.frames, loaded.draws, loaded.timing) == (take.frames, take.draws, take.timing)
-    assert loaded.request == replace(take.request, model="small-base", voice=Clone(WOMAN.name))
+    named = replace(take.request.voice, clip=WOMAN.name)
+    assert loaded.request == replace(take.request, model="small-base", voice=named)
     np.testing.assert_allclose(loaded.audio, take.audio, atol=2**-15)

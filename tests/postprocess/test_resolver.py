@@ -186,9 +186,9 @@ def test_the_modes_are_prefixes_of_one_another_and_off_has_no_verdict(trace):
     assert 0 < len(kept) == trim.verdict.keep_frames * 1920 <= len(whole)
     assert np.array_equal(off.heard(), off.audio)
     assert np.array_equal(whole, off.audio[: len(whole)])
-    unfaded = len(kept) - 120 * (len(kept) < len(whole))
+    unfaded = len(kept) - 120  # the noise that stands in for speech always ends loud
     assert np.array_equal(kept[:unfaded], whole[:unfaded])
-    assert unfaded == len(kept) or kept[-1] == 0
+    assert kept[-1] == 0
     assert report.verdict == trim.verdict
     assert off.verdict is None
 

@@ -1,0 +1,81 @@
+"""Finds the stretch of a long recording that makes the best reference."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from studio.audio import SAMPLE_RATE
+from studio.audio.levels import WINDOW
+from studio.audio.source import CLIPPED_PEAK, Source
+
+BEST_SECONDS = 15
+_PER_SECOND = SAMPLE_RATE // WINDOW
+_SHORTEST_PAUSE = 12  # windows: 160 ms, which is longer than a stop consonant
+_LEAD, _TAIL = 5, 15  # windows of pause kept before and after
+_LEAST_RANGE_DB, _CLEAN_RANGE_DB = 12, 45
+_USUAL_SPEECH_SHARE = 0.75
+
+
+def best_stretch(
+    source: Source, longest_seconds: float = BEST_SECONDS, within: tuple[float, float] | None = None
+) -> tuple[float, float]:
+    """From a pause to a pause, and if it can be, at least two thirds of the longest.
+
+    It favours dense speech that stands clear of its noise, unclipped, before a long pause.
+    """
+    longest = int(min(longest_seconds, BEST_SECONDS) * _PER_SECOND) - 1  # room for rounding
+    first, last = (int(seconds * _PER_SECOND) for seconds in within or (0, source.seconds))
+    levels, peaks = source.levels[first:last], source.peaks[first:last]
+    speaking, clarity = _speech(levels)
+    starts, ends, closing = _candidates(speaking, levels, longest)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        sums = np.concatenate([[0], np.cumsum(values)])
+        return (sums[ends] - sums[starts]) / (ends - starts)
+
+    scores = (
+        2 * np.minimum(mean(speaking) / _USUAL_SPEECH_SHARE, 1)
+        + mean(clarity)
+        - np.minimum(20 * mean(peaks >= CLIPPED_PEAK), 1)
+        + 0.4 * np.minimum(closing / (_PER_SECOND / 2), 1)
+        + 0.5 * (ends - starts >= longest * 2 / 3)
+        + 2 * np.minimum((ends - starts) / (longest * 2 / 3), 1)
+    )
+    best = scores.argmax()
+    start, end = (round(float(first + edges[best]) / _PER_SECOND, 2) for edges in (starts, ends))
+    return start, end
+
+
+def _speech(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each window: whether it is speech, and from 0 to 1, how far that is above the noise."""
+    from scipy import ndimage  # slow to import, and few clips are long
+
+    # Judged against the five seconds around it, since a phone's noise comes and goes.
+    around, smooth = 5 * _PER_SECOND, ndimage.uniform_filter1d(levels, 3)
+    top = ndimage.maximum_filter1d(smooth, around)
+    floor = np.maximum(ndimage.minimum_filter1d(smooth, around), -70)
+    span = top - floor
+    speaking = (span >= _LEAST_RANGE_DB) & (levels > np.maximum(floor + 0.3 * span, top - 35))
+    return speaking, np.clip(span / _CLEAN_RANGE_DB, 0, 1)
+
+
+def _candidates(
+    speaking: np.ndarray, levels: np.ndarray, longest: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each one's start and end, and the length of the pause that it ends in."""
+    spoken, count = np.flatnonzero(speaking), len(speaking)
+    if not len(spoken):  # it is steady throughout
+        spoken = np.array([levels.argmax()])
+    breaks = np.flatnonzero(np.diff(spoken) > _SHORTEST_PAUSE)
+    firsts, lasts = spoken[np.r_[0, breaks + 1]], spoken[np.r_[breaks, -1]] + 1
+    pauses = np.r_[firsts[1:], count] - lasts
+    starts, ends = np.maximum(firsts - _LEAD, 0), lasts + np.minimum(pauses, _TAIL)
+    found = []
+    for index, start in enumerate(starts.tolist()):
+        reach = np.searchsorted(ends, start + longest, side="right")
+        found += [(start, ends[end], pauses[end]) for end in range(index, reach)]
+        # Where no pause comes in time, the quietest moment stands in for one.
+        early = max(min(start, count - longest), 0)
+        if len(late := levels[early + longest * 2 // 3 : early + longest]):
+            found.append((early, early + longest * 2 // 3 + late.argmin(), -_PER_SECOND))
+    return tuple(np.array(found).T)

@@ -1,0 +1,69 @@
+"""The `onset` command.
+
+Each command imports its heavy parts itself, so that `inspect` and `--help` answer at once.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from studio.cli import inspecting, options, references, speaking
+from studio.cli.printing import progress_line
+from studio.errors import StudioError, TranscriptError
+
+cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    speaking.say,
+    speaking.script,
+    speaking.spoken,
+    references.reference,
+    inspecting.inspect,
+):
+    cli.command()(command)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="onset")
+    except TranscriptError as error:
+        sys.exit(f"{error} Take that with --transcribe, or keep yours with --trust-transcript.")
+    except StudioError as error:
+        sys.exit(str(error))
+
+
+@cli.callback(invoke_without_command=True)
+def page(
+    context: typer.Context,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default 7860, or the next free one.")
+    ] = None,
+    model: options.Model = None,
+    precision: options.Precision = None,
+) -> None:
+    """Onset Studio, for voice work with Qwen3-TTS. With no command, starts the page."""
+    if context.invoked_subcommand is None:
+        from app import serve
+        from studio.core import Studio
+
+        serve(Studio(model, precision), port)
+    elif port or model or precision:
+        raise StudioError(
+            f"Put the options after the command: onset {context.invoked_subcommand} ..."
+        )
+
+
+@cli.command()
+def bench(
+    model: options.Model = None,
+    precision: options.Precision = None,
+    frames: Annotated[int, typer.Option(min=1, max=30_000, help="The length of each take.")] = 63,
+) -> None:
+    """Time a model on this machine."""
+    from studio.bench import Bench
+
+    with progress_line() as progress:
+        lines = list(Bench(model, precision, progress).report(frames))
+    print(*lines, sep="\n")

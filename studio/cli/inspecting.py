@@ -1,0 +1,85 @@
+"""`onset inspect`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from studio.cli import options
+from studio.cli.printing import onset_words, progress_line
+from studio.errors import StudioError
+from studio.postprocess.config import RuleConfig
+from studio.postprocess.resolver import Verdict, judge
+from studio.postprocess.trace import is_trace_file, parse_trace, trace_lines
+from studio.text.numbers import decimal
+
+
+def inspect(
+    file: Annotated[
+        Path, typer.Argument(help="A recording, a trace, or JSON Lines with one trace a line.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print each result as JSON.")] = False,
+    text: Annotated[str | None, typer.Option(help="What the recording should say.")] = None,
+    model: options.Model = None,
+    rule: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Change a rule's constant.")
+    ] = None,
+) -> None:
+    """Judge a recording or traces by the postprocess rules. Traces need no model."""
+    config = _rules(rule or [])
+    if not is_trace_file(file):
+        _inspect_recording(file, text or "", model, config, as_json)
+        return
+    if text is not None:
+        raise StudioError('--text is for recordings; a trace has its own "text".')
+    failed = False
+    for number, line in trace_lines(file):
+        try:
+            verdict = judge(parse_trace(line), config)
+        except StudioError as error:
+            failed, problem = True, f"Line {number} of {file.name} is not a trace. {error}"
+            print(problem, file=sys.stderr)
+            if as_json:  # keep one line out for each line in
+                print(json.dumps({"verdict": None, "error": problem}))
+        else:
+            print(json.dumps(verdict.as_json()) if as_json else _in_words(number, verdict))
+            if not verdict.evidence.trace.text:  # perhaps under another key
+                print(f'Line {number} has no "text", and was judged without.', file=sys.stderr)
+    raise typer.Exit(int(failed))
+
+
+def _inspect_recording(
+    file: Path, text: str, model: str | None, config: RuleConfig, as_json: bool
+) -> None:
+    from studio.core import Studio
+    from studio.inspection import inspect_recording
+
+    with progress_line() as progress:
+        seen = inspect_recording(Studio(model, rules=config), file, text, progress)
+    verdict = seen.judgement
+    if as_json:  # with the trace, so that the line can be judged again with no codec
+        trace = {"text": seen.trace.text, "frame_ms": seen.trace.frame_ms, "ended": True}
+        frames = {"codes": [frame.codes for frame in seen.frames], "silent": seen.trace.silent}
+        print(json.dumps(verdict.as_json() | {"onset_ms": seen.onset_ms} | trace | frames))
+    else:
+        print(_in_words(1, verdict))
+        summary = f"{file.name}: encoded by {seen.source}, {onset_words(seen.onset_ms)}."
+        print(summary, *verdict.limits, sep="\n", file=sys.stderr)
+
+
+def _in_words(number: int, verdict: Verdict) -> str:
+    return f"{number}\t{verdict.rule}\t{verdict.sentence(applied=False)}"
+
+
+def _rules(changes: list[str]) -> RuleConfig:
+    values: dict[str, Any] = asdict(RuleConfig())
+    for name, _, value in (change.partition("=") for change in changes):
+        if name not in values:
+            raise StudioError(f"There is no constant {name!r}; choose from {', '.join(values)}.")
+        values[name] = decimal(value, name)
+    return RuleConfig(**values)

@@ -1,0 +1,36 @@
+"""What the commands tell people, on standard error."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from studio.progress import Progress
+
+
+def tell(*lines: str) -> None:
+    for line in filter(None, lines):
+        print(line, file=sys.stderr)
+
+
+def onset_words(onset_ms: float | None) -> str:
+    return "no onset" if onset_ms is None else f"onset {onset_ms:.0f} ms"
+
+
+@contextmanager
+def progress_line() -> Iterator[Progress]:
+    from rich import console, progress
+
+    stderr = console.Console(stderr=True)
+    columns = [progress.TextColumn("{task.description}", markup=False), progress.BarColumn()]
+    hidden = not stderr.is_terminal
+    with progress.Progress(*columns, console=stderr, transient=True, disable=hidden) as bars:
+        # A bar that has had a total cannot go back to having none.
+        unmeasured, measured = (bars.add_task("", total=t, visible=False) for t in (None, 1))
+
+        def show(step: str, share: float | None) -> None:
+            bars.update(unmeasured, description=step, visible=share is None)
+            bars.update(measured, description=step, visible=share is not None, completed=share)
+
+        yield show

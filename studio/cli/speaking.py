@@ -1,0 +1,210 @@
+"""`onset say`, `onset script` and `onset spoken`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from studio.cli import options
+from studio.cli.printing import progress_line, tell
+from studio.cli.references import parse_stretch, with_heard_transcript
+from studio.errors import StudioError
+from studio.request import Clone, Design, Mode, Preset, Request, TextLayout, Voice
+
+
+def say(
+    out: options.Out,
+    text: options.Text = None,
+    text_file: options.TextFile = None,
+    trace: options.Trace = None,
+    captions: options.Captions = None,
+    loudness: options.Loudness = None,
+    model: options.Model = None,
+    language: options.Language = "auto",
+    preprocess: options.Preprocess = True,
+    pronunciations: options.Pronunciations = None,
+    split: options.Split = True,
+    check: options.Check = False,
+    redo: options.Redo = None,
+    voice: Annotated[str | None, typer.Option(help="The name of a saved voice.")] = None,
+    reference: Annotated[
+        Path | None, typer.Option(help="A recording of the voice to clone.")
+    ] = None,
+    stretch: options.Stretch = None,
+    transcript: options.Transcript = None,
+    transcribe: options.Transcribe = False,
+    trust_transcript: options.TrustTranscript = False,
+    raw_reference: Annotated[
+        bool, typer.Option("--raw-reference", help="Use the reference with no preparation.")
+    ] = False,
+    speaker: Annotated[str | None, typer.Option(help="A preset voice.")] = None,
+    describe: Annotated[
+        str | None, typer.Option(help="A voice to design; with --speaker, a style instruction.")
+    ] = None,
+    seed: options.Seed = None,
+    greedy: Annotated[
+        bool, typer.Option("--greedy", help="Take the likeliest id in every codebook.")
+    ] = False,
+    mask_frames: Annotated[
+        int | None,
+        typer.Option(
+            help="Opening frames in which silence is barred: 2 for x-vector clones, else 0."
+        ),
+    ] = None,
+    postprocess: Annotated[Mode, typer.Option(help="What to do about a bad ending.")] = "trim",
+    max_frames: Annotated[int | None, typer.Option(help="A hard limit, in 80 ms frames.")] = None,
+    text_layout: Annotated[
+        TextLayout, typer.Option(help="Give the model the text whole, or a token a frame.")
+    ] = "whole",
+    precision: options.Precision = None,
+    keep: options.Keep = True,
+) -> None:
+    """Speak a text to an audio file."""
+    asked = _request(text, text_file, language, preprocess, pronunciations)
+    chosen = _voice(voice, reference, transcript, speaker, describe)
+    if isinstance(chosen, Clone):
+        chosen = replace(
+            chosen, raw=raw_reference, stretch=parse_stretch(stretch) or chosen.stretch
+        )
+        chosen = replace(chosen, check_transcript=False) if trust_transcript else chosen
+    elif raw_reference or stretch or transcribe:
+        raise StudioError("--raw-reference, --stretch and --transcribe need a --reference.")
+    request = replace(
+        asked,
+        voice=chosen,
+        seed=asked.seed if seed is None else seed,
+        greedy=greedy,
+        mask_frames=mask_frames,
+        postprocess=postprocess,
+        max_frames=max_frames,
+        text_layout=text_layout,
+    )
+
+    from studio.cli.outputs import Outputs
+    from studio.core import Studio
+    from studio.reading.plan import is_one_take
+    from studio.reading.script import Script
+
+    outputs, studio = Outputs(out, trace, captions, loudness, keep), Studio(model, precision)
+    outputs.check(reference, text_file, pronunciations)
+    if transcribe and isinstance(chosen, Clone):
+        with progress_line() as progress:
+            request = replace(request, voice=with_heard_transcript(studio, chosen, progress))
+    whole = replace(Script.of(request, split, check), seed=seed)
+    if not (captions or redo) and loudness is None and is_one_take(studio, whole):
+        outputs.speak(studio, request)
+    else:
+        outputs.read(studio, whole, redo or [])
+
+
+def script(
+    file: Annotated[Path, typer.Argument(help="Lines such as Name: text.")],
+    out: options.Out,
+    cast: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VOICE", help="By default, the saved voice of the same name."),
+    ] = None,
+    trace: options.Trace = None,
+    captions: options.Captions = None,
+    loudness: options.Loudness = None,
+    model: options.Model = None,
+    language: options.Language = "auto",
+    preprocess: options.Preprocess = True,
+    pronunciations: options.Pronunciations = None,
+    split: options.Split = True,
+    check: options.Check = False,
+    redo: options.Redo = None,
+    trust_transcript: options.TrustTranscript = False,
+    seed: options.Seed = None,
+    precision: options.Precision = None,
+    keep: options.Keep = True,
+) -> None:
+    """Read a script in saved voices."""
+    from studio.cli.outputs import Outputs
+    from studio.core import Studio
+    from studio.library.library import Library
+    from studio.reading.script import Script
+    from studio.text.names import folded
+    from studio.transcripts import vouched_for
+
+    outputs = Outputs(out, trace, captions, loudness, keep)
+    outputs.check(file, pronunciations)
+    like = _request(None, file, language, preprocess, pronunciations)
+    voices, names = Library().voices, {folded(line.name) for line in Script.uncast(like.text).lines}
+    casting = {name: voice for name, _, voice in (pair.partition("=") for pair in cast or [])}
+    if stray := [name for name, voice in casting.items() if not voice or folded(name) not in names]:
+        raise StudioError(
+            f"--cast takes NAME=VOICE, with a name of the script's, not {stray[0]!r}."
+        )
+    parsed = Script.parse(like.text, voices, casting, like)
+    for name in parsed.cast.values() if trust_transcript else ():
+        vouched_for(voices.get(name).clone())
+    parsed = replace(parsed, seed=seed, split=split, check=check)
+    outputs.read(Studio(model, precision), parsed, redo or [])
+
+
+def spoken(
+    text: options.Text = None,
+    text_file: options.TextFile = None,
+    model: options.Model = None,
+    language: options.Language = "auto",
+    pronunciations: options.Pronunciations = None,
+    split: options.Split = True,
+) -> None:
+    """Print a text as it would be spoken, with a line for each part. Loads no weights."""
+    from studio.core import Studio
+    from studio.reading.plan import preview
+    from studio.reading.script import Script
+
+    request = _request(text, text_file, language, True, pronunciations)
+    lines, notes = preview(Studio(model), Script.of(request, split))
+    print(*lines, sep="\n")
+    tell(*notes)
+
+
+def _request(
+    text: str | None, file: Path | None, language: str, preprocess: bool, listed: Path | None
+) -> Request:
+    from studio.reading.script import read_script
+    from studio.text.pronunciations import read_pronunciations
+
+    if (text is None) == (file is None):
+        raise StudioError("Give either --text or --text-file.")
+    if listed and not preprocess:
+        raise StudioError("--pronunciations cannot be combined with --no-preprocess.")
+    return Request(
+        read_script(file) if file else text or "",
+        language=language,
+        preprocess=preprocess,
+        pronunciations=read_pronunciations(listed) if listed else None,
+    )
+
+
+def _voice(
+    saved: str | None,
+    reference: Path | None,
+    transcript: str | None,
+    speaker: str | None,
+    describe: str | None,
+) -> Voice | None:
+    if saved is not None:
+        from studio.library.library import Library
+
+        if any(option is not None for option in (reference, transcript, speaker, describe)):
+            raise StudioError(
+                "--voice cannot be combined with --reference, --transcript, "
+                "--speaker or --describe."
+            )
+        return Library().voices.get(saved).clone()
+    if reference is not None:
+        if speaker is not None or describe is not None:
+            raise StudioError("--reference cannot be combined with --speaker or --describe.")
+        return Clone(reference, transcript)
+    if transcript is not None:
+        raise StudioError("--transcript needs a --reference.")
+    if speaker is not None:
+        return Preset(speaker, describe or "")
+    return None if describe is None else Design(describe)

@@ -1,0 +1,68 @@
+"""Whisper, through transformers: for references' transcripts, and for checking takes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import soxr
+import torch
+from tokenizers import Tokenizer
+
+from studio.audio import SAMPLE_RATE, Samples
+from studio.errors import CheckpointError
+from studio.model.device import best_precision
+from studio.progress import Progress
+
+_RATE, _WINDOW_SECONDS = 16_000, 30
+_BATCH = 8
+_MOST_TOKENS = 440  # its context, less its prompt
+_TOKENS_A_SECOND = 14  # more than any speech takes, so that only a loop is cut short
+
+
+class Whisper:
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        import transformers  # takes seconds, and most takes never need it
+
+        transformers.logging.set_verbosity_error()  # it warns of its own defaults on every call
+        transformers.logging.disable_progress_bar()
+        self.folder, dtype = folder, getattr(torch, best_precision(device))
+        try:
+            self._listen = transformers.WhisperFeatureExtractor.from_pretrained(folder)
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._model = transformers.WhisperForConditionalGeneration.from_pretrained(
+                folder, dtype=dtype, use_safetensors=True
+            ).to(device)
+        except (OSError, ValueError) as error:
+            raise CheckpointError(f"{folder} is not a Whisper checkpoint ({error})") from None
+
+    def transcribe(
+        self, clips: Sequence[Samples], language: str | None, progress: Progress
+    ) -> list[str]:
+        heard: list[str] = []
+        for first in range(0, len(clips), _BATCH):
+            progress("Transcribing", first / len(clips) if clips[_BATCH:] else None)
+            heard += self._transcribe(clips[first : first + _BATCH], language)
+        return heard
+
+    @torch.inference_mode()
+    def _transcribe(self, clips: Sequence[Samples], language: str | None) -> list[str]:
+        model, seconds = self._model, max(map(len, clips)) / SAMPLE_RATE
+        long = seconds > _WINDOW_SECONDS  # then it is read in windows, by its own timestamps
+        inputs = self._listen(
+            [soxr.resample(clip, SAMPLE_RATE, _RATE) for clip in clips],
+            sampling_rate=_RATE,
+            padding="longest" if long else "max_length",
+            truncation=not long,
+            return_attention_mask=True,
+            return_tensors="pt",
+        ).to(model.device, dtype=model.dtype)
+        multilingual = getattr(model.generation_config, "is_multilingual", False)
+        ids = model.generate(
+            **inputs,
+            **({"language": language, "task": "transcribe"} if multilingual else {}),
+            return_timestamps=long,
+            max_new_tokens=min(20 + int(_TOKENS_A_SECOND * seconds), _MOST_TOKENS),
+        )
+        end = model.generation_config.eos_token_id  # the ids from here on are not text
+        return [self._tokenizer.decode(row[row < end].tolist()).strip() for row in ids]

@@ -1,0 +1,51 @@
+"""How far a reading has come, and how long the rest will take."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+
+from studio.progress import Progress
+from studio.text.length import expected_length
+
+_SECONDS_TO_MEASURE = 2
+_OWN_STEPS = ("Speaking", "Transcribing", "Waiting for the model")
+
+
+class TimeLeft:
+    """Counts in expected speaking time, from the first audio, so that loading is left out."""
+
+    def __init__(self, texts: Mapping[int, str], parts: int, progress: Progress) -> None:
+        """`texts` are those still to speak, by number, out of `parts` in all."""
+        self._due = {number: expected_length(text).read_ms for number, text in texts.items()}
+        self._parts, self._progress = parts, progress
+        self._total_ms, self._finished_ms = sum(self._due.values()), 0.0
+        self._running: dict[int, float] = {}
+        self._started: float | None = None
+
+    def advance(self, number: int, spoken_ms: float) -> None:
+        self._started = self._started or time.monotonic()
+        self._running[number] = max(self._running.get(number, 0), min(spoken_ms, self._due[number]))
+
+    def finish(self, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self._running.pop(number, None)
+            self._finished_ms += self._due.pop(number)
+
+    def report(self, step: str, share: float | None) -> None:
+        if step not in _OWN_STEPS:
+            self._progress(step, share)
+            return
+        share = (self._finished_ms + sum(self._running.values())) / self._total_ms
+        step = f"{self._parts - len(self._due):,} of {self._parts:,} parts done"
+        elapsed = time.monotonic() - (self._started or time.monotonic())
+        if elapsed >= _SECONDS_TO_MEASURE and share:
+            step += f", about {_duration(elapsed * (1 - share) / share)} left"
+        self._progress(step, share)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 55:
+        return f"{5 * max(round(seconds / 5), 1)} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

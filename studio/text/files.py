@@ -1,0 +1,23 @@
+"""Text files as people save them."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from studio.errors import StudioError
+
+
+def read_text(file: Path, max_bytes: int) -> str:
+    try:
+        with file.open("rb") as stream:  # a pipe has no size until it is read
+            content = (
+                b"" if (size := file.stat().st_size) > max_bytes else stream.read(max_bytes + 1)
+            )
+        if max(size, len(content)) > max_bytes:
+            raise StudioError(f"{file.name} is over the limit of {max_bytes / 1e6:,g} MB.")
+        return content.decode(json.detect_encoding(content))  # UTF-8, or what its BOM says
+    except OSError as error:
+        raise StudioError(f"{file} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise StudioError(f"{file.name} is not plain text in UTF-8; save it as that.") from None

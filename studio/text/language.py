@@ -1,0 +1,43 @@
+"""Which of the model's languages a text is in, where that is plain."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import regex
+
+CODES = {
+    "chinese": "zh",
+    "english": "en",
+    "french": "fr",
+    "german": "de",
+    "italian": "it",
+    "japanese": "ja",
+    "korean": "ko",
+    "portuguese": "pt",
+    "russian": "ru",
+    "spanish": "es",
+}
+UNSPACED = r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}！，：；？（）]"
+_SURE = 0.65  # the same digits read in the wrong language are worse than digits left alone
+_SAMPLE_CHARACTERS = 2_000
+
+
+def detected(text: str, surrounding: str | None = None) -> str | None:
+    """Its code. A text too short to be sure of has the language around it, if that fits best."""
+    if surrounding and not regex.search(r"\p{L}", text):
+        return surrounding
+    code, chance = _identifier().classify(text[:_SAMPLE_CHARACTERS])
+    if code == "zh" and surrounding == "ja":  # a line may be all kanji
+        return surrounding
+    return code if chance >= _SURE or code == surrounding else None
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier  # most texts need none
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages(list(CODES.values()))
+    return identifier

@@ -1,0 +1,50 @@
+"""Words that are missing from what was heard, or extra in it. A misheard word is neither."""
+
+from __future__ import annotations
+
+import unicodedata
+from difflib import SequenceMatcher
+
+import regex
+
+from studio.text.language import UNSPACED, detected
+from studio.text.length import expected_length
+from studio.text.preprocess import spelled_out
+from studio.text.tidy import plain
+
+_WORD = regex.compile(rf"(?V1)[[{UNSPACED}\p{{Hangul}}]&&\w]|[\w'--{UNSPACED}--\p{{Hangul}}]+")
+_LEAST_SHARED = 0.4  # of their letters; under this, they are different texts
+_MISHEARD_MS = 200  # how much longer or shorter a wrong guess at some words may be
+_QUOTED_WORDS = 12
+
+
+def mismatch(text: str, heard: str, tolerated_ms: float) -> str | None:
+    """What differs, in words, if more than `tolerated_ms` of speech does in any one place."""
+    language = detected(text) if regex.search(r"\d", text + heard) else "en"
+    meant, said = (_words(spelled_out(plain(one), language)) for one in (text, heard))
+    letters = SequenceMatcher(None, "".join(meant), "".join(said), autojunk=False)
+    worst, complaint = tolerated_ms, None
+    for _, a, b, c, d in SequenceMatcher(None, meant, said, autojunk=False).get_opcodes():
+        gone, come = meant[a:b], said[c:d]
+        surplus = _ms(come) - _ms(gone)
+        if gone and come and regex.search(r"\d", "".join(gone + come)):
+            continue  # digits say little of how long they take
+        if (gap := abs(surplus) - _MISHEARD_MS * bool(gone and come)) > worst:
+            worst = gap
+            complaint = f"adds “{_quoted(come)}”" if surplus > 0 else f"lacks “{_quoted(gone)}”"
+    if complaint is None and letters.ratio() < _LEAST_SHARED:
+        return "says something else"
+    return complaint
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("'", ""))
+
+
+def _ms(words: list[str]) -> float:
+    return expected_length("".join(words)).speech_ms
+
+
+def _quoted(words: list[str]) -> str:
+    quoted = " ".join(words[:_QUOTED_WORDS]) + " …" * (len(words) > _QUOTED_WORDS)
+    return regex.sub(rf"(?<={UNSPACED}) (?={UNSPACED})", "", quoted)

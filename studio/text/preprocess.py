@@ -1,0 +1,103 @@
+"""From a text as it was written to the text that the model is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import regex
+
+from studio.errors import StudioError
+from studio.text.english import spell_english
+from studio.text.language import CODES, detected
+from studio.text.pronunciations import parse_pronunciations, pronouncer, saved_list
+from studio.text.quantities import spell_quantities
+from studio.text.tidy import listed, tidied
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from studio.model.config import ModelConfig
+    from studio.request import Request
+
+LONGEST_PAUSE_SECONDS = 60
+_PAUSE = regex.compile(r"[\[［【] ?(pause(?![a-z])[^\[\]］】]{0,40})[\]］】]", regex.I)
+_DURATION = regex.compile(r"pause[ :=]*(?:(\d*[.,]?\d+) ?(ms|s|secs?|seconds?)?)? ?", regex.I)
+_BARE_PAUSE_MS = 1_000
+_HAS_NUMBER = regex.compile(r"\S{0,20}\d\S{0,20}")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Tidied words, up to the end of a paragraph or a pause mark."""
+
+    text: str
+    say: Callable[[str], str]  # gives the spoken form of any part of it
+    language: str | None = None
+    pause_ms: int | None = None  # if a mark follows
+
+
+class Preprocessor:
+    """For one request's settings. `surrounding` is the whole of which each text is a part."""
+
+    def __init__(self, request: Request, config: ModelConfig, surrounding: str) -> None:
+        self._on, self._surrounding = request.preprocess, surrounding
+        self._language = CODES.get(config.language_of(request.language))
+        entries = request.pronunciations
+        if entries is None:
+            entries = parse_pronunciations(saved_list()) if self._on else ()
+        self._pronounce = pronouncer(entries)
+        self._notes: list[str] = []
+
+    def passages(self, text: str) -> list[Passage]:
+        """A pause mark at the start gives a passage with no words."""
+        if not self._on:
+            return [Passage(block.strip(), str) for block in regex.split(r"\n\s*\n", text)]
+        paragraphs, notes = tidied(text)
+        self._notes += notes
+        passages = []
+        for paragraph in paragraphs:
+            pieces = _PAUSE.split(paragraph)
+            language = self._language_of(" ".join(pieces[::2]))
+            say = partial(self._say, language)
+            for words, mark in zip(pieces[::2], [*pieces[1::2], None], strict=True):
+                words = regex.sub(" +", " ", words).strip()
+                passages.append(Passage(words, say, language, mark and _pause_ms(mark)))
+        return passages
+
+    def notes_on(self, spoken: str) -> list[str]:
+        """What was left out of the texts so far, and what is left as digits in their reading."""
+        left = _HAS_NUMBER.findall(spoken) if self._on else []
+        advice = "" if self._language else " Naming the language may help."
+        numbers = [f"Left as written, for the model to read: {listed(left)}{advice}"] * bool(left)
+        return [*dict.fromkeys(self._notes), *numbers]
+
+    def _language_of(self, paragraph: str) -> str | None:
+        if self._language or not regex.search(r"[\d&]|\b\p{L}{1,6}\.(?= ?\S)|etc\.", paragraph):
+            return self._language  # nothing in it depends on its language
+        return detected(paragraph, self._surrounding_language)
+
+    @cached_property
+    def _surrounding_language(self) -> str | None:
+        return detected(self._surrounding)
+
+    def _say(self, language: str | None, text: str) -> str:
+        pieces = self._pronounce(text)
+        pieces[::2] = [spelled_out(piece, language) for piece in pieces[::2]]
+        return "".join(pieces)
+
+
+def spelled_out(text: str, language: str | None) -> str:
+    return spell_quantities(spell_english(text) if language == "en" else text, language or "")
+
+
+def _pause_ms(mark: str) -> int:
+    if not (found := _DURATION.fullmatch(mark)):
+        raise StudioError(f"[{mark}] is not a pause; write it as [pause 1.5s] or [pause 300ms].")
+    if found[1] is None:
+        return _BARE_PAUSE_MS
+    ms = float(found[1].replace(",", ".")) * (1 if (found[2] or "").lower() == "ms" else 1_000)
+    if ms > LONGEST_PAUSE_SECONDS * 1_000:
+        raise StudioError(f"[{mark}] is over the limit of {LONGEST_PAUSE_SECONDS} s for a pause.")
+    return round(ms)

@@ -1,0 +1,86 @@
+"""The user's list of words and how to say them, one `written = spoken` a line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+import regex
+
+from studio.errors import StudioError
+from studio.paths import data_folder, write_or_explain
+from studio.text.files import read_text
+from studio.text.language import UNSPACED
+from studio.text.tidy import plain
+
+Pronunciations = tuple[tuple[str, str], ...]
+_MAX_BYTES = 1_000_000
+_MAX_CHARACTERS = 200  # of either side
+_LETTER = rf"[\w--{UNSPACED}--\p{{Hangul}}]"  # in those scripts, words run together
+_EDGE = regex.compile(rf"(?V1)(?<!{_LETTER})|(?!{_LETTER})")
+
+
+def parse_pronunciations(typed: str, name: str = "the pronunciation list") -> Pronunciations:
+    entries: dict[str, str] = {}
+    for number, line in enumerate(typed.splitlines(), start=1):
+        if not line.strip() or line.lstrip().startswith("# "):
+            continue
+        sides = [" ".join(side.split()) for side in regex.split("[=＝\t]", line) if side.strip()]
+        where = f"Line {number} of {name}"
+        if len(sides) != 2 or not any(character.isalnum() for character in sides[1]):
+            raise StudioError(f"{where} must look like SQL = sequel, and is {line[:60]!r}.")
+        if max(map(len, sides)) > _MAX_CHARACTERS:
+            raise StudioError(f"{where} has over {_MAX_CHARACTERS} characters on one side.")
+        if entries.setdefault(*sides) != sides[1]:
+            raise StudioError(f"{where} gives {sides[0]} a second pronunciation.")
+    return tuple(entries.items())
+
+
+def read_pronunciations(file: Path) -> Pronunciations:
+    return parse_pronunciations(read_text(file, _MAX_BYTES), file.name)
+
+
+def saved_list() -> str:
+    return read_text(_saved_file(), _MAX_BYTES) if _saved_file().exists() else ""
+
+
+def save_list(typed: str, replacing: str) -> int:
+    """How many entries it has. `replacing` is the list as its editor found it."""
+    if saved_list() not in (typed, replacing):
+        raise StudioError(
+            "The list was changed elsewhere; copy your new lines, and reload the page."
+        )
+    content = typed.encode(errors="replace")
+    if len(content) > _MAX_BYTES:
+        raise StudioError(f"The pronunciation list is over {_MAX_BYTES // 10**6} MB.")
+    entries = parse_pronunciations(typed)
+    write_or_explain(_saved_file(), content)
+    return len(entries)
+
+
+def _saved_file() -> Path:
+    return data_folder() / "pronunciations.txt"
+
+
+@lru_cache(4)
+def pronouncer(entries: Pronunciations) -> Callable[[str], list[str]]:
+    """Splits a text into what is not in the list, then a pronunciation, and so on by turns.
+
+    Whole words match, the longest first. An entry with no capital matches in any letter case.
+    """
+    spoken = {plain(written): said for written, said in entries}
+    lengths = sorted({len(written) for written in spoken}, reverse=True)
+
+    def split(text: str) -> list[str]:
+        edges = dict.fromkeys(edge.start() for edge in _EDGE.finditer(text) if spoken)
+        pieces, done = list[str](), 0
+        for start in edges:
+            for end in (start + length for length in lengths if start >= done):
+                word = text[start:end] if end in edges else ""
+                if said := spoken.get(word) or spoken.get(word.lower()):
+                    pieces += text[done:start], said
+                    done = end
+        return [*pieces, text[done:]]
+
+    return split

@@ -1,0 +1,101 @@
+import threading
+
+import pytest
+import soundfile
+import srt
+from playwright.sync_api import expect
+from pyloudnorm import Meter
+
+from studio import Library, Studio
+from studio.reading import reader
+from tests.components.browser import button, downloaded, field, open_tab
+
+BOX = "Script, as Name: text"
+
+
+@pytest.fixture
+def page(page_here):
+    voices = Library().voices
+    for voice in voices.all():
+        voices.delete(voice.name)
+    open_tab(page_here, "Script")
+    button(page_here, "Save the two example voices").click()
+    expect(field(page_here, "Voice of Man")).to_have_value("Man")
+    return page_here
+
+
+def newest():
+    readings = Library().readings
+    return readings.open(readings.newest(1)[0].id)
+
+
+def takes_of(reading):
+    return [part.outcome and part.outcome.take for part in reading.parts]
+
+
+def test_a_script_is_cast_read_heard_redone_and_exported(page, screenshot):
+    status, view = page.locator("#script-status"), page.locator("#reading")
+    field(page, BOX).fill("Ann: It costs $5, <i>at most</i>.\nMan: That is fine by me.")
+    button(page, "Read the script").click()
+    expect(status).to_contain_text("'Ann' on line 1 has no voice")
+    field(page, "Voice of Ann").select_option("Woman")
+    button(page, "Read the script").click()
+    expect(status).to_contain_text("in 2 parts")
+    expect(view.locator("li").first).to_contain_text("five dollars, <i>at most</i>")
+    first = newest()
+    expect(page.get_by_placeholder("A new one", exact=True)).to_have_value(str(first.seed))
+
+    button(page, "Play part 2").click()
+    expect(page.locator("#reading-part h2")).to_contain_text("That is fine by me.")
+    page.wait_for_function("document.querySelector('#reading-part audio').currentTime > 0")
+    screenshot(page, "script")
+    heard = field(page, "The whole reading").get_attribute("src")
+    button(page, "Redo part 2").click()
+    expect(field(page, "The whole reading")).not_to_have_attribute("src", heard)
+    expect(button(page, "Redo part 2")).to_be_enabled()
+    redone = newest()
+    assert [a == b for a, b in zip(takes_of(first), takes_of(redone), strict=True)] == [True, False]
+
+    field(page, "Loudness").select_option("-23")
+    audio = soundfile.read(downloaded(page, view.get_by_text("FLAC")))[0]
+    assert len(audio) == redone.starts[-1]
+    assert Meter(24_000).integrated_loudness(audio) == pytest.approx(-23, abs=1)
+    cues = srt.parse(downloaded(page, view.get_by_text("Captions")).read_text("utf-8"))
+    assert [cue.content[:16] for cue in cues] == ["Ann: It costs $5", "Man: That is fin"]
+
+
+def test_a_stopped_script_is_carried_on_from_a_new_page(page, monkeypatch):
+    speak_all, batches, stopped = Studio.speak_all, [], threading.Event()
+
+    def stalling(studio, requests, progress, *rest):
+        batches.append([request.text for request in requests])
+        while len(batches) == 2 and not stopped.wait(0.1):
+            progress("Speaking", None)
+        return speak_all(studio, requests, progress, *rest)
+
+    monkeypatch.setattr(Studio, "speak_all", stalling)
+    monkeypatch.setattr(reader, "_BATCH_ROWS", 1)
+    field(page, BOX).fill("Man: Good morning.\nBob: Good night.")
+    field(page, "Voice of Bob").select_option("Man")
+    page.get_by_placeholder("A new one", exact=True).fill("1")
+    button(page, "Read the script").click()
+    expect(page.locator("#script-status")).to_contain_text("1 of 2 parts done, about")
+    expect(button(page, "Play part 1")).to_be_enabled()
+    button(page, "Stop").click()
+    expect(button(page, "Redo part 1")).to_be_enabled()
+    expect(page.locator("#reading h2")).to_contain_text("Unfinished: 1 of 2 parts")
+    stopped.set()
+
+    page.reload()
+    open_tab(page, "Script")
+    page.on("dialog", lambda dialog: dialog.accept())
+    number = newest().id
+    button(page, f"Load reading {number}").click()
+    expect(field(page, "Voice of Bob")).to_have_value("Man")
+    button(page, "Read the script").click()
+    expect(page.locator("#script-status")).to_contain_text("in 2 parts")
+    assert (newest().id, batches[2:]) == (number, [["Good night."]])
+
+    button(page, f"Delete reading {number}").click()
+    expect(page.locator("#reading")).to_be_hidden()
+    assert number not in [entry.id for entry in Library().readings.newest(9)]

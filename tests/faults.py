@@ -1,0 +1,38 @@
+"""Faults that `mini` seldom makes by itself, planted on the way to or from the model."""
+
+from dataclasses import replace
+
+import torch
+
+from studio import Studio
+from studio.model.codec import Codec
+
+
+def plant(monkeypatch, word, **changes):
+    """Changes the requests whose text has a word. Gives the seeds of those that then come."""
+    speak_all, seeds = Studio.speak_all, []
+
+    def changed(studio, requests, *rest):
+        seeds.extend(request.seed for request in requests if word in request.text)
+        planted = [replace(r, **changes) if word in r.text else r for r in requests]
+        return speak_all(studio, planted, *rest)
+
+    monkeypatch.setattr(Studio, "speak_all", changed)
+    return seeds
+
+
+def sounding(monkeypatch, sound):
+    """The codec's output is replaced by `sound(audio, the number of each sample)`."""
+    decode, done = Codec.decode, [0]
+
+    def replaced(codec, codes, state):
+        audio = decode(codec, codes, state)
+        done[0] += len(audio)
+        return sound(audio, torch.arange(done[0] - len(audio), done[0]))
+
+    monkeypatch.setattr(Codec, "decode", replaced)
+
+
+def room_tone_after(monkeypatch, samples):
+    plant(monkeypatch, "", hold_stop_ms=60_000)
+    sounding(monkeypatch, lambda audio, numbers: audio.where(numbers < samples, audio * 1e-3))

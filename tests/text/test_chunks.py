@@ -1,0 +1,52 @@
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from studio.text.chunks import ChunkSize, chunks_of, spoken_text
+from studio.text.preprocess import Passage, spelled_out
+
+
+def split(text, characters, language="en"):
+    passage = Passage(text, lambda words: spelled_out(words, language), language)
+    chunks = chunks_of(passage, ChunkSize(characters, math.inf))
+    return [(spoken_text(chunk), chunk[-1].terminal) for chunk in chunks]
+
+
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        ("en", ["J. R. Lee is from the U.S. capital.", '"Is he really from there?"']),
+        ("zh", ["今天天气很好。", "“你要去哪里？”", "我们走吧！"]),
+        ("ja", ["明日また連絡します。", "「本当ですか？」"]),
+        ("ko", ["오늘 날씨가 좋네요.", "어디 가세요?"]),
+        ("ru", ["Это было в г. Москве.", "Вы там были?"]),
+        ("de", ["Das ist z. B. am 3. Mai.", "Kommst du auch?"]),
+        (None, ["यह एक वाक्य है।", "यह दूसरा है।"]),
+    ],
+)
+def test_it_splits_at_sentence_ends_in_every_script(language, sentences):
+    text = ("" if language in ("zh", "ja") else " ").join(sentences)
+    assert split(text, max(map(len, sentences)), language) == [(s, True) for s in sentences]
+
+
+def test_a_long_sentence_is_cut_at_its_clauses_which_are_not_terminal():
+    assert split("We walked along the river, and then we went home.", 30) == [
+        ("We walked along the river,", False),
+        ("and then we went home.", True),
+    ]
+    assert split("Breathe in...", 30) == [("Breathe in...", False)]
+
+
+def test_an_amount_is_never_cut_in_two():
+    chunks = split("They really paid $5 million for the place", 30)
+    assert any("five million dollars" in text for text, _ in chunks)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.text("ab c.,!?你。\u0301'\"", min_size=1, max_size=300), st.integers(5, 60))
+def test_chunks_fit_and_hold_every_letter(text, characters):
+    chunks = [chunk for chunk, _ in split(text, characters)]
+    assert all(len(chunk) <= characters for chunk in chunks)
+    assert [*filter(str.isalpha, "".join(chunks))] == [*filter(str.isalpha, text)]
