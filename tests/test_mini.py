@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.mini import LATE_ONSET_MS, onsets_ms, pitch_hz, read_aloud, word_errors
-from benchmarks.scoring import SENTENCES
+from benchmarks.mini import LATE_ONSET_MS, onsets_ms, pitch_hz, read_aloud
+from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
 from studio import Clone, Design, Preset, Request, StudioError
 from studio.audio.files import read_audio
 from studio.audio.pitch import median_pitch_hz
@@ -16,6 +16,13 @@ from tests.conftest import reference_material
 
 WOMAN, MAN = EXAMPLE_VOICES
 FEW = SENTENCES[:8]
+
+
+def word_errors(takes):
+    """Eight takes to a clip, since Whisper takes as long over three seconds as over thirty."""
+    groups = [takes[first : first + 8] for first in range(0, len(takes), 8)]
+    clips = [np.concatenate([np.pad(take.heard(), (0, 6_000)) for take in g]) for g in groups]
+    return word_error_rate([" ".join(t.request.text for t in g) for g in groups], transcribe(clips))
 
 
 def test_it_is_at_most_30_mb():
@@ -33,7 +40,7 @@ def test_it_is_understood_and_follows_the_pitch_of_a_human_reference(mini, name)
 
 def test_it_opens_with_silence_unless_masked(mini):
     def late_share(frames):
-        takes = read_aloud(mini, Clone(MAN.clip), mask_frames=frames, max_frames=5)
+        takes = read_aloud(mini, Clone(MAN.clip), SENTENCES[:30], mask_frames=frames, max_frames=5)
         return np.mean(onsets_ms(takes) > LATE_ONSET_MS)
 
     assert late_share(0) > 0.6

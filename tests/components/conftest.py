@@ -20,7 +20,7 @@ MAN = EXAMPLE_VOICES[1]
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def browser():
     needs(CHROMIUM, "chromium, on PATH or at ONSET_CHROMIUM")
     microphone = [
@@ -50,7 +50,7 @@ def visit(browser):
     assert faults == []
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def server(cache_with_mimi, tmp_path_factory):
     """A newcomer's studio, on a network that refuses the released weights."""
     home = tmp_path_factory.mktemp("served")
@@ -84,7 +84,7 @@ def screenshot():
     return save
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def _served_here(mini, tmp_path_factory):
     home = tmp_path_factory.mktemp("here")
     (home / "cache").symlink_to(data_folder() / "cache")

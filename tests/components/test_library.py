@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from studio import Clone, Request
 from studio.examples import EXAMPLE_VOICES
-from tests.components.browser import button, downloaded, field, open_tab
+from tests.components.browser import button, downloaded, field, open_tab, upload
 
 MAN = EXAMPLE_VOICES[1]
 
@@ -78,8 +78,7 @@ def test_takes_are_found_starred_played_exported_remade_compared_and_deleted(
 def test_a_clip_is_saved_as_a_voice_exported_deleted_and_imported(
     page, server, screenshot, tmp_path
 ):
-    page.locator("#reference input[type=file]").set_input_files(MAN.clip)
-    expect(page.locator("#reference").get_by_label("Play", exact=True)).to_be_visible()
+    upload(page, MAN.clip)
     field(page, "Transcript").fill(MAN.transcript)
     page.get_by_text("Save this clip as a voice").click()
     page.get_by_role("textbox", name="Name").fill("Zoë / news")

@@ -117,7 +117,7 @@ def test_errors_appear_in_words_and_text_stays_text(page, tmp_path):
     button(page, "Generate").click()
     expect(status).to_contain_text("The text is empty.")
 
-    marked_up = "Say <i>this</i> ${alert(1)} {{value}}."
+    marked_up = "Say <i>this</i> ${alert(x)} {{value}}."
     speak(page, marked_up)
     expect(page.locator("#take i")).to_have_count(0)
 
