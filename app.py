@@ -11,6 +11,7 @@ from components.compare_tab import CompareTab
 from components.context import Context
 from components.design_tab import DesignTab
 from components.inspect_tab import InspectTab
+from components.lab_tab import LabTab
 from components.library_tab import LibraryTab
 from components.live import Channels
 from components.markup import notice, panel, render
@@ -47,10 +48,13 @@ def build_page(
                 compare = CompareTab(context, tab)
             with gr.Tab("Design", id="design") as tab:
                 DesignTab(context, tab)
+            with gr.Tab("Lab", id="lab") as tab:
+                lab = LabTab(context, tab)
             with gr.Tab("Library", id="library") as tab:
                 library = LibraryTab(context, tab)
             with gr.Tab("Inspect", id="inspect"):
                 inspect = InspectTab(context)
+        lab.connect(tabs, compare)
         library.connect(tabs, compare, inspect)
     return page.queue(max_size=64, api_open=False)
 

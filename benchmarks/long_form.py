@@ -14,6 +14,7 @@ from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import soundfile
 
 from benchmarks.scoring import SENTENCES, normalised, transcribe, word_error_rate
@@ -21,7 +22,7 @@ from studio import Library, Request, Studio
 from studio.examples import EXAMPLE_VOICES
 from studio.paths import data_folder
 
-_LINES = 68  # of three sentences each, which makes ten minutes
+_LINES = 68  # of three sentences each, which makes about ten minutes
 _ENDING = "She left with the purple umbrella."
 
 
@@ -77,10 +78,12 @@ def main() -> None:
         voices = Library(homes[0] / "library").voices
         alone = [(voices.get(name).clone(), text) for name, line in script for text in line]
         requests = [Request(text, voice, seed=seed) for seed, (voice, text) in enumerate(alone)]
-        singly = transcribe([take.heard() for take in Studio("mini").speak_all(requests)])
+        takes = [np.pad(take.heard(), 5_000) for take in Studio("mini").speak_all(requests)]
+    # In the same threes, since Whisper makes more errors of its own on a shorter clip.
+    singly = transcribe([np.concatenate(takes[n : n + 3]) for n in range(0, len(takes), 3)])
     meant = [" ".join(line) for _, line in script]
     print(f"Word errors, as a script: {word_error_rate(meant, heard):.1%}")
-    print(f"As single sentences: {word_error_rate([text for _, text in alone], singly):.1%}")
+    print(f"Spoken a sentence at a time: {word_error_rate(meant, singly):.1%}")
     print(f"Its last words: {' '.join(normalised(heard[-1]).split()[-4:])}")
 
 

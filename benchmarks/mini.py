@@ -17,9 +17,9 @@ from studio import Clone, Design, Preset, Request, Studio
 from studio.audio.files import read_audio
 from studio.audio.pitch import median_pitch_hz
 from studio.request import Precision, Voice
+from studio.sweep.summary import LATE_ONSET_MS
 from studio.take import Take
 
-LATE_ONSET_MS = 160
 _DESCRIPTIONS = [
     f"A {person} with a {pitch} voice." for person in ("man", "woman") for pitch in ("low", "high")
 ] + [f"A woman, speaking {pace}." for pace in ("slowly", "fast")]

@@ -38,6 +38,7 @@ class CompareTab:
 
         form.connect([tab.select], work, blind.work)
         blind.connect(blind_tab)
+        self.status = work.status
         self.outputs = [arms.axis, arms.values, self._views, *self._view.outputs]
         arms.axis.change(
             lambda axis: gr.update(visible=axis != SAVED), arms.axis, self._voice_column, **LATEST
@@ -49,8 +50,10 @@ class CompareTab:
     def show_saved(self, take_ids: Sequence[int]) -> Values:
         check_arm_count(len(take_ids))
         takes = [self._context.library.takes.open(take) for take in take_ids]
-        shown = self._view.show([f"take {take}" for take in take_ids], takes)
-        return shown | self._arms.of_saved(take_ids) | {self._views: gr.Tabs(selected="side")}
+        return self.show([f"take {n}" for n in take_ids], takes) | self._arms.of_saved(take_ids)
+
+    def show(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
+        return self._view.show(labels, takes) | {self._views: gr.Tabs(selected="side")}
 
     def _compare(self, values: Values, task: Task[Values]) -> Values:
         axis = values[self._arms.axis]
@@ -59,9 +62,7 @@ class CompareTab:
             return self.show_saved([take_number(value) for value in chosen])
         arms = arms_along(axis, chosen)
         (takes,) = self._speak([self._request(values)], arms, task)
-        kept = self._work.keep(*takes)[1]
-        shown = self._view.show([arm.label for arm in arms], takes)
-        return kept | shown | {self._views: gr.Tabs(selected="side")}
+        return self._work.keep(*takes)[1] | self.show([arm.label for arm in arms], takes)
 
     def _start_blind(self, values: Values, task: Task[Values]) -> Values:
         axis, blind, votes = values[self._arms.axis], self._blind, self._context.library.votes

@@ -3,30 +3,19 @@
 from __future__ import annotations
 
 from datetime import datetime
-from functools import cache
 from typing import Any, Literal
 
 import gradio as gr
-import jinja2
 
-from studio.paths import ASSETS
+from studio.templates import template
 
 Tone = Literal["ready", "busy", "note", "error"]
 
 
-@cache
-def _macros(template: str) -> Any:
-    loader = jinja2.FileSystemLoader(ASSETS / "page")
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    return environment.get_template(f"{template}.html").module
-
-
 def render(part: str, **values: Any) -> str:
     """A macro, named as "template.macro"."""
-    template, macro = part.split(".")
-    return str(getattr(_macros(template), macro)(**values))
+    name, macro = part.split(".")
+    return str(getattr(template(name).module, macro)(**values))
 
 
 def notice(tone: Tone, text: str, share: float | None = None) -> str:

@@ -23,6 +23,11 @@ _AUTOMATIC = "Automatic"
 _PREVIEWED_CHARACTERS = 10_000  # it is worked out again at each key
 
 
+def model_choices(context: Context) -> list[tuple[str, str]]:
+    names = dict.fromkeys([context.studio.model or _AUTOMATIC, *RELEASED, MINI])
+    return [(short_name(name), name) for name in names]
+
+
 def named_model(model: str) -> str | None:
     return None if model == _AUTOMATIC else model
 
@@ -46,10 +51,7 @@ class TextForm:
                 self.language = gr.Dropdown(
                     [("Auto", "auto")], value="auto", label="Language", min_width=120
                 )
-                models = dict.fromkeys([self._studio.model or _AUTOMATIC, *RELEASED, MINI])
-                self.model = gr.Dropdown(
-                    [(short_name(name), name) for name in models], label="Model", min_width=160
-                )
+                self.model = gr.Dropdown(model_choices(context), label="Model", min_width=160)
             self._open = gr.UploadButton("Open a text file", size="sm", visible=in_parts)
 
     def add_options(self) -> None:

@@ -144,8 +144,7 @@ class Studio:
     ) -> list[str]:
         """What Whisper hears. `language` is a code such as "en"; by default it is detected."""
         folder = fetch_whisper(self.whisper, progress)
-        transcribe = partial(self._home().transcribe, folder, clips, language)
-        return self._working().run(transcribe, progress)
+        return self.run(lambda home, told: home.transcribe(folder, clips, language, told), progress)
 
     def transcribed(
         self, clone: Clone, model: str | None = None, progress: Progress = ignore_progress
@@ -180,8 +179,7 @@ class Studio:
 
     def _load(self, model: str | None, kind: str, progress: Progress) -> ModelFiles:
         files = self._or_mini(model, kind, lambda name: fetch_model(name, progress))
-        load = partial(self._home().load, files, self.precision)
-        return self._working().run(load, progress).files
+        return self.run(lambda home, told: home.load(files, self.precision, told).files, progress)
 
     def encode(
         self, audio: Samples, progress: Progress = ignore_progress
@@ -190,6 +188,14 @@ class Studio:
         name, folder = self._or_mini(None, "clone", lambda n: (n, fetch_codec_of(n, progress)))
         encode = partial(self._home().encode, folder, self.precision, audio)
         return short_name(name), *self._working().run(encode, progress)
+
+    def probe_ids(self, model: str, progress: Progress) -> dict[int, frozenset[int]]:
+        folder = fetch_codec_of(model, progress)
+        return self.run(lambda home, told: home.probe_ids(folder, told), progress)
+
+    def run(self, errand: Callable[[Residence, Progress], T], progress: Progress) -> T:
+        """Other work on the device, on the one thread that may use it."""
+        return self._working().run(partial(errand, self._home()), progress)
 
     @property
     def running(self) -> str | None:

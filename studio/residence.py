@@ -11,7 +11,12 @@ import torch
 
 from studio.audio import FRAME_SAMPLES, Samples
 from studio.engine.engine import Engine, build_model
-from studio.engine.silence import cached_silence_ids
+from studio.engine.silence import (
+    LOUDER_LEVELS_DBFS,
+    SILENT_LEVELS_DBFS,
+    cached_silence_ids,
+    probe_ids,
+)
 from studio.errors import StudioError
 from studio.model.catalog import ModelFiles
 from studio.model.codec import Codec, load_codec
@@ -36,10 +41,10 @@ _ENCODED_FRAMES, _CONTEXT_FRAMES = 375, 25  # 30 s at a time, since attention gr
 
 class Residence:
     def __init__(self) -> None:
-        self._device = best_device()
-        exact = best_precision(self._device)
-        self.precision: Precision = "int8" if self._device.type == "cpu" else exact
-        self._roomy = free_gpu_bytes(self._device) >= _LARGE_MODEL_GPU_BYTES[exact]
+        self.device = best_device()
+        exact = best_precision(self.device)
+        self.precision: Precision = "int8" if self.device.type == "cpu" else exact
+        self._roomy = free_gpu_bytes(self.device) >= _LARGE_MODEL_GPU_BYTES[exact]
         self._engines: tuple[Engine, ...] = ()  # the one used last comes first
         self._codec: Codec | None = None
         self._whisper: Whisper | None = None
@@ -81,10 +86,7 @@ class Residence:
     ) -> tuple[list[int], frozenset[int]]:
         """Codebook 0 of whole frames of audio, and the codec's silence ids."""
         with explaining_lack_of_memory("encode this recording"):
-            dtype = float_dtype(precision or self.precision, self._device)
-            codec = self._codec = load_codec(
-                codec_folder, self._device, dtype, progress, self._codec
-            )
+            codec = self._codec_in(codec_folder, precision, progress)
             frames, ids = audio.reshape(-1, FRAME_SAMPLES), list[int]()
             for first in range(0, len(frames), _ENCODED_FRAMES):
                 progress("Encoding the recording", first / len(frames))
@@ -93,13 +95,27 @@ class Residence:
                 ids += codec.encode(piece, codebooks=1)[context:, 0].tolist()
             return ids, cached_silence_ids(codec, data_folder() / "cache", progress)
 
+    def probe_ids(self, codec_folder: Path, progress: Progress) -> dict[int, frozenset[int]]:
+        """The ids that a codec gives to quiet noise, by its level."""
+        codec, cache = self._codec_in(codec_folder, None, progress), data_folder() / "cache"
+        silent, louder = (
+            probe_ids(codec, levels, cache, progress)
+            for levels in (SILENT_LEVELS_DBFS, LOUDER_LEVELS_DBFS)
+        )
+        return silent | louder
+
+    def _codec_in(self, folder: Path, precision: Precision | None, progress: Progress) -> Codec:
+        dtype = float_dtype(precision or self.precision, self.device)
+        self._codec = load_codec(folder, self.device, dtype, progress, self._codec)
+        return self._codec
+
     def transcribe(
         self, folder: Path, clips: Sequence[Samples], language: str | None, progress: Progress
     ) -> list[str]:
         with explaining_lack_of_memory("transcribe"):
             if self._whisper is None or self._whisper.folder != folder:
                 progress("Loading Whisper", None)
-                self._whisper = Whisper(folder, self._device)
+                self._whisper = Whisper(folder, self.device)
             return self._whisper.transcribe(clips, language, progress)
 
     def _load(self, files: ModelFiles, precision: Precision, progress: Progress) -> Engine:
@@ -109,7 +125,7 @@ class Residence:
         if engine is None:
             self._make_room(files, precision)
             cache = data_folder() / "cache"
-            engine = Engine(files, self._device, precision, cache, progress, self._codec)
+            engine = Engine(files, self.device, precision, cache, progress, self._codec)
             self._codec = engine.codec
         self._engines = (engine, *(other for other in self._engines if other is not engine))
         return engine
@@ -121,14 +137,14 @@ class Residence:
             self._engines, self._whisper = (), None
         free = self._free_bytes() + psutil.swap_memory().free
         # Main memory is promised before it is used, so running out kills a process with no error.
-        if self._device.type != "cuda" and needed > free:
+        if self.device.type != "cuda" and needed > free:
             raise StudioError(
                 f"There is not enough memory to load {files.name}: in {precision} it needs "
                 f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free."
             )
 
     def _free_bytes(self) -> int:
-        if self._device.type != "cuda":
+        if self.device.type != "cuda":
             return psutil.virtual_memory().available
         torch.cuda.empty_cache()
-        return free_gpu_bytes(self._device)
+        return free_gpu_bytes(self.device)

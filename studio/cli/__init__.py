@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from studio.cli import inspecting, options, references, speaking
+from studio.cli import inspecting, options, references, speaking, sweeping, training
 from studio.cli.printing import progress_line
 from studio.errors import StudioError, TranscriptError
 
@@ -21,6 +21,8 @@ for command in (
     speaking.spoken,
     references.reference,
     inspecting.inspect,
+    sweeping.sweep,
+    training.train,
 ):
     cli.command()(command)
 

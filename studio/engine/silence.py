@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,38 +16,41 @@ from studio.model.codec import Codec
 from studio.paths import write_atomically
 from studio.progress import Progress, ignore_progress
 
-_LEVELS_DBFS = range(-90, -45, 5)
+SILENT_LEVELS_DBFS = range(-90, -45, 5)
+LOUDER_LEVELS_DBFS = range(-45, -35, 5)  # only to show what a higher ceiling would take in
+_DIGITAL_SILENCE_DBFS = -120
 _SPECTRAL_SLOPES = (0.0, 0.5, 1.0)  # white, pink and brown
 _PROBE_SAMPLES = 8 * SAMPLE_RATE
 _LOWEST_HZ = 20  # below it the spectrum is flat, or brown noise would be all inaudible drift
 
 
-def silence_probes() -> Iterator[Samples]:
+def silence_probes(levels: range) -> Iterator[tuple[int, Samples]]:
     random = np.random.default_rng(0)
     hertz = np.fft.rfftfreq(_PROBE_SAMPLES, 1 / SAMPLE_RATE).clip(min=_LOWEST_HZ)
-    yield np.zeros(_PROBE_SAMPLES, np.float32)
+    yield _DIGITAL_SILENCE_DBFS, np.zeros(_PROBE_SAMPLES, np.float32)
     for slope in _SPECTRAL_SLOPES:
-        for level in _LEVELS_DBFS:
+        for level in levels:
             noise = np.fft.irfft(np.fft.rfft(random.standard_normal(_PROBE_SAMPLES)) / hertz**slope)
-            yield (noise * amplitude(level) / noise.std()).astype(np.float32)
+            yield level, (noise * amplitude(level) / noise.std()).astype(np.float32)
 
 
-def derive_silence_ids(codec: Codec, progress: Progress = ignore_progress) -> frozenset[int]:
-    probes, ids = list(silence_probes()), set[int]()
-    for done, probe in enumerate(probes):
+def probe_ids(
+    codec: Codec, levels: range, folder: Path, progress: Progress
+) -> dict[int, frozenset[int]]:
+    """By level. A cache that cannot be read or written only costs the time to find them again."""
+    file = folder / f"probes-{codec.fingerprint}{levels[-1]}.json"
+    with suppress(OSError, ValueError, TypeError):
+        return {level: frozenset(map(int, ids)) for level, ids in json.loads(file.read_bytes())}
+    probes, found = list(silence_probes(levels)), defaultdict[int, set[int]](set)
+    for done, (level, probe) in enumerate(probes):
         progress("Finding the codec's silence ids (once)", done / len(probes))
-        ids.update(codec.encode(torch.from_numpy(probe), codebooks=1)[:, 0].tolist())
-    return frozenset(ids)
+        found[level].update(codec.encode(torch.from_numpy(probe), codebooks=1)[:, 0].tolist())
+    with suppress(OSError):
+        write_atomically(file, json.dumps([(n, sorted(ids)) for n, ids in found.items()]).encode())
+    return {level: frozenset(ids) for level, ids in found.items()}
 
 
 def cached_silence_ids(
     codec: Codec, folder: Path, progress: Progress = ignore_progress
 ) -> frozenset[int]:
-    """A cache that cannot be read or written only costs the time to derive the ids again."""
-    file = folder / f"silence-{codec.fingerprint}.json"
-    with suppress(OSError, ValueError, TypeError):
-        return frozenset(map(int, json.loads(file.read_bytes())))
-    ids = derive_silence_ids(codec, progress)
-    with suppress(OSError):
-        write_atomically(file, json.dumps(sorted(ids)).encode())
-    return ids
+    return frozenset[int]().union(*probe_ids(codec, SILENT_LEVELS_DBFS, folder, progress).values())

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from dataclasses import dataclass
 from typing import Literal
 
 from studio.errors import StudioError
+from studio.text.tables import as_csv
 
 Kind = Literal["preference", "abx"]
 KINDS: dict[Kind, str] = {"preference": "Preference", "abx": "ABX"}
@@ -115,10 +114,8 @@ class BlindTest:
         return "No difference was shown."
 
     def as_csv(self) -> bytes:
-        """One row a vote, with the mark that tells spreadsheets it is UTF-8."""
-        setup, table = self.setup, io.StringIO()
-        writer = csv.writer(table)
-        writer.writerow(_CSV_COLUMNS)
+        """One row a vote."""
+        setup, rows = self.setup, []
         for trial in self.voted:
             order = (setup.first_arm, setup.second_arm)
             arms = dict(zip("AB" if trial.first_arm_is == "A" else "BA", order, strict=True))
@@ -132,11 +129,5 @@ class BlindTest:
             ]
             row += [trial.text, trial.seed, arms["A"], arms["B"], trial.take_a, trial.take_b]
             row += [trial.x_is, trial.vote, None if abx else arms.get(str(trial.vote))]
-            writer.writerow(map(_as_text, [*row, int(trial.success) if abx else None]))
-        return table.getvalue().encode("utf-8-sig")
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
-    return f"'{cell}" if is_formula else cell
+            rows.append([*row, int(trial.success) if abx else None])
+        return as_csv(_CSV_COLUMNS, rows)

@@ -51,6 +51,9 @@ class SavedVoice:
     def name(self) -> str:
         return self.card.name
 
+    def with_any_transcript(self) -> Clone:
+        return self.clone(in_context=bool(self.card.transcript))
+
     def clone(self, in_context: bool | None = None) -> Clone:
         """The voice for a request: in its own cloning mode, unless one is named."""
         in_context = self.card.in_context if in_context is None else in_context

@@ -29,7 +29,7 @@ _CONFIG_FILES = ("config.json", "generation_config.json")
 _MODEL_FILES = (*_CONFIG_FILES, "vocab.json", "merges.txt", "model.safetensors")
 _CODEC_FILES = ("config.json", "model.safetensors")
 _WHISPER_FILES = (*_CONFIG_FILES, "preprocessor_config.json", "tokenizer.json", "model.safetensors")
-_CODEC_FOLDER = "speech_tokenizer"
+CODEC_FOLDER = "speech_tokenizer"
 _REVISION_PIECES, _PIECE_BYTES = 1024, 4096  # reading gigabytes would take seconds
 
 
@@ -94,16 +94,30 @@ def fetch_codec_of(name: str, progress: Progress = ignore_progress) -> Path:
     """A model's codec, without the model."""
     if repository := fetch_config(name).extension.codec:
         return fetch_codec(repository, progress)
-    files = tuple(f"{_CODEC_FOLDER}/{file}" for file in _CODEC_FILES)
+    files = tuple(f"{CODEC_FOLDER}/{file}" for file in _CODEC_FILES)
     # The released checkpoints hold the same codec, so any cached copy will do.
     holders = (other for other in RELEASED if name in RELEASED and is_cached(other, files))
-    return _folder(next(holders, name), files, progress) / _CODEC_FOLDER
+    return _folder(next(holders, name), files, progress) / CODEC_FOLDER
 
 
 def fetch_whisper(name: str, progress: Progress = ignore_progress) -> Path:
-    """From a folder, or a hub repository."""
+    return fetch_files(name, _WHISPER_FILES, progress)
+
+
+def fetch_files(name: str, files: tuple[str, ...], progress: Progress) -> Path:
+    """Of another kind of model: from a folder, or a hub repository."""
     folder = Path(name).expanduser()
-    return folder if folder.is_dir() else _download(name, _WHISPER_FILES, progress)
+    return folder if folder.is_dir() else _download(name, files, progress)
+
+
+def fetch_official_extras(name: str, progress: Progress) -> dict[str, Path]:
+    """The files that qwen-tts needs of a checkpoint, and the studio does not."""
+    files = (
+        "tokenizer_config.json",
+        *(f"{f}preprocessor_config.json" for f in ("", f"{CODEC_FOLDER}/")),
+    )
+    folder = _folder(name, files, progress)
+    return {file: folder / file for file in files if (folder / file).exists()}
 
 
 def fetch_codec(repository: str, progress: Progress = ignore_progress) -> Path:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import soxr
 import torch
@@ -20,12 +21,17 @@ _MOST_TOKENS = 440  # its context, less its prompt
 _TOKENS_A_SECOND = 14  # more than any speech takes, so that only a loop is cut short
 
 
+def quiet_transformers() -> Any:
+    import transformers  # takes seconds, and most takes never need it
+
+    transformers.logging.set_verbosity_error()  # it warns of its own defaults on every call
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
 class Whisper:
     def __init__(self, folder: Path, device: torch.device) -> None:
-        import transformers  # takes seconds, and most takes never need it
-
-        transformers.logging.set_verbosity_error()  # it warns of its own defaults on every call
-        transformers.logging.disable_progress_bar()
+        transformers = quiet_transformers()
         self.folder, dtype = folder, getattr(torch, best_precision(device))
         try:
             self._listen = transformers.WhisperFeatureExtractor.from_pretrained(folder)

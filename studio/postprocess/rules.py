@@ -25,14 +25,14 @@ def dropout(seen: Evidence) -> bool:
 
 def repetition(seen: Evidence) -> Cut | None:
     """An exact short cycle that goes on too long. Its first turn is kept."""
-    first = min(_loops(seen), key=lambda found: (found[0].start, found[1]), default=None)
+    first = min(loops(seen), key=lambda found: (found[0].start, found[1]), default=None)
     if first is None:
         return None
     span, period = first
     return Cut(span.start + period, "a loop", range(span.start + period, span.stop))
 
 
-def _loops(seen: Evidence) -> Iterator[tuple[range, int]]:
+def loops(seen: Evidence) -> Iterator[tuple[range, int]]:
     ids, config = seen.trace.ids, seen.config
     for period in range(1, min(seen.at_most(config.repetition_max_period_ms), len(ids)) + 1):
         shortest = max(

@@ -18,6 +18,7 @@ from studio.reading.script import Line, Script
 from studio.request import Clone, Design, Request
 from studio.text.chunks import ChunkSize, Phrase, chunks_of, spoken_text
 from studio.text.length import expected_length
+from studio.text.names import digest
 from studio.text.preprocess import Passage, Preprocessor
 
 if TYPE_CHECKING:
@@ -84,10 +85,6 @@ def preview(studio: Studio, script: Script) -> tuple[list[str], list[str]]:
 def plan(studio: Studio, script: Script, progress: Progress) -> Plan:
     progress("Reading the text", None)
     return _Planner(studio, script).plan(progress)
-
-
-def digest(*facts: object) -> str:
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 
 class _Planner:

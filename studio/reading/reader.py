@@ -15,13 +15,14 @@ from studio.progress import Progress, ignore_progress
 from studio.reading.captions import save_captions
 from studio.reading.joining import save_joined
 from studio.reading.parts import TRIES, Outcome, Part, Reading
-from studio.reading.plan import digest, is_one_take, plan
+from studio.reading.plan import is_one_take, plan
 from studio.reading.script import Script
-from studio.reading.time_left import TimeLeft
+from studio.reading.time_left import PartsLeft
 from studio.request import Clone, Request, new_seed
 from studio.take import Take, Update
 from studio.text.language import CODES
 from studio.text.mismatch import mismatch
+from studio.text.names import digest
 
 if TYPE_CHECKING:
     from studio.core import Studio
@@ -114,7 +115,7 @@ class Reader:
             return not outcome or not outcome.settled or (check and outcome.heard is None)
 
         waiting = deque(filter(unfinished, jobs))
-        clock = TimeLeft({job.part.number: job.part.text for job in waiting}, len(jobs), progress)
+        clock = PartsLeft({job.part.number: job.part.text for job in waiting}, len(jobs), progress)
         while waiting:
             batch = [waiting.popleft()]
             while waiting and len(batch) < _BATCH_ROWS and _runs_with(waiting[0], batch[0]):
@@ -126,7 +127,7 @@ class Reader:
             waiting.extendleft(reversed([*filter(unfinished, batch)]))
             clock.finish([job.part.number for job in batch if not unfinished(job)])
 
-    def _speak(self, reading: Reading, jobs: list[_Job], clock: TimeLeft) -> None:
+    def _speak(self, reading: Reading, jobs: list[_Job], clock: PartsLeft) -> None:
         def on_update(update: Update) -> None:
             job = jobs[update.row]
             clock.advance(job.part.number, update.frames * FRAME_MS)
@@ -159,7 +160,7 @@ class Reader:
             reading.id, replace(job.part, outcome=outcome), take
         )
 
-    def _check(self, reading: Reading, jobs: list[_Job], clock: TimeLeft) -> None:
+    def _check(self, reading: Reading, jobs: list[_Job], clock: PartsLeft) -> None:
         unheard = [
             (j, j.part.outcome) for j in jobs if j.part.outcome and j.part.outcome.heard is None
         ]

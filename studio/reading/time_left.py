@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping, Sequence
 
-from studio.progress import Progress
+from studio.progress import Progress, TimeLeft
 from studio.text.length import expected_length
 
-_SECONDS_TO_MEASURE = 2
 _OWN_STEPS = ("Speaking", "Transcribing", "Waiting for the model")
 
 
-class TimeLeft:
+class PartsLeft:
     """Counts in expected speaking time, from the first audio, so that loading is left out."""
 
     def __init__(self, texts: Mapping[int, str], parts: int, progress: Progress) -> None:
@@ -21,10 +19,10 @@ class TimeLeft:
         self._parts, self._progress = parts, progress
         self._total_ms, self._finished_ms = sum(self._due.values()), 0.0
         self._running: dict[int, float] = {}
-        self._started: float | None = None
+        self._clock: TimeLeft | None = None
 
     def advance(self, number: int, spoken_ms: float) -> None:
-        self._started = self._started or time.monotonic()
+        self._clock = self._clock or TimeLeft()
         self._running[number] = max(self._running.get(number, 0), min(spoken_ms, self._due[number]))
 
     def finish(self, numbers: Sequence[int]) -> None:
@@ -37,15 +35,5 @@ class TimeLeft:
             self._progress(step, share)
             return
         share = (self._finished_ms + sum(self._running.values())) / self._total_ms
-        step = f"{self._parts - len(self._due):,} of {self._parts:,} parts done"
-        elapsed = time.monotonic() - (self._started or time.monotonic())
-        if elapsed >= _SECONDS_TO_MEASURE and share:
-            step += f", about {_duration(elapsed * (1 - share) / share)} left"
-        self._progress(step, share)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 55:
-        return f"{5 * max(round(seconds / 5), 1)} s"
-    hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+        done = f"{self._parts - len(self._due):,} of {self._parts:,} parts done"
+        self._progress(done + (self._clock.words(share) if self._clock else ""), share)

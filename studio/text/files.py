@@ -21,3 +21,11 @@ def read_text(file: Path, max_bytes: int) -> str:
         raise StudioError(f"{file} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise StudioError(f"{file.name} is not plain text in UTF-8; save it as that.") from None
+
+
+def transcript_beside(clip: Path) -> str | None:
+    """What a file of the clip's name says, as corpora keep their transcripts."""
+    for file in (clip.with_suffix(suffix) for suffix in (".normalized.txt", ".txt", ".lab")):
+        if file.is_file() and (words := " ".join(read_text(file, 100_000).split())):
+            return words
+    return None

@@ -20,8 +20,7 @@ _QUOTED_WORDS = 12
 
 def mismatch(text: str, heard: str, tolerated_ms: float) -> str | None:
     """What differs, in words, if more than `tolerated_ms` of speech does in any one place."""
-    language = detected(text) if regex.search(r"\d", text + heard) else "en"
-    meant, said = (_words(spelled_out(plain(one), language)) for one in (text, heard))
+    meant, said = comparable(text, heard)
     letters = SequenceMatcher(None, "".join(meant), "".join(said), autojunk=False)
     worst, complaint = tolerated_ms, None
     for _, a, b, c, d in SequenceMatcher(None, meant, said, autojunk=False).get_opcodes():
@@ -35,6 +34,17 @@ def mismatch(text: str, heard: str, tolerated_ms: float) -> str | None:
     if complaint is None and letters.ratio() < _LEAST_SHARED:
         return "says something else"
     return complaint
+
+
+def comparable(text: str, heard: str) -> tuple[list[str], list[str]]:
+    """Both as words, or in Chinese, Japanese and Korean as characters, with numbers spelled out."""
+    language = detected(text) if regex.search(r"\d", text + heard) else "en"
+    meant, said = (_words(spelled_out(plain(one), language)) for one in (text, heard))
+    return meant, said
+
+
+def is_by_character(words: list[str]) -> bool:
+    return 2 * len(regex.findall(rf"{UNSPACED}|\p{{Hangul}}", "".join(words))) > len(words)
 
 
 def _words(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -31,7 +32,7 @@ def talker_states(talker: Talker, batch: Batch) -> Tensor:
 def code_losses(talker: Talker, states: Tensor, targets: Tensor, predictor_share: float) -> Losses:
     """Cross-entropies. The predictor, the dearer part per frame, sees only a share of them."""
     frames = (targets[:, 1] != ABSENT).nonzero()[:, 0]
-    chosen = frames[torch.randperm(len(frames))[: round(predictor_share * len(frames))]]
+    chosen = frames[torch.randperm(len(frames))[: math.ceil(predictor_share * len(frames))]]
     codes = targets[chosen]
     logits = talker.code_predictor(states[chosen], talker.code_table(codes[:, 0]), codes)
     per_codebook = F.cross_entropy(logits.flatten(0, 1), codes[:, 1:].flatten(), reduction="none")
@@ -46,7 +47,7 @@ def code_losses(talker: Talker, states: Tensor, targets: Tensor, predictor_share
 @dataclass(frozen=True)
 class Schedule:
     steps: int
-    matrix_rate: float = 3e-3  # Muon, on the transformer blocks
+    matrix_rate: float | None = 3e-3  # Muon, on the transformer blocks; None leaves them to AdamW
     other_rate: float = 2e-3  # AdamW, on everything else
     weight_decay: float = 0.2
     warm_up_steps: int = 60
@@ -75,6 +76,7 @@ def fit(
     optimisers = _optimisers(module, schedule)
     first = _restore(module, optimisers, state_file) if state_file.exists() else 0
     recent: dict[str, list[float]] = defaultdict(list)
+    next_save = 0.0
     for step in range(first, schedule.steps):
         started = time.perf_counter()
         torch.manual_seed(step)
@@ -90,7 +92,11 @@ def fit(
             recent[name].append(loss.item())
         recent["seconds a step"].append(time.perf_counter() - started)
         if (done := step + 1) % schedule.report_every == 0 or done == schedule.steps:
-            _save(module, optimisers, done, state_file)
+            if time.perf_counter() >= next_save or done == schedule.steps:
+                saving = time.perf_counter()
+                _save(module, optimisers, done, state_file)
+                # A large model's state is gigabytes, and writing it must not outlast the training.
+                next_save = saving + 5 * (time.perf_counter() - saving)
             report(done, {name: fmean(values) for name, values in recent.items()})
             recent.clear()
 
@@ -100,20 +106,25 @@ def _optimisers(module: nn.Module, schedule: Schedule) -> list[torch.optim.Optim
     for name, parameter in module.named_parameters():
         if parameter.requires_grad:
             in_block = ".stack.layers." in name and parameter.ndim == 2
-            (matrices if in_block else others).append(parameter)
+            (matrices if in_block and schedule.matrix_rate else others).append(parameter)
     adam = torch.optim.AdamW(
         others, schedule.other_rate, (0.9, 0.98), weight_decay=0.01, fused=True
     )
-    if not matrices:
+    if not (matrices and schedule.matrix_rate):
         return [adam]
     rate, decay = schedule.matrix_rate, schedule.weight_decay
     return [adam, torch.optim.Muon(matrices, rate, decay, adjust_lr_fn="match_rms_adamw")]
 
 
+def _changing(module: nn.Module) -> dict[str, Tensor]:
+    frozen = {name for name, weights in module.named_parameters() if not weights.requires_grad}
+    return {name: value for name, value in module.state_dict().items() if name not in frozen}
+
+
 def _save(
     module: nn.Module, optimisers: list[torch.optim.Optimizer], step: int, file: Path
 ) -> None:
-    tensors = dict(module.state_dict())
+    tensors = _changing(module)
     for index, optimiser in enumerate(optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():
             tensors |= {json.dumps([index, parameter, key]): value for key, value in state.items()}
@@ -124,7 +135,7 @@ def _save(
 
 def _restore(module: nn.Module, optimisers: list[torch.optim.Optimizer], file: Path) -> int:
     tensors = load_file(file)
-    module.load_state_dict({name: tensors.pop(name) for name in module.state_dict()})
+    module.load_state_dict({name: tensors.pop(name) for name in _changing(module)}, strict=False)
     saved = [optimiser.state_dict() for optimiser in optimisers]
     for name, value in tensors.items():
         index, parameter, key = json.loads(name)

@@ -18,8 +18,11 @@ from studio.model.operations import PLAIN
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)  # the suite may run on one, where the kernels share nothing out
     with torch.inference_mode():
         yield
+    torch.set_num_threads(threads)
 
 
 def random_norm(width):

@@ -239,13 +239,14 @@ def test_two_models_stay_loaded_while_they_fit_and_share_the_codec(usual, checkp
 
 
 def test_silence_ids_come_from_quiet_probes_once_for_each_codec(engine_for, tmp_path, monkeypatch):
-    levels = [window_levels_dbfs(probe, len(probe))[0] for probe in silence.silence_probes()]
+    probes = silence.silence_probes(silence.SILENT_LEVELS_DBFS)
+    levels = [window_levels_dbfs(probe, len(probe))[0] for _, probe in probes]
     assert np.round(levels).tolist() == [-120, *[*range(-90, -45, 5)] * 3]
     engine = engine_for("design")
-    file = tmp_path / f"silence-{engine.codec.fingerprint}.json"
+    file = tmp_path / f"probes-{engine.codec.fingerprint}-50.json"
     file.write_text("[1, 2")
     assert silence.cached_silence_ids(engine.codec, tmp_path) == engine.silence_ids
-    monkeypatch.delattr(silence, "derive_silence_ids")
+    monkeypatch.delattr(silence, "silence_probes")
     assert silence.cached_silence_ids(engine.codec, tmp_path) == engine.silence_ids
 
 

@@ -1,0 +1,83 @@
+"""`mini`, tuned on a voice that it has never heard: python -m benchmarks.tuning FOLDER
+
+Piper's en_GB-cori-high reads the clips, which needs the `mini` extra. FOLDER keeps them.
+"""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+import librosa
+import numpy as np
+import soundfile
+import typer
+from huggingface_hub import hf_hub_download
+from piper import PiperVoice
+
+from benchmarks.mini import pitch_hz, read_aloud, word_errors
+from benchmarks.scoring import SENTENCES
+from studio import Clone, Preset, Studio
+from studio.audio import SAMPLE_RATE, Samples
+from studio.audio.pitch import median_pitch_hz
+from studio.audio.reference import load_reference
+from studio.train.mini.sentences import SentenceSource
+from studio.train.speaker.tuning import Tuning, tune
+
+_VOICE = "en/en_GB/cori/high/en_GB-cori-high.onnx"
+
+
+def record(texts: list[str], folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    model, config = (hf_hub_download("rhasspy/piper-voices", _VOICE + end) for end in ("", ".json"))
+    piper = PiperVoice.load(model, config)
+    clips = [folder / f"{number:04}.wav" for number in range(len(texts))]
+    for text, clip in zip(texts, clips, strict=True):
+        if not clip.with_suffix(".txt").exists():
+            audio = np.concatenate([piece.audio_float_array for piece in piper.synthesize(text)])
+            soundfile.write(clip, 0.07 * audio / audio.std(), piper.config.sample_rate)
+            clip.with_suffix(".txt").write_text(text, "utf-8")
+    return clips
+
+
+def cepstral_distance(one: Samples, other: Samples) -> float:
+    """Between two readings of a sentence, aligned in time. It needs no model."""
+    a, b = (
+        librosa.feature.mfcc(y=y, sr=SAMPLE_RATE, n_mfcc=25, n_fft=1024, fmax=8_000)[1:]
+        for y in (one, other)
+    )
+    cost, path = librosa.sequence.dtw(a, b)
+    return float(cost[-1, -1] / len(path))
+
+
+def main(folder: Path, clips: int = 300, epochs: int = 3, rate: float | None = None) -> None:
+    source, random = SentenceSource(), Random(1)
+    taught = record([source.sentence(random, 100) for _ in range(clips)], folder / "taught")
+    unseen = [load_reference(Clone(clip)).audio for clip in record(SENTENCES, folder / "unseen")]
+    print(f"The voice itself: {np.median([median_pitch_hz(audio) for audio in unseen]):.0f} Hz")
+    with TemporaryDirectory() as scratch:
+        started, out = time.perf_counter(), Path(scratch, "tuned")
+        tune(Studio("mini"), Tuning(folder / "taught", out, "cori", epochs=epochs, rate=rate))
+        print(f"Tuned in {time.perf_counter() - started:.0f} s")
+        distances = []
+        for name, model, voice in (
+            ("Cloned", "mini", Clone(taught[0])),
+            ("Tuned", out, Preset("cori")),
+        ):
+            takes = read_aloud(Studio(str(model)), voice)
+            pairs = zip(takes, unseen, strict=True)
+            distances.append(
+                np.array([cepstral_distance(take.heard(), own) for take, own in pairs])
+            )
+            print(
+                f"{name}: {word_errors(takes):.1%} word errors, {pitch_hz(takes):.0f} Hz, "
+                f"cepstral distance {distances[-1].mean():.1f}",
+                flush=True,
+            )
+    print(f"Tuned is nearer on {(distances[1] < distances[0]).sum()} of {len(unseen)} sentences")
+
+
+if __name__ == "__main__":
+    typer.run(main)

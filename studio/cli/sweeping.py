@@ -1,0 +1,81 @@
+"""`onset sweep`."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from studio.cli import options
+from studio.cli.printing import progress_line, tell
+from studio.errors import StudioError
+from studio.request import Clone
+
+if TYPE_CHECKING:
+    from studio.sweep.summary import Summary
+
+
+def sweep(
+    prompts: Annotated[Path, Option(help="One a line, a .csv, or a SeedTTS meta.lst.")],
+    out: Annotated[Path, Option(help="The folder to write. The same command carries it on.")],
+    address: Annotated[str | None, Argument(hidden=True, metavar="")] = None,
+    model: options.Model = None,
+    reference: Annotated[list[Path] | None, Option(help="A recording. Can be repeated.")] = None,
+    voice: Annotated[list[str] | None, Option(help="A saved voice. Can be repeated.")] = None,
+    seeds: Annotated[int, Option(min=1, help="For each prompt and reference.")] = 10,
+    mask_frames: Annotated[str, Option(metavar="0,1,2,3", help="The first is the baseline.")] = "",
+    extra_ids: Annotated[
+        list[str] | None, Option(metavar="none|IDS", help="One arm's ids. Can be repeated.")
+    ] = None,
+    trimming: Annotated[str, Option(metavar="prepared,raw")] = "",
+    voice_mode: Annotated[str, Option(metavar="x-vector,in-context")] = "",
+    precision: Annotated[str, Option(metavar="float32,bfloat16,int8")] = "",
+    language: options.Language = "auto",
+    asr: Annotated[
+        str | None, Option(metavar="MODEL|none", help="By default the studio's Whisper.")
+    ] = None,
+    speaker_model: Annotated[
+        str | None, Option(metavar="MODEL", help="By default the checkpoint's own encoder.")
+    ] = None,
+    ray: Annotated[
+        bool, Option("--ray", help="Spread it with Ray: here, or at the ADDRESS that follows.")
+    ] = False,
+    workers: Annotated[int | None, Option(min=1, help="How many, with --ray.")] = None,
+) -> None:
+    """Measure settings over a grid of references, prompts and seeds."""
+    from studio.core import Studio
+    from studio.library.library import Library
+    from studio.sweep.cluster import Cluster
+    from studio.sweep.planning import Sweep
+    from studio.sweep.prompts import read_prompts
+    from studio.sweep.running import run_sweep
+    from studio.text.files import transcript_beside
+
+    if not ray and (address or workers):
+        raise StudioError(f"{address or '--workers'} means nothing without --ray.")
+    lists = {"mask": mask_frames, "trimming": trimming, "cloning": voice_mode}
+    axes = {name: re.findall(r"[^\s,]+", typed.lower()) for name, typed in lists.items()}
+    axes |= {"ids": extra_ids or [], "precision": re.findall(r"\w+", precision.lower())}
+    in_context = "in-context" in axes["cloning"]
+    clones = [Clone(f, transcript_beside(f) if in_context else None) for f in reference or []]
+    clones += [Library().voices.get(name).with_any_transcript() for name in voice or []]
+    asked = Sweep(read_prompts(prompts), clones, seeds, axes, language, None, asr, speaker_model)
+    with progress_line() as progress:
+        spread = Cluster(address, workers) if ray else None
+        summary = run_sweep(Studio(model), asked, out, progress, spread)
+    _print_table(summary)
+    tell(*summary.plan.notes, f"Wrote {out / 'report.html'} and {out / 'takes.csv'}.")
+
+
+def _print_table(summary: Summary) -> None:
+    from studio.sweep.report import shown
+
+    table = [["", *summary.plan.labels]]
+    table += [
+        [f.metric.name, *(shown(v, f.metric.unit) for v in f.values)] for f in summary.figures
+    ]
+    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    for name, *cells in table:
+        print(name.ljust(first), *map(str.rjust, cells, widths), sep="  ")

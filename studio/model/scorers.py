@@ -1,0 +1,114 @@
+"""The models that judge a sweep's takes: a speech recogniser, and a speaker model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import soxr
+import torch
+from torch import Tensor
+
+from studio.audio import SAMPLE_RATE, Samples
+from studio.errors import CheckpointError
+from studio.model.catalog import fetch_files, fetch_whisper
+from studio.model.config import reading
+from studio.model.speaker_encoder import SpeakerEncoder
+from studio.model.whisper import Whisper, quiet_transformers
+from studio.progress import Progress, ignore_progress
+
+_SHORTEST_SAMPLES = SAMPLE_RATE // 2  # of a take that has a voice to judge
+
+
+class Scorers:
+    def __init__(self, asr: str | None, speaker_model: str | None, device: torch.device) -> None:
+        self._device, self._whisper, self._other = device, None, None
+        if asr and _is_whisper(asr):
+            self._whisper = Whisper(fetch_whisper(asr), device)
+        elif asr:
+            self._other = _recogniser(asr, device)
+        self._speaker = speaker_scorer(speaker_model, device) if speaker_model else None
+
+    def transcribe(
+        self, clips: Sequence[Samples], languages: Sequence[str | None], progress: Progress
+    ) -> list[str | None]:
+        if self._whisper is None:
+            return [self._other(clip) if self._other else None for clip in clips]
+        heard: dict[int, str] = {}
+        for language in dict.fromkeys(languages):
+            own = [n for n, one in enumerate(languages) if one == language]
+            said = self._whisper.transcribe([clips[n] for n in own], language, progress)
+            heard |= zip(own, said, strict=True)
+        return [heard[n] for n in range(len(clips))]
+
+    @torch.inference_mode()
+    def similarities(
+        self, clips: Sequence[Samples], references: Sequence[Samples], own: SpeakerEncoder
+    ) -> list[float | None]:
+        """Cosines. `own` is the checkpoint's encoder, which serves if no other was named."""
+
+        @cache
+        def vector(samples: bytes) -> Tensor:
+            audio = torch.frombuffer(bytearray(samples), dtype=torch.float32)
+            if self._speaker:
+                return self._speaker(audio.numpy())
+            return own.embed(audio[None].to(self._device))
+
+        return [
+            round(torch.cosine_similarity(vector(a.tobytes()), vector(b.tobytes())).item(), 4)
+            if len(a) >= _SHORTEST_SAMPLES
+            else None
+            for a, b in zip(clips, references, strict=True)
+        ]
+
+
+def fetch_recogniser(name: str, progress: Progress) -> str:
+    """The name by which it can be loaded from anywhere."""
+    if _is_whisper(name):
+        fetch_whisper(name, progress)
+    return str(folder.resolve()) if (folder := Path(name).expanduser()).is_dir() else name
+
+
+def speaker_scorer(name: str, device: torch.device) -> Callable[[Samples], Tensor]:
+    """An x-vector model that transformers has, such as WavLM for speaker verification."""
+    fetch_files(name, ("config.json",), ignore_progress)  # says at once if it is not to be had
+    with _loading(name, "a speaker model") as transformers:
+        listen = transformers.AutoFeatureExtractor.from_pretrained(name)
+        model, loaded = transformers.AutoModelForAudioXVector.from_pretrained(
+            name, output_loading_info=True
+        )
+        if loaded["missing_keys"]:  # they would be left random
+            raise ValueError("it lacks the weights of an x-vector head")
+    model, rate = model.to(device), listen.sampling_rate
+
+    def embed(audio: Samples) -> Tensor:
+        inputs = listen(
+            soxr.resample(audio, SAMPLE_RATE, rate), sampling_rate=rate, return_tensors="pt"
+        )
+        return model(**inputs.to(device)).embeddings
+
+    return embed
+
+
+def _recogniser(name: str, device: torch.device) -> Callable[[Samples], str]:
+    with _loading(name, "a speech recogniser") as transformers:
+        recognise = transformers.pipeline("automatic-speech-recognition", name, device=device)
+    rate = recognise.feature_extractor.sampling_rate
+    return lambda audio: recognise(soxr.resample(audio, SAMPLE_RATE, rate))["text"]
+
+
+def _is_whisper(name: str) -> bool:
+    with reading(fetch_files(name, ("config.json",), ignore_progress) / "config.json") as config:
+        return config["model_type"] == "whisper"
+
+
+@contextmanager
+def _loading(name: str, kind: str) -> Iterator[Any]:
+    try:
+        yield quiet_transformers()
+    except (OSError, ValueError, KeyError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise CheckpointError(f"{name} cannot be loaded as {kind}: {cause}") from None

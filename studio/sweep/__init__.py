@@ -1,0 +1,1 @@
+"""Many takes over a grid of settings, measured and reported."""

@@ -1,0 +1,1 @@
+"""Adapts a Base checkpoint to one speaker."""

@@ -1,0 +1,63 @@
+"""A speaker's recordings: listed in Qwen's JSON Lines format, or lying in a folder."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from studio.errors import StudioError
+from studio.text.files import read_text, transcript_beside
+
+FEWEST, MOST = 5, 50_000
+_MAX_BYTES = 500_000_000  # a list that Qwen's tools have prepared holds every clip's codes
+_SUFFIXES = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".opus", ".aiff", ".aif", ".webm")
+
+
+@dataclass(frozen=True)
+class Recording:
+    audio: Path
+    text: str | None  # if None, Whisper's
+    reference: Path | None = None
+
+
+def read_recordings(data: Path) -> list[Recording]:
+    recordings = _in_folder(data) if data.is_dir() else _listed(data)
+    # A clip that is listed twice could be both trained on and held out.
+    recordings = list({recording.audio.resolve(): recording for recording in recordings}.values())
+    if not FEWEST <= len(recordings) <= MOST:
+        raise StudioError(
+            f"Training takes {FEWEST} to {MOST:,} clips, and {data.name} has {len(recordings):,}."
+        )
+    return recordings
+
+
+def _in_folder(folder: Path) -> list[Recording]:
+    files = (f for f in folder.rglob("*") if f.suffix.lower() in _SUFFIXES and f.name[0] != ".")
+    return [Recording(file, transcript_beside(file)) for file in sorted(files)]
+
+
+def _listed(file: Path) -> list[Recording]:
+    recordings = []
+    # Not splitlines: JSON may hold U+2028 as it is.
+    lines = read_text(file, _MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
+        try:
+            entry = json.loads(line)
+            audio, text, reference = entry["audio"], entry["text"].strip(), entry.get("ref_audio")
+            recordings.append(
+                Recording(_found(audio, file), text, reference and _found(reference, file))
+            )
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise StudioError(
+                f'Line {number} of {file.name} must be JSON with "audio" and "text".'
+            ) from None
+    return recordings
+
+
+def _found(name: str, listing: Path) -> Path:
+    """Beside the list, or else from the working folder, as Qwen's tools take it."""
+    beside = listing.parent / Path(name).expanduser()
+    return beside if beside.exists() or not Path(name).exists() else Path(name)

@@ -1,0 +1,50 @@
+import csv
+import re
+
+from playwright.sync_api import expect
+
+from studio.examples import EXAMPLE_VOICES
+from tests.components.browser import button, choose, downloaded, field, open_tab
+
+
+def test_a_sweep_is_run_read_saved_and_followed_into_compare(page_here, screenshot):
+    page, report = page_here, page_here.locator("#report")
+    open_tab(page, "Lab")
+    field(page, "Prompts, one a line").fill("Please <i>sit</i> down.")
+    field(page, "Seeds").fill("2")
+    page.get_by_text("Scorers").click()
+    choose(page, "Speech recogniser", "none")
+    button(page, "Run the sweep").click()
+    expect(report).to_contain_text("Sweep of 16 takes")
+    expect(report).to_contain_text("Too few references for an interval: this sweep has 2")
+    expect(report.locator("i")).to_have_count(0)
+    expect(page.locator("#sweeps")).to_contain_text("16 takes")
+    screenshot(page, "lab")
+    assert report.locator("audio").first.evaluate("a => a.play().then(() => a.duration)") > 0.5
+    rows = downloaded(page, button(page, "takes.csv")).read_text("utf-8-sig").splitlines()
+    assert len(list(csv.DictReader(rows))) == 16
+    saved = downloaded(page, button(page, "report.html")).read_text("utf-8")
+
+    button(page, "Compare its arms").first.click()
+    expect(page.locator("#comparison .arm")).to_have_count(4)
+    expect(page.locator("#comparison h2")).to_be_visible()
+
+    offline = page.context.new_page()
+    offline.set_content(saved)
+    assert offline.locator("audio").first.evaluate("a => a.play().then(() => a.duration)") > 0.5
+    link = offline.get_by_role("link").last.get_attribute("href")
+    own = re.sub(r"^http://[^/]*/", page.url, link)
+    page.goto(own)
+    expect(page.locator("#comparison .arm").last).to_be_visible()
+    page.goto(own.replace("sweep=", "sweep=../"))
+    expect(page.locator("#compare-status")).to_contain_text("not on this machine")
+
+
+def test_an_uploaded_list_cannot_name_the_servers_files(page_here, tmp_path):
+    (tmp_path / "meta.lst").write_text(f"a|Words.|{EXAMPLE_VOICES[0].clip}|Hello.")
+    open_tab(page_here, "Lab")
+    page_here.get_by_text("Or a file").click()
+    page_here.locator("#lab-prompts input[type=file]").set_input_files(tmp_path / "meta.lst")
+    expect(page_here.locator("#lab-prompts .file-preview")).to_be_visible()
+    button(page_here, "Run the sweep").click()
+    expect(page_here.locator("#lab-status")).to_contain_text("upload one reference of that name")
