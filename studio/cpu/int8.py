@@ -22,6 +22,17 @@ _NO_GAIN, _NO_RESIDUAL = np.zeros(0, np.float32), np.zeros((0, 0), np.float32)
 _ONE_AT_A_TIME = threading.Lock()  # without OpenMP, numba aborts if two threads enter at once
 
 
+def _start_numba() -> None:
+    """It shares OpenMP with torch, and on starting would raise torch's threads to every core."""
+    threads = torch.get_num_threads()
+    numba.get_num_threads()
+    if torch.get_num_threads() != threads:
+        torch.set_num_threads(threads)
+
+
+_start_numba()
+
+
 class Int8Linear(PackedLinear):
     """Takes a projection's place before its weights are loaded."""
 

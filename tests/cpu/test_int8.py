@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +16,7 @@ from studio.model.catalog import fetch_model
 from studio.model.config import StackConfig
 from studio.model.device import float_dtype
 from studio.model.operations import PLAIN
+from tests.conftest import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -94,3 +98,10 @@ def test_a_row_does_not_depend_on_its_neighbours(checkpoints):
 def test_a_gpu_refuses_int8_in_words():
     with pytest.raises(StudioError, match="CPU only"):
         float_dtype("int8", torch.device("cuda"))
+
+
+def test_a_limit_on_threads_outlasts_the_kernels_start():
+    script = "import torch, numba, studio.cpu.int8; numba.set_num_threads(1)"
+    command = [sys.executable, "-c", f"{script}; print(torch.get_num_threads())"]
+    limited = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "2"}
+    assert subprocess.check_output(command, env=limited, cwd=ROOT, text=True) == "1\n"
