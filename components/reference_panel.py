@@ -167,7 +167,7 @@ class ReferencePanel:
 
 def _is_stale(words: str, held: _Held, audio: tuple[str | None, Stretch | None]) -> bool:
     """Typed words are never cleared; if they no longer fit, the check before speaking says so."""
-    if words == held.words:
+    if words and words == held.words:
         return audio != held.words_for
     example = next((voice for voice in EXAMPLE_VOICES if voice.transcript == words), None)
     return example is not None and Path(audio[0] or "").name != example.clip.name

@@ -28,6 +28,7 @@ for command in (
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # whatever the locale
     try:
         cli(prog_name="onset")
     except TranscriptError as error:

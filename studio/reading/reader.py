@@ -20,7 +20,7 @@ from studio.reading.script import Script
 from studio.reading.time_left import PartsLeft
 from studio.request import Clone, Request, new_seed
 from studio.take import Take, Update
-from studio.text.language import CODES
+from studio.text.language import CODES, detected
 from studio.text.mismatch import mismatch
 from studio.text.names import digest
 
@@ -167,6 +167,7 @@ class Reader:
         clips = [self._library.takes.open(outcome.take).heard() for _, outcome in unheard]
         config = self._studio.describe(jobs[0].request.model)[1]
         language = CODES.get(config.language_of(jobs[0].request.language))
+        language = language or _shared_language([job.part.text for job, _ in unheard])
         transcripts = self._studio.transcribe(clips, language, clock.report)
         for (job, outcome), heard in zip(unheard, transcripts, strict=True):
             difference = mismatch(job.part.text, heard, _TOLERATED_MS)
@@ -187,6 +188,12 @@ class Reader:
             stretch=(0.0, outcome.last_sample / SAMPLE_RATE),
             check_transcript=False,
         )
+
+
+def _shared_language(texts: list[str]) -> str | None:
+    """Whisper guesses the language of a short clip less well than its text shows it."""
+    found = set(map(detected, texts)) - {None}
+    return found.pop() if len(found) == 1 else None
 
 
 def _seed(reading: Reading, job: _Job) -> int:

@@ -14,7 +14,7 @@ from studio.text.names import digest
 
 # In the order in which they are applied, so that a mask that is asked for has the last word.
 SWEPT = ("precision", "cloning", "trimming", "ids", "mask")
-_ITEM_ROWS = 16
+_ITEM_ROWS = 16  # a sweep's folder is laid out by its items, so this is part of its format
 _MOST_TIMED = 40  # trials
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from studio.audio.reference import cut_clip, load_reference
 from studio.errors import CheckpointError, StudioError
-from studio.jobs import make_job
+from studio.jobs import check_ability, make_job
 from studio.lab.arms import AXES
 from studio.model.catalog import ModelFiles
 from studio.progress import Progress
@@ -51,6 +51,7 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
             f"A sweep has at least one seed, and up to {MAX_ARMS} arms and {MAX_TAKES:,} takes; "
             f"this has {arms} arms and {len(pairs) * sweep.seeds * arms:,} takes."
         )
+    check_ability("clone", *studio.describe(sweep.model))
     files, _ = studio.prepare([Request("Any", model=sweep.model, preprocess=False)], progress)
     texts, notes = _spoken(studio, sweep, files, progress)
     references, clips, places = dict[SweptReference, int](), dict[str, Clone](), {}

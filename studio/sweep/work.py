@@ -20,7 +20,7 @@ from studio.request import Clone, Request
 from studio.sweep.measures import Measured, first_audible_ms, measure
 from studio.sweep.plan import Plan
 from studio.take import Take, Update
-from studio.text.language import CODES
+from studio.text.language import CODES, detected
 
 if TYPE_CHECKING:
     from studio.core import Studio
@@ -104,7 +104,11 @@ class ItemWorker:
         own = home.load(files, takes[0].request.precision, progress).model.speaker_encoder
         assert own is not None
         clips = [take.heard() for take in takes]
-        languages = [CODES.get(files.config.language_of(t.request.language)) for t in takes]
+        languages = [
+            CODES.get(files.config.language_of(take.request.language))
+            or detected(take.request.text)
+            for take in takes
+        ]
         heard = self._scorers.transcribe(clips, languages, progress)
         alike = self._scorers.similarities(clips, [_reference_of(take) for take in takes], own)
         return list(zip(heard, alike, strict=True))

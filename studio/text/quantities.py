@@ -20,7 +20,7 @@ class _Habits:
     minus: str
     before_cents: str = ""
     decimal: str = ","
-    grouping: str = ". \u00a0\u202f"
+    grouping: str = ". "
     space: str = " "
     rules: str | None = None  # with none, a number is read only if all genders and cases agree
     patterns: dict[str, str] = field(default_factory=dict)
@@ -34,7 +34,7 @@ def _east_asian(point: str, minus: str, rules: str, space: str, **patterns: str)
 _HABITS = {
     "en": _Habits("point", "minus", decimal=".", grouping=",", rules="spellout-cardinal"),
     "de": _Habits("Komma", "minus"),
-    "fr": _Habits("virgule", "moins", grouping=" \u00a0\u202f"),
+    "fr": _Habits("virgule", "moins", grouping=" "),
     "es": _Habits("coma", "menos", "con "),
     "it": _Habits("virgola", "meno", "e "),
     "pt": _Habits("vírgula", "menos", "e "),
@@ -82,7 +82,7 @@ _LARGEST = 10**12
 # A number is taken whole or not at all: no part of 01/02/2024, 555-1234, v1.2 or a/b/3 is read.
 ALONE_BEFORE = r"(?<![\p{Latin}\p{N}\p{Sc}_@/=^+*#]|[\p{N}\p{Latin}][.:]|\p{N}[-–~,'：]|(?<!\w)\.)"
 ALONE_AFTER = r"(?![\p{Latin}\p{N}\p{Sc}_@/=^+*%°]|[-–~.,:'：]\p{N}|\.\p{Latin})"
-NUMBER = r"(?>\d{1,3}(?:[ \u00a0\u202f]\d{3})++(?!\d)|\d++)(?:[.,]\d++)*+"
+NUMBER = r"(?>\d{1,3}(?: \d{3})++(?!\d)|\d++)(?:[.,]\d++)*+"
 _SYMBOL = "|".join(map(regex.escape, [*_UNITS, "％", "℃"]))
 _QUANTITY = regex.compile(
     rf"{ALONE_BEFORE}(?P<minus>(?<![\p{{Latin}}\d])[-−])?(?:(?P<symbol>[\p{{Sc}}])\s?)?"

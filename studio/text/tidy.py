@@ -13,11 +13,13 @@ from studio.text.language import UNSPACED
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛‹›ʼ", "'")
     | dict.fromkeys("“”„‟«»", '"')
+    | dict.fromkeys("\u00a0\u2009\u202f", " ")
     | dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", "")
     | {"…": "...", "‐": "-", "‑": "-", "ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"}
     | {wide: str(digit) for digit, wide in enumerate("０１２３４５６７８９")}
 )
 _RULE = regex.compile(r"([-*_=~`] ?){3,}|\|?( ?:?-{3,}+:? ?\|)+( ?:?-{3,}+:?)?")
+_COLOUR_CODE = regex.compile(r"\x1b\[[\d;]*m")  # as text copied from a terminal has
 _FENCE = regex.compile(r"```\w+")
 _QUOTE = regex.compile(r"^(?:> ?)++(?!\d)")
 # A dash before a number may be its sign.
@@ -33,7 +35,7 @@ _MOST_LISTED = 8
 
 def tidied(text: str) -> tuple[list[str], list[str]]:
     """Its paragraphs, each on one line, and notes on what was left out."""
-    text = plain(text)
+    text = _COLOUR_CODE.sub("", plain(text))
     pictures = [found["emoji"] for found in emoji.emoji_list(text)]
     text = emoji.replace_emoji(text, _without_picture) if pictures else text
     unsaid = [link[2] for link in _LINK.finditer(text)]

@@ -49,6 +49,7 @@ def read(studio, checkpoints):
             "Es kostet 12,50 € für 3 kg.",
             "Es kostet zwölf Euro fünfzig für drei Kilogramm.",
         ),
+        ("french", "Dr\u00a0Li a 2\u202f500\u00a0€.", "Dr Li a deux mille cinq cents euros."),
         ("french", "Il reste 25 km.", "Il reste vingt-cinq kilomètres."),
         ("spanish", "Subió un 15 %.", "Subió un quince por ciento."),
         ("italian", "Sono 3,5 km.", "Sono tre virgola cinque chilometri."),

@@ -61,6 +61,8 @@ def tune(
     check_text(tuning.speaker, "The speaker's name", 80)
     recordings, device, work = read_recordings(tuning.data), best_device(), _work_folder(tuning.out)
     name, config = studio.describe()
+    if "clone" not in config.voice_kinds:
+        raise StudioError(f"{name} cannot be tuned; that takes a Base model.")
     studio.check([Request("Any", language=tuning.language, preprocess=False)])
     require_memory(name, config, tuning.batch_frames, device)
     files, _ = studio.prepare([Request("Any", preprocess=False)], progress)
