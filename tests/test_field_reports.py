@@ -176,6 +176,15 @@ def test_the_same_seed_gives_the_same_take(say, text):
     assert not np.array_equal(first, other)
 
 
+def test_a_designed_voice_is_kept_and_then_stays_the_same(say, onset):
+    line = "Welcome back. Let me tell you what we found."
+    designed = say(line, "--describe", "A man with a low voice.")[2]
+    keep = ["out.wav", "--transcript", line, "--trust-transcript", "--save", "Kept"]
+    assert onset("reference", *keep)[0] == 0
+    pitches = [median_pitch_hz(say(text, "--voice", "Kept")[2]) for text in SENTENCES[:3]]
+    assert pitches == pytest.approx([median_pitch_hz(designed)] * 3, rel=0.2)
+
+
 def test_an_ignored_style_is_said(onset, checkpoints):
     options = ["--model", checkpoints / "small-presets", "--speaker", "ryan", "--describe", "Sad."]
     told = onset("say", "--text", "Hi.", "--out", "a.wav", "--max-frames", 2, *options)[1].err
