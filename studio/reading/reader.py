@@ -15,7 +15,7 @@ from studio.progress import Progress, ignore_progress
 from studio.reading.captions import save_captions
 from studio.reading.joining import save_joined
 from studio.reading.parts import TRIES, Outcome, Part, Reading
-from studio.reading.plan import is_one_take, plan
+from studio.reading.plan import plan
 from studio.reading.script import Script
 from studio.reading.time_left import PartsLeft
 from studio.request import Clone, Request, new_seed
@@ -44,9 +44,6 @@ class Reader:
 
     def __init__(self, studio: Studio, library: Library) -> None:
         self._studio, self._library = studio, library
-
-    def is_one_take(self, script: Script) -> bool:
-        return is_one_take(self._studio, script)
 
     def read(
         self,

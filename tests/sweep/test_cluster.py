@@ -24,12 +24,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_takes_of_one_process(sweep, tmp
         while not ((tmp_path / "spread" / "rows").exists() and (busy := working(driver))):
             assert driver.poll() is None, driver.stderr.read()
             time.sleep(0.05)
-        family = [driver, *driver.children(recursive=True)]
-        sockets = [s for process in family for s in process.net_connections("tcp")]
-        commands = " ".join(word for process in family for word in process.cmdline())
+        sockets, commands = [], ""
+        for process in (driver, *driver.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                sockets += process.net_connections("tcp")
+                commands += " ".join(process.cmdline())
         busy.kill()
         assert driver.wait(300) == 0, driver.stderr.read()
     assert {s.laddr.ip.removeprefix("::ffff:") for s in sockets} <= {"127.0.0.1", "::1"}
+    assert "raylet" in commands
     assert "dashboard.py" not in commands  # which would ask cloud metadata addresses
 
     # Not their later frames: another count of threads rounds differently.
