@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def sweep(
     prompts: Annotated[Path, Option(help="One a line, a .csv, or a SeedTTS meta.lst.")],
     out: Annotated[Path, Option(help="The folder to write. The same command carries it on.")],
-    address: Annotated[str | None, Argument(hidden=True, metavar="")] = None,
+    address: Annotated[str | None, Argument(hidden=True, metavar="ADDRESS")] = None,
     model: options.Model = None,
     reference: Annotated[list[Path] | None, Option(help="A recording. Can be repeated.")] = None,
     voice: Annotated[list[str] | None, Option(help="A saved voice. Can be repeated.")] = None,

@@ -66,9 +66,13 @@ class Scorers:
 
 
 def fetch_recogniser(name: str, progress: Progress) -> str:
-    """The name by which it can be loaded from anywhere."""
     if _is_whisper(name):
         fetch_whisper(name, progress)
+    return lasting_name(name)
+
+
+def lasting_name(name: str) -> str:
+    """One that does not depend on the working folder."""
     return str(folder.resolve()) if (folder := Path(name).expanduser()).is_dir() else name
 
 

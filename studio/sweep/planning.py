@@ -143,7 +143,7 @@ def _fixed(
 def _scorers(
     studio: Studio, sweep: Sweep, notes: list[str], progress: Progress
 ) -> tuple[str | None, str | None]:
-    from studio.model.scorers import fetch_recogniser, speaker_scorer
+    from studio.model.scorers import fetch_recogniser, lasting_name, speaker_scorer
 
     asr: str | None = sweep.asr or studio.whisper
     try:
@@ -153,7 +153,7 @@ def _scorers(
             raise
         asr = None
         notes.append(f"Words were not scored. {error}")
-    speaker_model = sweep.speaker_model
+    speaker_model = lasting_name(sweep.speaker_model) if sweep.speaker_model else None
     if name := speaker_model:
         try:
             studio.run(lambda home, _: bool(speaker_scorer(name, home.device)), progress)

@@ -126,7 +126,7 @@ class _Course:
     def __init__(
         self, student: Student, files: ModelFiles, lessons: list[Lesson], tuning: Tuning
     ) -> None:
-        self._student, self._config, self._tuning = student, files.config, tuning
+        self._student, self._config = student, files.config
         self._tokenizer = TextTokenizer(files.folder, files.config.text_vocabulary)
         Random(0).shuffle(lessons)
         held = min(max(round(_HELD_OUT_SHARE * len(lessons)), 1), _MOST_HELD_OUT)
