@@ -40,7 +40,7 @@ def test_it_is_understood_and_follows_the_pitch_of_a_human_reference(mini, name)
 
 def test_it_opens_with_silence_unless_masked(mini):
     def late_share(frames):
-        takes = read_aloud(mini, Clone(MAN.clip), SENTENCES[:30], mask_frames=frames, max_frames=5)
+        takes = read_aloud(mini, Clone(MAN.clip), mask_frames=frames, max_frames=5)
         return np.mean(onsets_ms(takes) > LATE_ONSET_MS)
 
     assert late_share(0) > 0.6
