@@ -19,8 +19,8 @@ import typer
 
 from studio.audio import SAMPLE_RATE
 from studio.audio.reference import read_clip
-from studio.bench import SENTENCE, Bench
-from studio.examples import EXAMPLE_VOICES
+from studio.bench import Bench
+from studio.examples import EXAMPLE_VOICES, SENTENCE
 from studio.request import Clone, Precision, Request
 
 _WOMAN = EXAMPLE_VOICES[0]

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from textwrap import shorten
-from typing import Any, get_args
+from typing import Any
 
 import gradio as gr
 
 from components.context import LATEST, Context, Values, explaining
 from components.markup import status_line
-from studio.errors import StudioError
-from studio.lab.arms import AXES, MOST_ARMS
-from studio.model.catalog import MINI, RELEASED, short_name
-from studio.request import Precision
+from studio.lab.arms import AXES, MOST_ARMS, check_among
+from studio.model.catalog import MINI, offered_models, short_name
 from studio.text.numbers import whole_number
 
 SAVED = "saved"
@@ -52,10 +50,8 @@ class ArmForm:
         return {self.axis: SAVED, self.values: gr.update(**offer)}
 
     def checked(self, axis: str, values: Sequence[str]) -> list[str]:
-        if axis in AXES and not AXES[axis].open_ended:
-            known = [value for _, value in self._offer(axis)["choices"]]
-            if unknown := [value for value in values if value not in known]:
-                raise StudioError(f"{unknown[0]!r} is not among the choices for this comparison.")
+        if axis == "model":  # a visitor's own words would be taken for a folder or a repository
+            check_among(values, offered_models(self._context.studio.model), "Model")
         return list(values)
 
     def _offer(self, axis: str) -> dict[str, Any]:
@@ -65,13 +61,11 @@ class ArmForm:
                 (f"#{e.id} {shorten(e.text, 30, placeholder='…')}", str(e.id)) for e in entries
             ]
         elif axis == "model":
-            names = dict.fromkeys([self._context.studio.model or MINI, *RELEASED, MINI])
+            names = offered_models(self._context.studio.model or MINI)
             choices = [(short_name(name), name) for name in names]
-        elif axis == "precision":
-            choices = [(name, name) for name in get_args(Precision)]
         else:
-            choices = [(value, value) for value in AXES[axis].usual]
-        open_ended = axis == SAVED or AXES[axis].open_ended
+            choices = [(value, value) for value in AXES[axis].choices or AXES[axis].usual]
+        open_ended = axis == SAVED or not (AXES[axis].choices or axis == "model")
         return {
             "choices": choices,
             "value": [] if axis == SAVED else list(AXES[axis].usual),

@@ -11,13 +11,13 @@ from components.arm_form import SAVED, ArmForm, arm_label, take_number
 from components.blind_panel import BlindPanel
 from components.compare_view import CompareView
 from components.context import LATEST, Context, Values
-from components.task import Task
 from components.voice_form import VoiceForm
 from components.work import Work
 from studio.lab.arms import AXES, Arm, arms_along, check_arm_count, speak_arms
 from studio.lab.blind import Setup
 from studio.request import Request, new_seed
 from studio.take import Take
+from studio.task import Task
 
 
 class CompareTab:

@@ -13,11 +13,11 @@ from components.description_form import DescriptionForm
 from components.markup import notice, panel, render
 from components.served import ServedFiles
 from components.showcase_panel import ShowcasePanel
-from components.task import Task
 from components.work import Work
 from studio.audio.levels import outline
 from studio.errors import StudioError
 from studio.take import Take
+from studio.task import Task
 
 _OUTLINE_BARS = 64
 

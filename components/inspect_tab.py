@@ -11,13 +11,13 @@ from components.context import LATEST, Context, Values, explaining
 from components.markup import panel, render
 from components.served import ServedFiles
 from components.take_view import ShownTake, TakeView
-from components.task import Task
 from components.work import Work
 from studio.errors import StudioError
 from studio.inspection import Inspected, inspect_recording, inspect_take, inspect_trace
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.trace import is_trace_file, trace_lines
 from studio.take import Take
+from studio.task import Task
 
 _CONSTANTS = "Times are in ms. A reads value is a multiple of the text's median reading time."
 

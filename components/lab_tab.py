@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from shutil import rmtree
-from typing import get_args
 
 import gradio as gr
 
@@ -15,19 +14,19 @@ from components.compare_tab import CompareTab
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render, status_line, when
 from components.served import ServedFiles, download
-from components.task import Task
 from components.text_form import model_choices, named_model
 from components.work import Work
 from studio.errors import StudioError
 from studio.examples import EXAMPLE_VOICES
 from studio.lab.arms import AXES, MOST_ARMS
 from studio.model.catalog import short_name
-from studio.request import Clone, Precision
+from studio.request import Clone
 from studio.sweep.folder import SweepFolder
 from studio.sweep.planning import NO_ASR, Sweep, plan_sweep
 from studio.sweep.prompts import Prompt, read_prompts, typed_prompts
 from studio.sweep.report import report_body
 from studio.sweep.running import carry_on
+from studio.task import Task
 from studio.text.numbers import whole_number
 
 _PROMPTS = "Please close the window.\nThe train leaves at nine.\nAfter lunch we went for a walk."
@@ -75,11 +74,11 @@ class LabTab:
     def _axis(self, name: str, chosen: list[str]) -> gr.Dropdown:
         axis = AXES[name]
         return gr.Dropdown(
-            list(get_args(Precision) if name == "precision" else axis.usual),
+            list(axis.choices or axis.usual),
             value=chosen,
             label=axis.title,
             multiselect=True,
-            allow_custom_value=axis.open_ended,
+            allow_custom_value=not axis.choices,
         )
 
     def _scorer_controls(self) -> None:

@@ -13,12 +13,12 @@ from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.inspect_tab import InspectTab
 from components.markup import notice, panel, render, status_line, when
 from components.take_view import ShownTake, TakeView
-from components.task import Task
 from components.voices_panel import VoicesPanel
 from components.work import Work
 from studio.errors import StudioError
 from studio.lab.arms import identical, parting_frame
 from studio.take import Take
+from studio.task import Task
 
 PAGE_SIZE = 10
 

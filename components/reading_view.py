@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,15 @@ from components.context import IN_ORDER, QUIETLY, Context, Values, explaining
 from components.markup import notice, panel, render
 from components.served import ServedFiles, download, url_of
 from components.take_view import ShownTake, TakeView
-from components.task import Task
 from components.work import Work
 from studio.audio import SAMPLE_RATE
-from studio.audio.files import FORMATS
+from studio.audio.encoding import FORMATS
 from studio.errors import StudioError
 from studio.progress import Progress
 from studio.reading.parts import Reading
 from studio.reading.reader import Reader
 from studio.reading.script import Script
+from studio.task import Task
 
 PAGE_SIZE = 12
 _REDRAW_SECONDS = 2
@@ -45,7 +45,8 @@ class Following:
     loudness: str = ""
     heard: int | None = None
     busy: bool = False
-    files: dict[object, ServedFiles] = field(default_factory=dict)  # by the takes that they hold
+    files: ServedFiles | None = None
+    files_of: object = None  # the takes that they hold
 
 
 class ReadingView:
@@ -88,7 +89,7 @@ class ReadingView:
         return self._draw(at) | self._without_part()
 
     def close(self, at: Following) -> Values:
-        at.reading, at.files = None, {}
+        at.reading = at.files = at.files_of = None
         return {self._list: ""} | self._without_part()
 
     def _without_part(self) -> Values:
@@ -134,8 +135,7 @@ class ReadingView:
         return changes | self._draw(at)
 
     def _play(self, at: Following, reading: Reading, number: int) -> Values:
-        if (outcome := reading.parts[number - 1].outcome) is None:
-            raise StudioError(f"Part {number} has not been spoken yet.")
+        outcome = reading.spoken_part(number)[1]
         take, at.heard = self._context.library.takes.open(outcome.take), number
         shown = ShownTake(take, self._context.served, f"Part {number}, take {outcome.take}")
         return self._view.show(shown, play=True) | {self._part: gr.update(visible=True)}
@@ -158,10 +158,10 @@ class ReadingView:
     def _export(
         self, at: Following, reading: Reading, suffix: str, loudness: float | None, report: Progress
     ) -> Path:
-        takes = _takes_of(reading)
-        at.files = {takes: at.files.get(takes) or ServedFiles(self._context.served)}
+        if at.files is None or at.files_of != _takes_of(reading):
+            at.files, at.files_of = ServedFiles(self._context.served), _takes_of(reading)
         stem = f"onset-reading-{reading.id}" + (f"{loudness:g}LUFS" if loudness else "")
-        return at.files[takes].file(
+        return at.files.file(
             stem, suffix, lambda f: self._reader.save(reading, f, loudness, report)
         )
 
@@ -171,7 +171,7 @@ class ReadingView:
         reading = self._opened(at)
         parts = [p for p in reading.parts if p.number in reading.flags or not at.only_flagged]
         at.page = min(at.page, max(len(parts) - 1, 0) // PAGE_SIZE)
-        files, first = at.files.get(_takes_of(reading)), at.page * PAGE_SIZE
+        files, first = at.files if at.files_of == _takes_of(reading) else None, at.page * PAGE_SIZE
         whole = files and files.path(f"onset-reading-{reading.id}", ".wav")
         listing = render(
             "reading.reading",

@@ -13,7 +13,6 @@ from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render
 from components.served import ServedFiles
 from components.settings import Settings
-from components.task import Task
 from components.text_form import named_model
 from components.work import Work
 from studio.audio import SAMPLE_RATE, clock
@@ -24,6 +23,7 @@ from studio.audio.stretch import BEST_SECONDS, best_stretch
 from studio.errors import StudioError
 from studio.examples import EXAMPLE_VOICES
 from studio.request import Clone
+from studio.task import Task
 
 _BARS = 110
 _MARGIN = 0.2  # of the stretch's length, drawn on either side of it

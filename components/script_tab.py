@@ -11,13 +11,13 @@ from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import panel, render, status_line, when
 from components.reading_view import Following, ReadingView
 from components.settings import typed_seed
-from components.task import Task
 from components.text_form import TextForm
 from components.work import Work
 from studio.errors import StudioError
 from studio.examples import EXAMPLE_VOICES
 from studio.reading.script import Script, cast_for
 from studio.request import MAX_SCRIPT_CHARACTERS, check_text
+from studio.task import Task
 
 _EXAMPLE = """Woman: Good morning. Did you sleep well?
 Man: Not really. [pause 1s] The train woke me at 5:30.

@@ -11,7 +11,8 @@ from urllib.parse import quote
 
 from components.markup import render
 from studio.audio import Samples
-from studio.audio.files import encode_audio
+from studio.audio.encoding import encode_audio
+from studio.errors import StudioError
 from studio.paths import write_or_explain
 
 
@@ -26,6 +27,8 @@ class ServedFiles:
         return file
 
     def path(self, stem: str, suffix: str) -> Path:
+        if not re.fullmatch(r"\.[a-z\d-]+", suffix):  # the browser names it
+            raise StudioError(f"There is no kind of file {suffix[:20]!r}.")
         safe = re.sub(r"[^\w.-]+", "-", stem).strip(".-")[-60:] or "onset"
         return Path(self._folder.name, safe + suffix)
 

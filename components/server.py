@@ -1,68 +1,112 @@
-"""Serves the page to this machine only, with nothing fetched from or sent to anywhere else."""
+"""Serves a page behind the gate and the fence, with nothing fetched from anywhere else."""
 
 from __future__ import annotations
 
 import os
-import signal
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import gradio as gr
+from gradio import networking
 from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.routing import Route
+from starlette.routing import BaseRoute
 
-from components.task import stop_all_tasks
+from components.access import LOOPBACK, Access, bracketed, hostname, url_at
+from components.fence import Fence
+from components.gate import Gate
 from studio.audio.files import MAX_FILE_BYTES
 from studio.errors import StudioError
 from studio.paths import ASSETS
+from studio.task import MOST_TASKS, stop_all_tasks
 
-_HOST = "127.0.0.1"
 _PAGE = ASSETS / "page"
 _SCRIPTS = ("actions", "figure", "live", "playhead", "stretch", "switcher")
+_UPLOADS = "uploads"
+_DAY_SECONDS = 24 * 60 * 60
+_MOST_OPEN_PAGES = 500  # past this, the one that was used longest ago forgets its state
+
+
+def blank_page() -> gr.Blocks:
+    return gr.Blocks(
+        title="Onset Studio",
+        analytics_enabled=False,
+        fill_width=True,
+        delete_cache=(_DAY_SECONDS, _DAY_SECONDS),
+    )
 
 
 def private_cache(scratch: Path) -> Path:
     """Keep uploads out of Gradio's shared, lasting cache. Returns the folder for takes' files."""
-    os.environ["GRADIO_TEMP_DIR"] = str(scratch.resolve() / "uploads")
+    os.environ["GRADIO_TEMP_DIR"] = str(scratch.resolve() / _UPLOADS)
     takes = scratch.resolve() / "takes"
     takes.mkdir()
     return takes
 
 
-def launch(page: gr.Blocks, port: int | None, takes_folder: Path, routes: list[Route]) -> str:
-    """The page's URL, once it is being served."""
-    # Another site could otherwise point its own name at this address and read the page.
-    own_names = Middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
+@contextmanager
+def launched(
+    page: gr.Blocks,
+    access: Access,
+    routes: Sequence[BaseRoute] = (),
+    takes_folder: Path | None = None,
+) -> Iterator[list[str]]:
+    """Gives the page's URLs, with this machine's own first."""
+    # Uploads are not among these: Gradio would show an uploaded HTML file as a page of ours.
+    shown = [takes_folder, ASSETS / "voices"] if takes_folder else []
+    own_files = [*shown, takes_folder.with_name(_UPLOADS)] if takes_folder else []
+    guards = [Middleware(Gate, access), Middleware(Fence, own_files)]
     try:
-        _, url, _ = page.launch(
-            server_name=_HOST,
-            server_port=port,
-            share=False,
+        page.queue(max_size=4 * MOST_TASKS, api_open=False).launch(
+            server_name=bracketed(access.host),
+            server_port=access.port,
             quiet=True,
             prevent_thread_lock=True,
-            ssr_mode=False,
-            run_history=False,
-            enable_monitoring=False,
-            footer_links=[],
+            max_threads=2 * MOST_TASKS,  # so that Stop is heard while every job is watched
+            state_session_capacity=_MOST_OPEN_PAGES,
             max_file_size=MAX_FILE_BYTES,
-            allowed_paths=[str(takes_folder), str(ASSETS / "voices")],
-            app_kwargs={"middleware": [own_names], "routes": routes},
+            allowed_paths=list(map(str, shown)),
+            app_kwargs={"middleware": guards, "routes": list(routes)},
             theme=_theme(),
             favicon_path=_PAGE / "icon.svg",
             css_paths=sorted(_PAGE.glob("*.css")),
             head=_scripts(),
+            footer_links=[],
+            # Unless it is told, Gradio takes each of these from the environment.
+            share=False,
+            ssr_mode=False,
+            mcp_server=False,
+            num_workers=0,
+            run_history=False,
+            enable_monitoring=False,
         )
     except OSError:
         raise StudioError(
-            f"Port {port or 7860} cannot be used; pick another with --port."
+            f"Port {access.port or 7860} of {access.host} cannot be used; "
+            "pick another with --port, or check --host."
         ) from None
-    return url
+    try:
+        own, port = (
+            {"0.0.0.0": LOOPBACK, "::": "::1"}.get(access.host, access.host),
+            page.server_port,
+        )
+        links = [_share_link(access, own, port)] if access.share else []
+        yield [url_at(own, port), *access.other_urls(port), *links]
+    finally:
+        stop_all_tasks()
+        page.close(verbose=False)
 
 
-def run_until_stopped(page: gr.Blocks) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
-    page.block_thread()
-    stop_all_tasks()
+def _share_link(access: Access, host: str, port: int) -> str:
+    """Gradio's own `share=True` would have visitors run scripts from its servers."""
+    try:
+        link = networking.setup_tunnel(host, port, secrets.token_urlsafe(32), None, None)
+    except Exception as error:  # its relay, its download and its program share no base class
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise StudioError(f"There is no share link ({cause}); try --host 0.0.0.0.") from None
+    access.public_name = hostname(link)
+    return f"https://{access.public_name}/"
 
 
 def _scripts() -> str:

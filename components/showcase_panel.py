@@ -9,13 +9,12 @@ import gradio as gr
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import panel, render
 from components.served import ServedFiles, download
-from components.task import Task
 from components.work import Work
 from studio.errors import StudioError
 from studio.request import Request
-from studio.showcase import Exhibit, showcase_html
+from studio.showcase import USUAL_LINES, Exhibit, showcase_html
+from studio.task import Task
 
-_LINES = "Good morning, and thank you for coming.\nYour order is on its way."
 _MOST_TAKES = 100
 _BATCH_ROWS = 12
 
@@ -42,7 +41,9 @@ class ShowcasePanel:
                     self._title = gr.Textbox(
                         "Voices", label="Title of the export", elem_classes="technical"
                     )
-                self._lines = gr.Textbox(_LINES, label="Lines, one a line", lines=5, max_lines=12)
+                self._lines = gr.Textbox(
+                    "\n".join(USUAL_LINES), label="Lines, one a line", lines=5, max_lines=12
+                )
             self._work = Work(context, "showcase", "Speak the lines")
 
     def connect(self, tab: gr.Tab) -> None:

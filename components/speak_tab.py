@@ -16,7 +16,6 @@ from components.markup import notice, render
 from components.reading_view import Following, ReadingView
 from components.take_figure import growing_figure
 from components.take_view import ShownTake, TakeView
-from components.task import Task
 from components.voice_form import VoiceForm
 from components.work import POLL_SECONDS, Work
 from studio.audio import FRAME_MS
@@ -26,6 +25,7 @@ from studio.export import load_take
 from studio.reading.plan import is_one_take
 from studio.request import Request
 from studio.take import Take, Update
+from studio.task import Task
 
 RUN_ON_MS = 10_000
 _FIRST_DRAW_SECONDS = 0.5

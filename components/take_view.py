@@ -13,7 +13,7 @@ from components.markup import notice, panel, render
 from components.served import ServedFiles, download
 from components.take_figure import take_figure
 from components.take_words import facts, mode_sentence, notes
-from studio.audio.files import FORMATS
+from studio.audio.encoding import FORMATS
 from studio.errors import StudioError
 from studio.export import save_audio, save_trace
 from studio.request import MODES, Mode

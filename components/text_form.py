@@ -13,10 +13,10 @@ import gradio as gr
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render, status_line
 from studio.errors import StudioError
-from studio.model.catalog import MINI, RELEASED, short_name
+from studio.model.catalog import offered_models, short_name
 from studio.reading.plan import preview
 from studio.reading.script import Script, read_script
-from studio.request import Request
+from studio.request import Request, has_words
 from studio.text.pronunciations import parse_pronunciations, save_list, saved_list
 
 _AUTOMATIC = "Automatic"
@@ -24,7 +24,7 @@ _PREVIEWED_CHARACTERS = 10_000  # it is worked out again at each key
 
 
 def model_choices(context: Context) -> list[tuple[str, str]]:
-    names = dict.fromkeys([context.studio.model or _AUTOMATIC, *RELEASED, MINI])
+    names = offered_models(context.studio.model or _AUTOMATIC)
     return [(short_name(name), name) for name in names]
 
 
@@ -139,7 +139,7 @@ class TextForm:
 
     def _previewed(self, values: Values) -> Values:
         text = values[self.text] or ""
-        if not any(character.isalnum() for character in text):
+        if not has_words(text):
             return {}
         opening = text[:_PREVIEWED_CHARACTERS]
         opening = opening.rsplit("\n", 1)[0] if opening != text else text

@@ -15,7 +15,6 @@ from components.description_form import style_for
 from components.markup import notice, render, status_line
 from components.reference_panel import ReferencePanel
 from components.settings import Settings
-from components.task import Task
 from components.text_form import TextForm, named_model
 from components.work import Work
 from studio.audio.reference import load_reference
@@ -24,6 +23,7 @@ from studio.examples import EXAMPLE_VOICES
 from studio.jobs import check_ability
 from studio.reading.script import Script
 from studio.request import Clone, Design, Preset, Request, Voice
+from studio.task import Task
 from studio.transcripts import check_transcript, vouched_for
 
 _KINDS = [("Clone", "clone"), ("Saved", "saved"), ("Preset", "preset"), ("Describe", "design")]

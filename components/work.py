@@ -11,9 +11,9 @@ import gradio as gr
 
 from components.context import QUIETLY, Context, Values
 from components.markup import Tone, notice, status_line
-from components.task import Task
 from studio.errors import CancelledError, StudioError
 from studio.take import Take
+from studio.task import Task
 
 POLL_SECONDS = 0.2
 _HEARTBEAT_SECONDS = 3  # Gradio notices that a visitor has left only between updates
@@ -28,8 +28,11 @@ class _Visitor:
 class Work:
     """One job at a time for each visitor."""
 
-    def __init__(self, context: Context, name: str, label: str, minor: bool = False) -> None:
-        """A `minor` one has small buttons, and shows Stop only while it runs."""
+    def __init__(self, context: Context | None, name: str, label: str, minor: bool = False) -> None:
+        """A `minor` one has small buttons, and shows Stop only while it runs.
+
+        With no context, as for guests, it can keep nothing and names no model.
+        """
         self._context, self._visitor = context, gr.State(_Visitor())
         look: dict[str, Any] = {"size": "sm"} if minor else {}
         with gr.Row(elem_classes="minor" if minor else "work") as self.row:
@@ -64,11 +67,12 @@ class Work:
             values: Values = dict(zip([gr.EventData, *read], [data, *given], strict=True))
             yield from self._watch(values[self._visitor], Task(lambda task: job(values, task)))
 
-        own = [self.status, self._stop, self._context.banner, *self.buttons]
+        own = [self.status, self._stop, *self.buttons, *self._models_loaded()]
         return event(run, read, list(dict.fromkeys(own + outputs)), js=script, **QUIETLY)
 
     def keep(self, *takes: Take) -> tuple[list[int], Values]:
         """Put takes in the library, and say how that went."""
+        assert self._context is not None
         ids, words = self._context.library.takes.add_and_tell(*takes)
         return ids, {self.status: notice("ready" if ids else "error", words)}
 
@@ -90,12 +94,15 @@ class Work:
             task.cancel.set()  # the visitor has left, if the task is still running
         done = {self.status: "", **self._switched(busy=False), **task.news()}
         if task.result is not None:
-            yield done | {self._context.banner: self._context.model_notice()} | task.result
+            yield done | self._models_loaded() | task.result
         else:
             error = task.error or CancelledError()
             tone: Tone = "note" if isinstance(error, CancelledError) else "error"
             told = notice(tone, str(error)) + self.remedy(error)
             yield done | {self.status: told} | self._switched(busy=False)
+
+    def _models_loaded(self) -> Values:
+        return {self._context.banner: self._context.model_notice()} if self._context else {}
 
     def _switched(self, busy: bool) -> Values:
         starts = {button: gr.update(interactive=not busy) for button in self.buttons}

@@ -11,11 +11,10 @@ import psutil
 
 from studio.audio import FRAME_MS
 from studio.core import Studio
+from studio.examples import SENTENCE, stock_voice
 from studio.progress import Progress, ignore_progress
-from studio.request import Design, Precision, Preset, Request, Voice
+from studio.request import Precision, Request, Voice
 from studio.take import Timing
-
-SENTENCE = "The shop on the corner sells fresh bread every morning."
 
 
 class Bench:
@@ -34,9 +33,7 @@ class Bench:
 
     def request(self, frames: int, text: str = SENTENCE, voice: Voice | None = None) -> Request:
         """The stop id is held back, so that the take has this length whatever the weights."""
-        config = self.studio.describe()[1]
-        if voice is None and "clone" not in config.voice_kinds:
-            voice = Design("A calm voice.") if config.designs else Preset(min(config.speaker_ids))
+        voice = voice or stock_voice(self.studio.describe()[1])
         held = {"max_frames": frames, "hold_stop_ms": frames * FRAME_MS}
         return Request(text, voice, seed=0, postprocess="off", **held)  # type: ignore[arg-type]
 

@@ -177,6 +177,11 @@ class Studio:
             return None
         return self._home().default_model(kind)
 
+    def cloning_model(self, designer: str | None) -> str | None:
+        """The model that carries on in a voice which `designer` made."""
+        clones = "clone" in self.describe(designer, "design")[1].voice_kinds
+        return designer if clones else self.model_for("clone")
+
     def _load(self, model: str | None, kind: str, progress: Progress) -> ModelFiles:
         files = self._or_mini(model, kind, lambda name: fetch_model(name, progress))
         return self.run(lambda home, told: home.load(files, self.precision, told).files, progress)
@@ -186,8 +191,10 @@ class Studio:
     ) -> tuple[str, list[int], frozenset[int]]:
         """The default model's name, and its codec's codebook-0 ids for audio and for silence."""
         name, folder = self._or_mini(None, "clone", lambda n: (n, fetch_codec_of(n, progress)))
-        encode = partial(self._home().encode, folder, self.precision, audio)
-        return short_name(name), *self._working().run(encode, progress)
+        ids = self.run(
+            lambda home, told: home.encode(folder, self.precision, audio, told), progress
+        )
+        return short_name(name), *ids
 
     def probe_ids(self, model: str, progress: Progress) -> dict[int, frozenset[int]]:
         folder = fetch_codec_of(model, progress)

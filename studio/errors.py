@@ -1,11 +1,23 @@
-"""The failures that a user can cause or cure."""
+"""The failures that a user is told of."""
 
 
 class StudioError(Exception):
     """A failure whose message is one sentence, fit to show as it is."""
 
 
-class CheckpointError(StudioError):
+class FaultError(StudioError):
+    """The request was sound, and the studio or its machine failed it."""
+
+
+class MemoryLackError(FaultError):
+    pass
+
+
+class BusyError(StudioError):
+    """There is too much other work. Nothing is wrong with asking again."""
+
+
+class CheckpointError(FaultError):
     """A model's files are missing or are not what its config describes."""
 
 

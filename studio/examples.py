@@ -1,11 +1,13 @@
-"""The bundled example voices and stored takes."""
+"""The bundled example voices and stored takes, and the voice to use when any will do."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
 
+from studio.model.config import ModelConfig
 from studio.paths import ASSETS
+from studio.request import Clone, Design, Preset, Voice
 
 
 @dataclass(frozen=True)
@@ -43,3 +45,19 @@ STORED_TAKES = (
     StoredTake("unmasked", "Mask off"),
     StoredTake("failed", "A take that failed"),
 )
+SENTENCE = "The shop on the corner sells fresh bread every morning."
+_HIGHER_PRESETS, _LOWER_PRESETS = {"serena", "warm"}, {"aiden", "deep"}  # released, and mini's
+
+
+def stock_voice(config: ModelConfig, lower: bool = False, instructions: str = "") -> Voice:
+    """A woman's or, if `lower`, a man's, of the first kind that the model has."""
+    if "clone" in config.voice_kinds:
+        return Clone(EXAMPLE_VOICES[lower].clip)
+    if config.speaker_ids:
+        return stock_preset(config, lower, instructions)
+    return Design(f"A calm {'man' if lower else 'woman'} with a clear voice. {instructions}")
+
+
+def stock_preset(config: ModelConfig, lower: bool, style: str) -> Preset:
+    fitting = config.speaker_ids.keys() & (_LOWER_PRESETS if lower else _HIGHER_PRESETS)
+    return Preset(min(fitting or config.speaker_ids), style)

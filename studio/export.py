@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from studio.audio import FRAME_MS, SAMPLE_RATE
-from studio.audio.files import audio_format, encode_audio, read_audio
+from studio.audio.encoding import audio_format, encode_audio
+from studio.audio.files import read_audio
 from studio.audio.levels import rms_onset_ms
 from studio.paths import write_or_explain
 from studio.postprocess.config import RuleConfig

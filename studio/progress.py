@@ -7,6 +7,10 @@ Progress = Callable[[str, float | None], None]
 """Called with the step's name and the share of it that is done, if that is known."""
 
 
+WAITING, SPEAKING, TRANSCRIBING = "Waiting for the model", "Speaking", "Transcribing"
+ROUTINE_STEPS = (WAITING, SPEAKING, TRANSCRIBING)  # a long job shows its own count for these
+
+
 def ignore_progress(step: str, share: float | None) -> None:
     pass
 

@@ -175,12 +175,16 @@ class Job:
     written: str | None = None
 
 
+def has_words(text: str) -> bool:
+    return any(character.isalnum() for character in text)
+
+
 def check_text(text: str, name: str, limit: int = MAX_TEXT_CHARACTERS) -> None:
     if len(text) > limit:
         raise StudioError(f"{name} has {len(text):,} characters, and the limit is {limit:,}.")
     if not text.strip():
         raise StudioError(f"{name} is empty.")
-    if not any(character.isalnum() for character in text):
+    if not has_words(text):
         raise StudioError(f"{name} has no letters or digits.")
     if re.search("[\ud800-\udfff]", text):
         raise StudioError(f"{name} holds bytes that are not valid Unicode.")

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
@@ -17,7 +16,7 @@ from studio.engine.silence import (
     cached_silence_ids,
     probe_ids,
 )
-from studio.errors import StudioError
+from studio.errors import MemoryLackError
 from studio.model.catalog import ModelFiles
 from studio.model.codec import Codec, load_codec
 from studio.model.device import (
@@ -65,17 +64,8 @@ class Residence:
             kind, "1.7B-VoiceDesign"
         )
 
-    @contextmanager
-    def using(
-        self, files: ModelFiles, precision: Precision | None, progress: Progress
-    ) -> Iterator[Engine]:
-        engine = self.load(files, precision, progress)
-        with explaining_lack_of_memory("generate this take"):
-            try:
-                yield engine
-            except (MemoryError, RuntimeError):
-                self._engines = (engine,)  # so that a second try has all the memory
-                raise
+    def unload_the_idle(self) -> None:
+        self._engines, self._whisper = self._engines[:1], None
 
     def load(self, files: ModelFiles, precision: Precision | None, progress: Progress) -> Engine:
         with explaining_lack_of_memory(f"load {files.name}"):
@@ -138,7 +128,7 @@ class Residence:
         free = self._free_bytes() + psutil.swap_memory().free
         # Main memory is promised before it is used, so running out kills a process with no error.
         if self.device.type != "cuda" and needed > free:
-            raise StudioError(
+            raise MemoryLackError(
                 f"There is not enough memory to load {files.name}: in {precision} it needs "
                 f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free."
             )

@@ -9,6 +9,8 @@ from studio.library.voice_file import SavedVoice
 from studio.take import Take
 from studio.templates import as_data_url, template
 
+USUAL_LINES = ("Good morning, and thank you for coming.", "Your order is on its way.")
+
 
 @dataclass(frozen=True)
 class Exhibit:

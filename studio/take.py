@@ -136,6 +136,7 @@ class Update:
 
     row: int
     audio: Samples
+    silent: tuple[bool, ...]  # for each of its frames
     frames: int  # so far
     # The finished take, or an early one when a guard has fired and the row runs on.
     take: Take | None

@@ -7,7 +7,7 @@ from base64 import b64encode
 import jinja2
 
 from studio.audio import Samples
-from studio.audio.files import encode_audio
+from studio.audio.encoding import encode_audio
 from studio.paths import ASSETS
 
 _TEMPLATES = jinja2.Environment(

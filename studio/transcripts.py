@@ -16,10 +16,10 @@ from studio.audio.stretch import best_stretch
 from studio.errors import DownloadError, StudioError, TranscriptError
 from studio.examples import EXAMPLE_VOICES
 from studio.paths import data_folder, write_atomically
-from studio.request import Clone, Job
+from studio.request import Clone, Job, has_words
 
 Transcribe = Callable[[Sequence[Samples]], list[str]]
-_TOLERATED_MS = 350  # Whisper skips or adds a short word now and then
+TOLERATED_MS = 350  # Whisper skips or adds a short word now and then
 
 
 def with_transcript(clone: Clone, longest_seconds: float, transcribe: Transcribe) -> Clone:
@@ -29,7 +29,7 @@ def with_transcript(clone: Clone, longest_seconds: float, transcribe: Transcribe
         within = best_stretch(open_source(clone.clip), longest_seconds, reference.stretch)
         reference = load_reference(replace(plain, stretch=within))
     (heard,) = transcribe([reference.audio])
-    if not any(character.isalnum() for character in heard):
+    if not has_words(heard):
         raise StudioError(f"Whisper hears no words in {clone.clip_name}.")
     return vouched_for(replace(clone, transcript=heard, stretch=reference.stretch))
 
@@ -60,7 +60,7 @@ def check_transcript(clone: Clone, transcribe: Transcribe) -> list[str]:
         (heard,) = transcribe([load_reference(clone).audio])
     except DownloadError as error:
         return [f"The transcript was not checked against the clip. {error}"]
-    if difference := mismatch(clone.transcript, heard, _TOLERATED_MS):
+    if difference := mismatch(clone.transcript, heard, TOLERATED_MS):
         raise TranscriptError(
             f"{clone.clip_name} does not match its transcript: the clip {difference}. "
             f"Whisper hears “{heard}”",

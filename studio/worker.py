@@ -15,13 +15,13 @@ from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from studio.engine.batch import Batch
+from studio.engine.batch import GENERATING, Batch
 from studio.engine.row import Row
-from studio.errors import CancelledError, StudioError
+from studio.errors import CancelledError, MemoryLackError, StudioError
 from studio.model.catalog import ModelFiles
 from studio.model.device import explaining_lack_of_memory
 from studio.postprocess.config import RuleConfig
-from studio.progress import Progress
+from studio.progress import SPEAKING, WAITING, Progress
 from studio.request import Job, Precision
 from studio.residence import Residence
 from studio.take import Update
@@ -41,18 +41,13 @@ class _Ticket:
     rules: RuleConfig = field(default_factory=RuleConfig)
     errand: Callable[[Progress], Any] | None = None
     inbox: SimpleQueue[Any] = field(default_factory=SimpleQueue)
-    status: tuple[str, float | None] = ("Waiting for the model", None)
+    status: tuple[str, float | None] = (WAITING, None)
     withdrawn: bool = False
 
     def report(self, step: str, share: float | None) -> None:
         if self.withdrawn:
             raise CancelledError
         self.status = step, share
-
-    def fail(self, error: Exception) -> None:
-        self.withdrawn = True
-        # A traceback would keep a model in memory, and only a fault of ours needs one.
-        self.inbox.put(type(error)(*error.args) if isinstance(error, StudioError) else error)
 
 
 class Worker:
@@ -113,7 +108,14 @@ class Worker:
                     self._serve(first, served)
             except Exception as error:
                 for ticket in {first, *served.values()}:
-                    ticket.fail(error)
+                    self._fail(ticket, error)
+
+    def _fail(self, ticket: _Ticket, error: Exception) -> None:
+        if isinstance(error, MemoryLackError):  # so that the others, and a second try, have room
+            self._residence.unload_the_idle()
+        ticket.withdrawn = True
+        # A traceback would keep a model in memory, and only a fault of ours needs one.
+        ticket.inbox.put(type(error)(*error.args) if isinstance(error, StudioError) else error)
 
     def _next(self) -> _Ticket | None:
         with self._lock:
@@ -122,10 +124,8 @@ class Worker:
 
     def _serve(self, first: _Ticket, served: dict[Row, _Ticket]) -> None:
         assert first.model is not None
-        with (
-            self._residence.using(*first.model, first.report) as engine,
-            closing(Batch(engine)) as batch,
-        ):
+        engine = self._residence.load(*first.model, first.report)
+        with explaining_lack_of_memory(GENERATING), closing(Batch(engine)) as batch:
             self._admit(first, batch, served)
             while True:
                 for row, ticket in list(served.items()):
@@ -142,7 +142,7 @@ class Worker:
                     if isinstance(news, Update):
                         served[row].inbox.put(news)
                     else:
-                        served[row].fail(news)
+                        self._fail(served[row], news)
 
     def _newcomer(self, model: tuple[ModelFiles, Precision], rows: int) -> _Ticket | None:
         """No one overtakes: a request for another model gets its turn once this batch ends."""
@@ -157,9 +157,9 @@ class Worker:
             return self._waiting.popleft() if fits else None
 
     def _admit(self, ticket: _Ticket, batch: Batch, served: dict[Row, _Ticket]) -> None:
-        ticket.status = "Speaking", None
+        ticket.status = SPEAKING, None
         try:
-            with explaining_lack_of_memory("generate this take"):
+            with explaining_lack_of_memory(GENERATING):
                 served |= dict.fromkeys(batch.add(ticket.jobs, ticket.rules), ticket)
         except Exception as error:
-            ticket.fail(error)
+            self._fail(ticket, error)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 @contextmanager
 def local_hub(repositories, cache):
     """Serves each name's folder, and refuses all other names. Clear `flowing` to stall weights."""
-    hub = SimpleNamespace(downloads=[], flowing=threading.Event())
+    hub = SimpleNamespace(downloads=[], flowing=threading.Event(), commit="a" * 40)
     hub.flowing.set()
 
     class Handler(BaseHTTPRequestHandler):
@@ -22,8 +22,9 @@ def local_hub(repositories, cache):
                 return None
             self.file = f"{repository}/{rest.partition('/')[2]}"
             content = (repositories[repository] / rest.partition("/")[2]).read_bytes()
+            asked = rest.partition("/")[0]
             self.send_response(200)
-            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("X-Repo-Commit", hub.commit if asked == "main" else asked)
             self.send_header("ETag", hashlib.sha1(content).hexdigest())
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
@@ -32,6 +33,7 @@ def local_hub(repositories, cache):
         def do_GET(self):
             if content := self.do_HEAD():
                 hub.downloads.append(self.file)
+                hub.commit = "b" * 40  # the repository moves on in mid-download
                 self.wfile.write(content[:-1])
                 if self.file.endswith("safetensors"):
                     hub.flowing.wait(60)

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -186,7 +187,7 @@ def test_say_speaks_a_saved_voice_and_keeps_the_take(onset, tmp_path):
     ((entry,), count) = library.takes.find(limit=1)
     assert (code, entry.voice) == (0, "The Host, in context")
     assert f"Kept in the library as take {entry.id}." in printed.err
-    assert soundfile.SoundFile(tmp_path / "a.mp3").comment.startswith("Synthetic speech")
+    assert av.open(tmp_path / "a.mp3").metadata["comment"].startswith("Synthetic speech")
     assert onset(*say, "--no-keep")[0] == 0
     assert library.takes.find()[1] == count
     assert "no saved voice 'Nobody'; choose from The Host" in onset(*say, "--voice", "Nobody")[0]

@@ -1,8 +1,10 @@
 """Several callers on one device, and text that arrives while it is spoken."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -12,8 +14,13 @@ from hypothesis import strategies as st
 
 from studio import Clone, Request, StudioError, TextFeed
 from studio.engine import engine, row
-from studio.errors import CancelledError
+from studio.engine.batch import Batch
+from studio.engine.loop import FrameLoop
+from studio.engine.prefill import PromptReader
+from studio.engine.sampler import Sampler
+from studio.errors import CancelledError, MemoryLackError
 from studio.examples import EXAMPLE_VOICES
+from studio.worker import Worker
 
 WOMAN, MAN = (voice.clip for voice in EXAMPLE_VOICES)
 
@@ -133,3 +140,43 @@ def test_settled_text_keeps_its_tokens_whatever_follows(engine_for):
         assert tokenizer.encode((start + rest).strip())[: len(settled)] == settled
 
     check()
+
+
+@pytest.mark.parametrize(
+    ("owner", "step", "calls_before"),
+    [
+        (PromptReader, "read", 0),
+        (FrameLoop, "first_frame", 0),
+        (FrameLoop, "start", 1),  # as the two rows move to one loop
+        (Sampler, "draw_later", 40),  # in the middle of a frame that they share
+    ],
+)
+def test_running_out_of_memory_fails_the_newest_request_and_changes_no_other(
+    studio, usual, pool, monkeypatch, owner, step, calls_before
+):
+    earlier, real, calls = replace(usual, max_frames=80), getattr(owner, step), count()
+    alone, add, sounding = studio.speak(earlier), Batch.add, threading.Event()
+
+    def failing_once(*arguments):
+        if next(calls) == calls_before:
+            torch.empty(2**60, dtype=torch.uint8)
+        return real(*arguments)
+
+    def newcomer_first(worker, model, rows):  # so that the earlier take cannot end before it comes
+        while sounding.is_set() and not worker._waiting and getattr(owner, step) is real:
+            time.sleep(0.001)
+        return newcomer(worker, model, rows)
+
+    def adding(batch, jobs, rules):
+        if len(batch):
+            monkeypatch.setattr(owner, step, failing_once)
+        return add(batch, jobs, rules)
+
+    newcomer = Worker._newcomer
+    monkeypatch.setattr(Worker, "_newcomer", newcomer_first)
+    monkeypatch.setattr(Batch, "add", adding)
+    future = pool.submit(studio.speak_all, [earlier], on_update=lambda _: sounding.set())
+    assert sounding.wait(60)
+    with pytest.raises(MemoryLackError, match="not enough memory to generate"):
+        studio.speak(replace(usual, seed=4, max_frames=80))
+    assert_same(future.result(60)[0], alone)

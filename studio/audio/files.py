@@ -1,8 +1,7 @@
-"""Reading any ordinary recording, and writing takes."""
+"""Reading any ordinary recording."""
 
 from __future__ import annotations
 
-import io
 import math
 import os
 from collections.abc import Generator, Iterable, Iterator
@@ -13,16 +12,12 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-import soundfile
 import soxr
 
 from studio.audio import SAMPLE_RATE, Samples
 from studio.errors import StudioError
-from studio.paths import replacing_or_explaining
 
 MAX_FILE_BYTES = 200_000_000
-SYNTHETIC_TAG = "Synthetic speech (AI voice)"  # an MP3's comment holds 28 characters
-FORMATS = {".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3"}
 # The file is handed over already open, and no protocol has this name: so a playlist
 # cannot make FFmpeg open another file or a URL.
 _NOTHING_ELSE = {"protocol_whitelist": "none"}
@@ -105,48 +100,3 @@ def _mono(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
             yield resampler.resample_chunk(mono) if resampler else mono
     if resampler:
         yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
-
-
-def audio_format(file: Path) -> str:
-    if file.suffix.lower() not in FORMATS:
-        raise StudioError(f"The name {file.name!r} must end in {', '.join(FORMATS)}.")
-    return FORMATS[file.suffix.lower()]
-
-
-def encode_audio(audio: Samples, file_format: str, synthetic: bool = True) -> bytes:
-    """16-bit where the format has a depth, and never normalised."""
-    return _encode(audio, file_format, None, synthetic)
-
-
-def encode_exactly(audio: Samples, synthetic: bool) -> bytes:
-    """A WAV file that reads back as the very same samples."""
-    return _encode(audio, "WAV", "FLOAT", synthetic)
-
-
-def _encode(audio: Samples, file_format: str, subtype: str | None, synthetic: bool) -> bytes:
-    content = io.BytesIO()
-    _write(content, [audio], file_format, subtype, synthetic)
-    return content.getvalue()
-
-
-def write_blocks(file: Path, blocks: Iterable[Samples]) -> None:
-    """Synthetic speech of any length, a block at a time."""
-    with replacing_or_explaining(file) as stream:
-        try:
-            _write(stream.fileno(), blocks, audio_format(file), None, synthetic=True)
-        except (soundfile.LibsndfileError, AssertionError):  # how it reports a short write
-            raise StudioError(f"{file} cannot be written; the disk may be full.") from None
-
-
-def _write(
-    to: BinaryIO | int,
-    blocks: Iterable[Samples],
-    file_format: str,
-    subtype: str | None,
-    synthetic: bool,
-) -> None:
-    with soundfile.SoundFile(to, "w", SAMPLE_RATE, 1, subtype, None, file_format, False) as file:
-        if synthetic:
-            file.comment = SYNTHETIC_TAG
-        for block in blocks:
-            file.write(block)

@@ -43,6 +43,11 @@ def sounding_part(levels: np.ndarray) -> tuple[int, int]:
     return first * WINDOW, (last + 1) * WINDOW
 
 
+def sounding_samples(audio: Samples) -> tuple[int, int]:
+    levels = window_levels_dbfs(audio, WINDOW)
+    return sounding_part(levels) if len(levels) else (0, 0)
+
+
 def ends_loud(audio: Samples) -> bool:
     return bool((window_levels_dbfs(audio[-WINDOW:], WINDOW) >= _LOUD_ENDING_DBFS).any())
 

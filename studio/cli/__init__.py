@@ -10,11 +10,21 @@ from typing import Annotated
 
 import typer
 
-from studio.cli import inspecting, options, references, speaking, sweeping, training
+from studio.cli import (
+    doctor,
+    inspecting,
+    options,
+    references,
+    serving,
+    speaking,
+    sweeping,
+    training,
+)
 from studio.cli.printing import progress_line
 from studio.errors import StudioError, TranscriptError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+cli.callback(invoke_without_command=True)(serving.page)
 for command in (
     speaking.say,
     speaking.script,
@@ -23,6 +33,7 @@ for command in (
     inspecting.inspect,
     sweeping.sweep,
     training.train,
+    doctor.doctor,
 ):
     cli.command()(command)
 
@@ -35,27 +46,6 @@ def main() -> None:
         sys.exit(f"{error} Take that with --transcribe, or keep yours with --trust-transcript.")
     except StudioError as error:
         sys.exit(str(error))
-
-
-@cli.callback(invoke_without_command=True)
-def page(
-    context: typer.Context,
-    port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="By default 7860, or the next free one.")
-    ] = None,
-    model: options.Model = None,
-    precision: options.Precision = None,
-) -> None:
-    """Onset Studio, for voice work with Qwen3-TTS. With no command, starts the page."""
-    if context.invoked_subcommand is None:
-        from app import serve
-        from studio.core import Studio
-
-        serve(Studio(model, precision), port)
-    elif port or model or precision:
-        raise StudioError(
-            f"Put the options after the command: onset {context.invoked_subcommand} ..."
-        )
 
 
 @cli.command()

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 from studio.audio import SAMPLE_RATE
-from studio.audio.files import audio_format
+from studio.audio.encoding import audio_format
 from studio.audio.loudness import check_loudness
 from studio.cli.printing import onset_words, progress_line, tell
 from studio.core import Studio

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from torch import Tensor
@@ -10,7 +10,8 @@ from torch import Tensor
 from studio.engine.loop import FrameLoop, unpack
 from studio.engine.row import Row
 from studio.engine.sampler import Sampler
-from studio.errors import StudioError
+from studio.errors import MemoryLackError, StudioError
+from studio.model.device import explaining_lack_of_memory
 from studio.postprocess.config import RuleConfig
 from studio.request import Job
 from studio.take import Update
@@ -18,6 +19,7 @@ from studio.take import Update
 if TYPE_CHECKING:
     from studio.engine.engine import Engine
 
+GENERATING = "generate this take"
 Event = tuple[Row, Update | StudioError]
 
 
@@ -45,19 +47,38 @@ class Batch:
     def step(self) -> list[Event] | None:
         """Draw a frame. None if every row is waiting for its text."""
         events = self._take_in_text()
-        launched, self._launched = self._launched or self._launch(), None
-        if launched is None:
-            return events or None
-        rows, drawn = launched[0], launched[1].tolist()  # the one sync
-        if self._runner.graphed:  # the device works on while this frame is decoded
-            self._launched = self._launch()
+        try:
+            with explaining_lack_of_memory(GENERATING):
+                rows, drawn = self._draw()
+        except MemoryLackError as error:
+            return events + self._shed_the_newest(MemoryLackError(*error.args))
         for row, values in zip(rows, drawn, strict=False):
             try:
-                if row.draws and (update := row.add(*unpack(values))):
-                    events += row.with_twins(update)
+                with explaining_lack_of_memory(GENERATING):
+                    update = row.add(*unpack(values)) if row.draws else None
+                events += row.with_twins(update) if update else ()
             except StudioError as error:  # a NaN is this row's alone
                 events += row.with_twins(error)
         self._pair_twins()
+        return events if rows or events else None
+
+    def _draw(self) -> tuple[list[Row], list[list[float]]]:
+        launched, self._launched = self._launched or self._launch(), None
+        if launched is None:
+            return [], []
+        rows, drawn = launched[0], launched[1].tolist()  # the one sync
+        if self._runner.graphed:  # the device works on while this frame is decoded
+            self._launched = self._launch()
+        return rows, drawn
+
+    def _shed_the_newest(self, error: MemoryLackError) -> list[Event]:
+        """The step broke off anywhere, so the other rows go back to their last whole frame."""
+        drawing = [row for row in self._rows if row.draws]
+        events = [event for newest in drawing[-1:] for event in newest.with_twins(error)]
+        self._leave_loops(copied=lambda _: False)
+        self._launched = None
+        for row in drawing[:-1]:
+            row.rewind()
         return events
 
     def close(self) -> None:
@@ -110,16 +131,20 @@ class Batch:
         return [row for row in rows if row.draws or not self._runner.graphed] == ready
 
     def _regroup(self, ready: list[Row]) -> None:
-        old, self._loops = self._loops, {}
-        for loop, rows in old.items():
-            for index, row in enumerate(rows):
-                if row.draws:
-                    row.state = loop.state_of(index, copy=row not in ready)
+        old = self._leave_loops(copied=lambda row: row not in ready)
         for row in ready:
             row.renew_text()
         self._start(ready)
         for loop in old:  # only now, since the states above were views of them
             self._runner.release(loop)
+
+    def _leave_loops(self, copied: Callable[[Row], bool]) -> list[FrameLoop]:
+        for loop, rows in self._loops.items():
+            for index, row in enumerate(rows):
+                if row.draws:
+                    row.state = loop.state_of(index, copied(row))
+        old, self._loops = self._loops, {}
+        return list(old)
 
     def _start(self, rows: list[Row]) -> FrameLoop:
         size = 1 << (len(rows) - 1).bit_length() if self._runner.graphed else len(rows)

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from studio.engine.prefill import RowState
 from studio.engine.sampler import Observation, Sampler
-from studio.errors import StudioError
+from studio.errors import FaultError
 from studio.gpu.graphs import Graphs, Tensors
 from studio.model.operations import Operations
 from studio.model.talker import Talker
@@ -132,7 +132,7 @@ def unpack(row: list[float]) -> tuple[list[int], Draw]:
     codes = len(row) - len(Observation._fields) - 1
     finite, masked, removed, unmasked_id, log_stop, rank = row[codes:]
     if not finite:
-        raise StudioError("The model computed a NaN or an infinity; its weights may be damaged.")
+        raise FaultError("The model computed a NaN or an infinity; its weights may be damaged.")
     barred = log_stop == -math.inf
     return [int(code) for code in row[:codes]], Draw(
         masked=bool(masked),

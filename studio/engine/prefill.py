@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -30,6 +30,15 @@ class RowState:
     @property
     def length(self) -> int:
         return self.cache.shape[-2]
+
+    @torch.inference_mode()
+    def at(self, prompt_length: int, frames: list[list[int]]) -> RowState:
+        """As it was when these frames had been drawn, with its cache off the device."""
+        assert self.drawn is not None
+        fed, drawn = len(frames) - 1, torch.zeros_like(self.drawn)
+        drawn[[codes[0] for codes in frames]] = True
+        cache = self.cache[..., : prompt_length + fed, :].to("cpu", copy=True)
+        return replace(self, cache=cache, fed=fed, codes=torch.tensor(frames[-1]), drawn=drawn)
 
 
 class PromptReader:

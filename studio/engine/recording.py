@@ -12,7 +12,7 @@ import torch
 from studio.audio import FRAME_MS, FRAME_SAMPLES, Samples
 from studio.audio.levels import ends_loud, window_levels_dbfs
 from studio.audio.pacing import chunk_after
-from studio.errors import StudioError
+from studio.errors import FaultError
 from studio.model.codec import Codec
 from studio.model.streaming import StreamState
 from studio.postprocess.guards import find_guard
@@ -64,6 +64,7 @@ class Recording:
         return Update(
             self._row,
             audio[: (kept - sent) * FRAME_SAMPLES],
+            tuple(frame.silent for frame in self._frames[sent:kept]),
             kept,
             take,
             finished,
@@ -86,7 +87,7 @@ class Recording:
             return np.zeros(0, np.float32)
         audio = self._codec.decode(torch.tensor(self._waiting), self._state).numpy()
         if np.isnan(audio).any():
-            raise StudioError("The codec computed a NaN; its weights may be damaged.")
+            raise FaultError("The codec computed a NaN; its weights may be damaged.")
         levels = window_levels_dbfs(audio, FRAME_SAMPLES).tolist()
         self._frames += [
             Frame(tuple(codes), codes[0] in self.origin.silence_ids, level)

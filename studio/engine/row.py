@@ -14,11 +14,11 @@ from studio.errors import StudioError
 from studio.postprocess.config import RuleConfig
 from studio.request import Job
 from studio.take import Draw, Update
+from studio.text.feed import NO_MORE_TEXT, TEXT_WAIT_SECONDS
 
 if TYPE_CHECKING:
     from studio.engine.engine import Engine, PreparedVoice
 
-TEXT_WAIT_SECONDS = 60
 _CLOSING_IDS = 2  # the end of the text, and the pad after it
 
 
@@ -76,7 +76,7 @@ class Row:
             return
         if (so_far := self._job.more.read()) == self._seen:
             if time.monotonic() - self._waiting_since > TEXT_WAIT_SECONDS:
-                raise StudioError(f"No more text came for {TEXT_WAIT_SECONDS} s.")
+                raise StudioError(NO_MORE_TEXT)
             return
         self._seen, self._waiting_since = so_far, time.monotonic()
         self._set_text(so_far[0])
@@ -90,6 +90,12 @@ class Row:
         if self.has_new_text and self.state:
             later_text = self._engine.runner.reader.later_text(self.prompt)
             self.state, self.has_new_text = replace(self.state, later_text=later_text), False
+
+    def rewind(self) -> None:
+        """To the last frame that was recorded, whatever has been drawn since."""
+        codes = self._recording.codes
+        self.fed = max(len(codes) - 1, 0)
+        self.state = self.state.at(len(self.prompt.text), codes) if self.state and codes else None
 
     def add(self, codes: list[int], draw: Draw) -> Update | None:
         if self._job.more and self._recording.ends_with(codes):

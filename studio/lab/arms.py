@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from studio.errors import StudioError
 from studio.model.catalog import short_name
 from studio.progress import Progress, ignore_progress
-from studio.request import DEFAULT_MASK_FRAMES, Clone, Request
+from studio.request import DEFAULT_MASK_FRAMES, Clone, Precision, Request
 from studio.take import Take
 from studio.text.numbers import decimal, whole_number, whole_numbers
 
@@ -37,8 +37,19 @@ class Arm:
 class Axis:
     title: str
     usual: tuple[str, ...]
-    arm: Callable[[str], Arm]
-    open_ended: bool = True  # it takes other values than the usual ones
+    _arm: Callable[[str], Arm]
+    choices: tuple[str, ...] = ()  # if it takes no others
+
+    def arm(self, value: str) -> Arm:
+        if self.choices:
+            check_among([value], self.choices, self.title)
+        return self._arm(value)
+
+
+def check_among(values: Sequence[str], choices: Sequence[str], title: str) -> None:
+    if stray := [value for value in values if value not in choices]:
+        known = " or ".join(map(short_name, choices))
+        raise StudioError(f"{title} can be {known}, not {stray[0]!r}.")
 
 
 def _mask_frames(value: str) -> Arm:
@@ -90,20 +101,23 @@ def _clone(request: Request) -> Clone:
     return request.voice
 
 
+_TRIMMINGS, _CLONINGS = ("prepared", "raw"), ("x-vector", "in-context")
 AXES = {
     "mask": Axis("Masked frames", ("0", "1", "2", "3"), _mask_frames),
     "ids": Axis("Extra masked ids", ("none", "1221"), _extra_ids),
-    "trimming": Axis("Reference trimming", ("prepared", "raw"), _trimming, False),
-    "cloning": Axis("Cloning mode", ("x-vector", "in-context"), _cloning, False),
+    "trimming": Axis("Reference trimming", _TRIMMINGS, _trimming, _TRIMMINGS),
+    "cloning": Axis("Cloning mode", _CLONINGS, _cloning, _CLONINGS),
     "temperature": Axis("Temperature", ("0.5", "0.9", "1.2"), _temperature),
     "precision": Axis(
-        "Precision", ("float32", "bfloat16"), lambda v: Arm(v, lambda _: {"precision": v}), False
+        "Precision",
+        ("float32", "bfloat16"),
+        lambda v: Arm(v, lambda _: {"precision": v}),
+        get_args(Precision),
     ),
     "model": Axis(
         "Model",
         ("0.6B-Base", "1.7B-Base"),
         lambda v: Arm(short_name(v), lambda _: {"model": v}),
-        False,
     ),
 }
 

@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from studio.audio import Samples
-from studio.audio.files import encode_exactly
+from studio.audio.encoding import encode_exactly
 from studio.errors import StudioError
 from studio.paths import write_atomically
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from studio.audio import FRAME_MS, SAMPLE_RATE, samples_in
-from studio.audio.files import encode_exactly
+from studio.audio.encoding import encode_exactly
 from studio.audio.reference import LONGEST_STRETCH_SECONDS, cut_clip
 from studio.errors import StudioError
 from studio.export import load_take, trace_bytes

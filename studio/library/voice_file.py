@@ -10,7 +10,8 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path, PurePosixPath
 
 from studio.audio import Samples
-from studio.audio.files import check_size, decode_audio, encode_exactly
+from studio.audio.encoding import encode_exactly
+from studio.audio.files import check_size, decode_audio
 from studio.audio.reference import LONGEST_STRETCH_SECONDS
 from studio.errors import StudioError
 from studio.request import Clone, check_text

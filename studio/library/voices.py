@@ -77,11 +77,13 @@ class Voices:
         with self._store.reading() as db:
             return [self._voice(row) for row in db.execute("SELECT * FROM voices ORDER BY key")]
 
+    def find(self, name: str) -> SavedVoice | None:
+        return next((voice for voice in self.all() if folded(voice.name) == folded(name)), None)
+
     def get(self, name: str) -> SavedVoice:
+        if found := self.find(name):
+            return found
         voices = self.all()
-        for voice in voices:
-            if folded(voice.name) == folded(name):
-                return voice
         known = ", ".join(voice.name for voice in voices[:20]) + " …" * (len(voices) > 20)
         choice = f"choose from {known}" if voices else "none has been saved yet"
         raise StudioError(f"There is no saved voice {name!r}; {choice}.")

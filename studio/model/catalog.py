@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import (
+    constants,
     get_hf_file_metadata,
     hf_hub_download,
     hf_hub_url,
@@ -75,6 +76,11 @@ def canonical_name(name: str) -> str:
     )
 
 
+def offered_models(own: str | None) -> list[str]:
+    """All that a visitor or a caller may pick: no other folder, and no other repository."""
+    return list(dict.fromkeys(filter(None, [own, *RELEASED, MINI])))
+
+
 def short_name(name: str) -> str:
     """What a take calls its model: never a path on this machine."""
     return Path(name).name if Path(name).is_absolute() else name
@@ -125,10 +131,21 @@ def fetch_codec(repository: str, progress: Progress = ignore_progress) -> Path:
 
 
 def is_cached(name: str, files: tuple[str, ...] = _MODEL_FILES) -> bool:
-    return _cached_folder(_repository(name), files) is not None
+    return _cached_folder(hub_name(name), files) is not None
 
 
-def _repository(name: str) -> str:
+def cached_models(whisper: str) -> list[str]:
+    codec = fetch_config(MINI).extension.codec or ""
+    others = {f"{MINI}'s codec": is_cached(codec, _CODEC_FILES)}
+    others[whisper] = Path(whisper).expanduser().is_dir() or is_cached(whisper, _WHISPER_FILES)
+    return [*filter(is_cached, RELEASED), *filter(others.get, others)]
+
+
+def cache_folder() -> str:
+    return constants.HF_HUB_CACHE
+
+
+def hub_name(name: str) -> str:
     return _RELEASED_PREFIX + name if name in RELEASED else name
 
 
@@ -137,7 +154,7 @@ def _folder(name: str, files: tuple[str, ...], progress: Progress) -> Path:
         return ASSETS / MINI
     if Path(name).is_absolute():
         return Path(name)
-    return _download(_repository(name), files, progress)
+    return _download(hub_name(name), files, progress)
 
 
 def _snapshot(path: str, file: str) -> Path:
@@ -157,15 +174,20 @@ def _download(repository: str, files: tuple[str, ...], progress: Progress) -> Pa
     try:
         # A download retries for half a minute when there is no network. This asks once.
         get_hf_file_metadata(hf_hub_url(repository, files[0]))
+        # All from one commit, which is that of any files that are here already.
+        folder = _cached_folder(repository, ("config.json",))
         for file in files:
-            step = f"Downloading {file} of {repository}"
+            step, commit = f"Downloading {file} of {repository}", folder.name if folder else None
             progress(step, None)
-            path = hf_hub_download(repository, file, tqdm_class=_reporter(step, progress))
+            reporter = _reporter(step, progress)
+            path = hf_hub_download(repository, file, revision=commit, tqdm_class=reporter)
+            folder = _snapshot(path, file)
     except StudioError:
         raise
     except Exception as error:  # the hub, its HTTP client and the disk share no base class
         raise DownloadError(f"{repository} could not be downloaded: {_cause(error)}.") from None
-    return _snapshot(path, file)
+    assert folder is not None
+    return folder
 
 
 def _reporter(step: str, progress: Progress) -> type[tqdm]:

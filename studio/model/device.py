@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import torch
 
-from studio.errors import StudioError
+from studio.errors import MemoryLackError, StudioError
 from studio.request import Precision
 
 _ALLOCATION_FAILURE = re.compile("out of memory|allocate memory|not enough memory|bad_alloc", re.I)
@@ -61,6 +61,6 @@ def explaining_lack_of_memory(task: str) -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not _ALLOCATION_FAILURE.search(str(error)):
             raise
-        raise StudioError(
+        raise MemoryLackError(
             f"There is not enough memory to {task}; close other programs or use a smaller model."
         ) from None

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from studio.audio import SAMPLE_RATE, Samples
 from studio.errors import CheckpointError
 from studio.model.device import best_precision
-from studio.progress import Progress
+from studio.progress import TRANSCRIBING, Progress
 
 _RATE, _WINDOW_SECONDS = 16_000, 30
 _BATCH = 8
@@ -47,7 +47,7 @@ class Whisper:
     ) -> list[str]:
         heard: list[str] = []
         for first in range(0, len(clips), _BATCH):
-            progress("Transcribing", first / len(clips) if clips[_BATCH:] else None)
+            progress(TRANSCRIBING, first / len(clips) if clips[_BATCH:] else None)
             heard += self._transcribe(clips[first : first + _BATCH], language)
         return heard
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from studio.audio import Samples, samples_in
-from studio.audio.files import audio_format, write_blocks
+from studio.audio.encoding import audio_format, write_blocks
 from studio.audio.levels import faded_out
 from studio.audio.loudness import check_loudness, gains_for, limited
 from studio.errors import StudioError
 from studio.progress import Progress
 from studio.reading.parts import Part, Reading
+from studio.take import Take
 
 if TYPE_CHECKING:
     from studio.library.takes import Takes
@@ -29,7 +30,7 @@ def save_joined(
     check_loudness(loudness)
 
     def blocks(step: str) -> Iterator[tuple[str, Samples]]:
-        return ((part.name, block) for part, block in joined(reading, takes, step, progress))
+        return ((part.name, block) for part, _, block in joined(reading, takes, step, progress))
 
     gains = {} if loudness is None else gains_for(loudness, lambda: blocks("Setting the loudness"))
     write_blocks(file, (limited(b, gains.get(name)) for name, b in blocks("Joining the parts")))
@@ -43,7 +44,7 @@ def require_finished(reading: Reading) -> None:
 
 def joined(
     reading: Reading, takes: Takes, step: str, progress: Progress
-) -> Iterator[tuple[Part, Samples]]:
+) -> Iterator[tuple[Part, Take, Samples]]:
     """Each part's share of the recording: from the middle of a pause to the middle of the next."""
     require_finished(reading)
     parts, starts = reading.parts, reading.starts
@@ -55,9 +56,10 @@ def joined(
         progress(step, index / len(parts))
         outcome = part.outcome
         assert outcome is not None
-        audio, before = takes.open(outcome.take).heard(), starts[index] - seam
+        take, before = takes.open(outcome.take), starts[index] - seam
         lead = min(samples_in(_LEAD_MS), outcome.first_sample, before)
         tail = min(samples_in(_TAIL_MS), next_seam - ends[index])
-        sound = audio[outcome.first_sample - lead : outcome.last_sample + tail]
+        sound = take.heard()[outcome.first_sample - lead : outcome.last_sample + tail]
         sound = faded_out(faded_out(sound[::-1])[::-1])
-        yield part, np.pad(sound, (before - lead, next_seam - starts[index] + lead - len(sound)))
+        after = next_seam - starts[index] + lead - len(sound)
+        yield part, take, np.pad(sound, (before - lead, after))

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from studio.errors import StudioError
-from studio.text.chunks import Chunk, ChunkSize, chunks_of, has_words, spoken_text
+from studio.request import has_words
+from studio.text.chunks import Chunk, ChunkSize, Phrase, chunks_of, spoken_text
 from studio.text.preprocess import Passage
 
 _CHUNK_MS = 20_000  # longer reads are reported to drift in pace, and a retry costs more
@@ -50,12 +51,13 @@ class Layout:
             return max(mark_ms or 0, _OPENING_MS)
         if mark_ms is not None:
             return mark_ms
-        if starts_paragraph:
-            return _AFTER_PARAGRAPH_MS
-        last = self.chunks[-1][0][-1]
-        if last.terminal:
-            return _AFTER_SENTENCE_MS
-        return _WITHIN_CLAUSE_MS if has_words(last.spoken.strip()[-1:]) else _AFTER_CLAUSE_MS
+        return _AFTER_PARAGRAPH_MS if starts_paragraph else pause_after(self.chunks[-1][0][-1])
+
+
+def pause_after(phrase: Phrase) -> int:
+    if phrase.terminal:
+        return _AFTER_SENTENCE_MS
+    return _WITHIN_CLAUSE_MS if has_words(phrase.spoken.strip()[-1:]) else _AFTER_CLAUSE_MS
 
 
 def _between_marks(passages: Sequence[Passage]) -> Iterator[list[Passage]]:

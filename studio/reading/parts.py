@@ -9,6 +9,7 @@ from statistics import median
 from typing import Any
 
 from studio.audio import SAMPLE_RATE, clock, samples_in
+from studio.errors import StudioError
 from studio.text.chunks import Chunk, spoken_text
 from studio.text.length import expected_length
 from studio.text.tidy import listed
@@ -82,6 +83,13 @@ class Reading:
             starts.append(now := now + samples_in(part.pause_ms))
             now += part.samples
         return [*starts, now + samples_in(self.closing_ms)]
+
+    def spoken_part(self, number: int) -> tuple[Part, Outcome]:
+        if not 1 <= number <= len(self.parts):
+            raise StudioError(f"There is no part {number}; they run to {len(self.parts)}.")
+        if (outcome := (part := self.parts[number - 1]).outcome) is None:
+            raise StudioError(f"Part {number} has not been spoken yet.")
+        return part, outcome
 
     def time_of(self, number: int) -> str:
         """When a part starts. One past the last gives the reading's length."""

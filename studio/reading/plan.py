@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 from studio.errors import StudioError
 from studio.jobs import check_readable
 from studio.model.catalog import ModelFiles
+from studio.model.config import ModelConfig
 from studio.progress import Progress
 from studio.reading.layout import Layout
 from studio.reading.parts import Part, Reading
 from studio.reading.script import Line, Script
-from studio.request import Clone, Design, Request
+from studio.request import MAX_TEXT_CHARACTERS, Clone, Design, Request
 from studio.text.chunks import ChunkSize, Phrase, chunks_of, spoken_text
 from studio.text.length import expected_length
 from studio.text.names import digest
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from studio.core import Studio
 
 MAX_PARTS = 10_000
+NO_WORDS = "The text has no words to speak."
 _MOST_MARKED_HOURS = 2
 _SAMPLE_MS = 4_000, 10_000.0  # how much of a designed voice is cloned
 
@@ -73,8 +75,19 @@ def is_one_take(studio: Studio, script: Script) -> bool:
     """Whether it needs no splitting, pause or check, and so is spoken as any request is."""
     if script.lines[1:] or script.check:
         return False
+    if script.split and len(script.source) > MAX_TEXT_CHARACTERS:
+        return False
     layout = _Planner(studio, script).lay_out()
     return len(layout.chunks) <= 1 and not layout.marks_ms
+
+
+def lay_out(studio: Studio, script: Script) -> tuple[Layout, list[str]]:
+    """One voice's text in chunks that its model can read, and notes on it."""
+    planner, request = _Planner(studio, script), script.lines[0].request
+    layout = planner.lay_out()
+    texts = [spoken_text(chunk) for chunk, _ in layout.chunks]
+    skipped = _unreadable(texts, *studio.describe(request.model, request.voice_kind))
+    return layout, [*planner.notes_on(texts), *skipped]
 
 
 def preview(studio: Studio, script: Script) -> tuple[list[str], list[str]]:
@@ -120,14 +133,17 @@ class _Planner:
             if index < len(texts):
                 name = self._lines[index].name
                 lines.append(f"{name}: " * bool(name) + texts[index])
+        return lines, self.notes_on(texts)
+
+    def notes_on(self, texts: list[str]) -> list[str]:
         spoken = "\n".join(texts)
         notes = [note for one in self._preprocessors.values() for note in one.notes_on(spoken)]
-        return lines, list(dict.fromkeys(notes))
+        return list(dict.fromkeys(notes))
 
     def plan(self, progress: Progress) -> Plan:
         layout = self.lay_out()
         if not layout.chunks:
-            raise StudioError("The text has no words to speak.")
+            raise StudioError(NO_WORDS)
         by_style: dict[Request, list[Part]] = {}
         for number, (line, (chunk, pause_ms)) in enumerate(
             zip(self._lines, layout.chunks, strict=True), start=1
@@ -140,10 +156,11 @@ class _Planner:
         parts, roles, sample_of, notes = list[Part](), {}, dict[int, int](), list[str]()
         for index, (style, own) in enumerate(by_style.items(), start=1):
             role = self._role(style, progress)
-            spoken = "\n".join(part.text for part in own)
+            texts = [part.text for part in own]
+            skipped = _unreadable(texts, role.files.name, role.files.config)
             who = f"{own[0].name}: " if own[0].name else ""
-            notes += [who + note for note in (*role.notes, *self._unreadable(own, role))]
-            notes += self._preprocessors[style].notes_on(spoken)
+            notes += [who + note for note in (*role.notes, *skipped)]
+            notes += self._preprocessors[style].notes_on("\n".join(texts))
             if isinstance(style.voice, Design) and own[1:]:
                 roles[-index], role = role, self._cloning_role(role, progress)
                 sample = _sample(-index, own, roles[-index], role)
@@ -169,19 +186,18 @@ class _Planner:
 
     def _cloning_role(self, design: Role, progress: Progress) -> Role:
         """Its voice is a stand-in, until the designed voice's sample has been spoken."""
-        clones = "clone" in design.files.config.voice_kinds
-        model = design.files.source if clones else self._studio.model_for("clone")
+        model = self._studio.cloning_model(design.files.source)
         role = self._role(replace(design.request, voice=None, model=model, sampling=None), progress)
         return replace(role, request=replace(role.request, sampling=design.request.sampling))
 
-    def _unreadable(self, parts: list[Part], role: Role) -> list[str]:
-        name, config = role.files.name, role.files.config
-        for part in parts:
-            try:
-                check_readable(part.text, name, config)
-            except StudioError as error:
-                raise StudioError(f"At “{part.text[:60]}”: {error}") from None
-        return check_readable(" ".join(part.text for part in parts), name, config)
+
+def _unreadable(texts: list[str], model: str, config: ModelConfig) -> list[str]:
+    for text in texts:
+        try:
+            check_readable(text, model, config)
+        except StudioError as error:
+            raise StudioError(f"At “{text[:60]}”: {error}") from None
+    return check_readable(" ".join(texts), model, config)
 
 
 def _style_of(request: Request) -> Request:

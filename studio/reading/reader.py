@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from studio.audio import FRAME_MS, SAMPLE_RATE
-from studio.audio.levels import WINDOW, sounding_part, window_levels_dbfs
+from studio.audio.levels import sounding_samples
 from studio.errors import StudioError
 from studio.progress import Progress, ignore_progress
 from studio.reading.captions import save_captions
@@ -20,7 +20,7 @@ from studio.reading.script import Script
 from studio.reading.time_left import PartsLeft
 from studio.request import Clone, Request, new_seed
 from studio.take import Take, Update
-from studio.text.language import CODES, detected
+from studio.text.language import code_for_whisper
 from studio.text.mismatch import mismatch
 from studio.text.names import digest
 
@@ -83,10 +83,7 @@ class Reader:
         """Speak these parts again, from new seeds. The takes that they had stay in the library."""
         jobs = []
         for number in dict.fromkeys(numbers):
-            if not 1 <= number <= len(reading.parts):
-                raise StudioError(f"There is no part {number}; they run to {len(reading.parts)}.")
-            if (outcome := (part := reading.parts[number - 1]).outcome) is None:
-                raise StudioError(f"Part {number} has not been spoken yet.")
+            part, outcome = reading.spoken_part(number)
             request = self._library.takes.open(outcome.take).request
             next_round = -(-outcome.tries // TRIES) * TRIES
             jobs.append(_Job(replace(part, outcome=None), request, next_round))
@@ -148,8 +145,7 @@ class Reader:
         if held and verdict.suspect and not self._library.takes.open(held.take).judgement.suspect:
             outcome = replace(held, tries=job.tries)  # a wrong word is the lesser fault
         else:
-            levels = window_levels_dbfs(take.heard(), WINDOW)
-            first, last = sounding_part(levels) if len(levels) else (0, 0)
+            first, last = sounding_samples(take.heard())
             doubt = f"Suspect: {verdict.doubt}." if verdict.suspect else None
             pace = verdict.evidence.pace(verdict.keep_frames)
             outcome = Outcome(0, job.tries, doubt, None, first, last, pace)
@@ -163,8 +159,8 @@ class Reader:
         ]
         clips = [self._library.takes.open(outcome.take).heard() for _, outcome in unheard]
         config = self._studio.describe(jobs[0].request.model)[1]
-        language = CODES.get(config.language_of(jobs[0].request.language))
-        language = language or _shared_language([job.part.text for job, _ in unheard])
+        asked, texts = jobs[0].request.language, [job.part.text for job, _ in unheard]
+        language = code_for_whisper(config.language_of(asked), texts)
         transcripts = self._studio.transcribe(clips, language, clock.report)
         for (job, outcome), heard in zip(unheard, transcripts, strict=True):
             difference = mismatch(job.part.text, heard, _TOLERATED_MS)
@@ -177,26 +173,30 @@ class Reader:
         assert outcome is not None
         if outcome.doubt and sample.samples < SAMPLE_RATE:
             raise StudioError(f"The designed voice failed {TRIES} times. {outcome.doubt}")
-        return Clone(
-            self._library.takes.audio_file(outcome.take),
-            None if outcome.doubt else sample.text,
-            name="the designed voice",
-            or_x_vector=True,
-            stretch=(0.0, outcome.last_sample / SAMPLE_RATE),
-            check_transcript=False,
-        )
+        file, text = self._library.takes.audio_file(outcome.take), sample.text
+        return designed_clone(file, None if outcome.doubt else text, outcome.last_sample)
 
 
-def _shared_language(texts: list[str]) -> str | None:
-    """Whisper guesses the language of a short clip less well than its text shows it."""
-    found = set(map(detected, texts)) - {None}
-    return found.pop() if len(found) == 1 else None
+def designed_clone(file: Path, transcript: str | None, samples: int) -> Clone:
+    """The voice of a take that was designed, which said its transcript."""
+    return Clone(
+        file,
+        transcript,
+        name="the designed voice",
+        or_x_vector=True,
+        stretch=(0.0, samples / SAMPLE_RATE),
+        check_transcript=False,
+    )
+
+
+def part_seed(seed: int, text: str, number: int, tries: int = 0) -> int:
+    return int(digest(seed, text, number, tries)[:8], 16)
 
 
 def _seed(reading: Reading, job: _Job) -> int:
     if not (job.tries or reading.parts[1:]):  # asking for captions must not change a short take
         return reading.seed
-    return int(digest(reading.seed, job.part.text, job.part.number, job.tries)[:8], 16)
+    return part_seed(reading.seed, job.part.text, job.part.number, job.tries)
 
 
 def _runs_with(job: _Job, other: _Job) -> bool:

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from studio.progress import Progress, TimeLeft
+from studio.progress import ROUTINE_STEPS, Progress, TimeLeft
 from studio.text.length import expected_length
-
-_OWN_STEPS = ("Speaking", "Transcribing", "Waiting for the model")
 
 
 class PartsLeft:
@@ -31,7 +29,7 @@ class PartsLeft:
             self._finished_ms += self._due.pop(number)
 
     def report(self, step: str, share: float | None) -> None:
-        if step not in _OWN_STEPS:
+        if step not in ROUTINE_STEPS:
             self._progress(step, share)
             return
         share = (self._finished_ms + sum(self._running.values())) / self._total_ms

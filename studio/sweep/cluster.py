@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 from studio.core import Studio
 from studio.errors import StudioError
-from studio.progress import Progress, ignore_progress
+from studio.progress import SPEAKING, Progress, ignore_progress
 from studio.sweep.folder import SweepFolder
 from studio.sweep.plan import Plan
 from studio.sweep.work import ItemWorker, Result
@@ -84,7 +84,7 @@ class Cluster:
         while waiting or any(item is not None for _, item in running.values()):
             while waiting and idle:
                 send(idle.pop(), waiting.popleft())
-            progress("Speaking", None)
+            progress(SPEAKING, None)
             for answer in ray.wait(list(running), timeout=_POLL_SECONDS)[0]:
                 worker, item = running.pop(answer)
                 try:

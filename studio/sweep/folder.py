@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
-from studio.audio.files import encode_exactly
+from studio.audio.encoding import encode_exactly
 from studio.audio.reference import cut_clip
 from studio.errors import StudioError
 from studio.export import load_take

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import groupby, product
 from pathlib import Path
 
+from studio.audio.reference import LONGEST_STRETCH_SECONDS
 from studio.lab.arms import AXES, Arm
 from studio.request import Clone, Precision, Request
 from studio.text.names import digest
@@ -109,7 +110,7 @@ class Plan:
             clips / reference.file,
             reference.transcript,
             name=reference.name,
-            stretch=(0.0, 300.0),
+            stretch=(0.0, LONGEST_STRETCH_SECONDS),
             check_transcript=False,
         )
         # A seed fixes the noise of each frame whatever the prompt. If references shared seeds,

@@ -89,9 +89,6 @@ def _checked_axes(asked: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ..
     axes = {}
     for name, values in asked.items():
         axis = AXES[name]
-        known = (*axis.usual, "int8") if name == "precision" else axis.usual
-        if stray := [value for value in values if not axis.open_ended and value not in known]:
-            raise StudioError(f"{axis.title} can be {' or '.join(known)}, not {stray[0]!r}.")
         if values:
             axes[name] = tuple({axis.arm(value).label: value for value in values}.values())
     if axes.get("cloning") == ("x-vector",):  # as it is anyway, and then no transcript is needed

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from studio.progress import Progress, TimeLeft, ignore_progress
+from studio.progress import ROUTINE_STEPS, Progress, TimeLeft, ignore_progress
 from studio.sweep.folder import SweepFolder
 from studio.sweep.planning import Sweep, plan_sweep
 from studio.sweep.report import write_report
@@ -42,7 +42,7 @@ def carry_on(
     done, clock = before, TimeLeft()
 
     def report(step: str, share: float | None) -> None:
-        if step.startswith(("Download", "Load", "Find", "Compil", "Start")):
+        if step not in ROUTINE_STEPS:
             progress(step, share)
         else:
             left = clock.words((done - before) / (total - before))

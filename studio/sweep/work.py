@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from studio.audio import SAMPLE_RATE, Samples
-from studio.audio.files import encode_audio
+from studio.audio.encoding import encode_audio
 from studio.audio.reference import load_reference
 from studio.errors import StudioError
 from studio.export import trace_bytes
@@ -20,7 +20,7 @@ from studio.request import Clone, Request
 from studio.sweep.measures import Measured, first_audible_ms, measure
 from studio.sweep.plan import Plan
 from studio.take import Take, Update
-from studio.text.language import CODES, detected
+from studio.text.language import code_for_whisper
 
 if TYPE_CHECKING:
     from studio.core import Studio
@@ -105,8 +105,7 @@ class ItemWorker:
         assert own is not None
         clips = [take.heard() for take in takes]
         languages = [
-            CODES.get(files.config.language_of(take.request.language))
-            or detected(take.request.text)
+            code_for_whisper(files.config.language_of(take.request.language), [take.request.text])
             for take in takes
         ]
         heard = self._scorers.transcribe(clips, languages, progress)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import regex
 import sentencex
 
+from studio.request import has_words
 from studio.text.language import UNSPACED
 from studio.text.length import expected_length
 from studio.text.preprocess import Passage
@@ -31,6 +32,8 @@ _CUTS = [
 ]
 _CONTEXT = 40  # characters on either side of a cut that its spoken form can depend on
 _CUTS_TRIED = 8
+_MAY_HAVE_ENDED = regex.compile(r"[\s。！？]")
+_LONGEST_WAIT_CHARACTERS = 500  # for a sentence to end
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,15 @@ def spoken_text(chunk: Chunk) -> str:
     return "".join(phrase.spoken for phrase in chunk).strip()
 
 
-def has_words(text: str) -> bool:
-    return any(character.isalnum() for character in text)
+def finished_sentences(text: str, language: str | None) -> int:
+    """How much of a text that is still being written can be spoken."""
+    # After a space, a made-up next word tells a full stop from an abbreviation's.
+    probe = text + "Xy" * bool(_MAY_HAVE_ENDED.search(text[-1:]))
+    unfinished = ["", *sentencex.segment(language or "en", probe)][-1]
+    end = max(len(probe) - len(unfinished), text.rfind("\n\n"))
+    if len(text) - end > _LONGEST_WAIT_CHARACTERS:
+        return max(text.rfind(" ", end) + 1, len(text) - _CONTEXT)
+    return min(end, len(text))
 
 
 def phrases_of(passage: Passage, size: ChunkSize) -> Iterator[Phrase]:

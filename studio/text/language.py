@@ -34,6 +34,12 @@ def detected(text: str, surrounding: str | None = None) -> str | None:
     return code if chance >= _SURE or code == surrounding else None
 
 
+def code_for_whisper(language: str, texts: list[str]) -> str | None:
+    """Whisper guesses the language of a short clip less well than its text shows it."""
+    found = {CODES[language]} if language in CODES else set(map(detected, texts)) - {None}
+    return found.pop() if len(found) == 1 else None
+
+
 @cache
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier  # most texts need none

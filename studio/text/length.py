@@ -7,6 +7,8 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
+from studio.request import has_words
+
 # By the first word of a character's Unicode name.
 _LETTER_MS = {
     "LATIN": 65,
@@ -49,7 +51,7 @@ def expected_length(text: str) -> Length:
     parts = _PAUSE.split(unicodedata.normalize("NFKC", text).strip())
     phrases, pauses, pending = list[float](), 0.0, 0.0
     for phrase, mark in zip(parts[::2], [*parts[1::2], ""], strict=True):
-        if any(character.isalnum() for character in phrase):
+        if has_words(phrase):
             phrases.append(sum(map(_character_ms, " ".join(phrase.split()))))
             pauses += pending  # only a pause with speech on both sides counts
             pending = _LONG_PAUSE_MS if ".." in mark else _PAUSE_MS

@@ -10,6 +10,7 @@ import regex
 
 from studio.errors import StudioError
 from studio.paths import data_folder, write_or_explain
+from studio.request import has_words
 from studio.text.files import read_text
 from studio.text.language import UNSPACED
 from studio.text.tidy import plain
@@ -28,7 +29,7 @@ def parse_pronunciations(typed: str, name: str = "the pronunciation list") -> Pr
             continue
         sides = [" ".join(side.split()) for side in regex.split("[=＝\t]", line) if side.strip()]
         where = f"Line {number} of {name}"
-        if len(sides) != 2 or not any(character.isalnum() for character in sides[1]):
+        if len(sides) != 2 or not has_words(sides[1]):
             raise StudioError(f"{where} must look like SQL = sequel, and is {line[:60]!r}.")
         if max(map(len, sides)) > _MAX_CHARACTERS:
             raise StudioError(f"{where} has over {_MAX_CHARACTERS} characters on one side.")

@@ -1,14 +1,13 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from app import build_page
-from components.live import Channels
-from components.server import launch, private_cache
-from components.task import Task
+import app
+from components.access import Access
 from studio import Library
 from studio.examples import EXAMPLE_VOICES
 from studio.paths import data_folder
@@ -90,13 +89,11 @@ def _served_here(mini, tmp_path_factory):
     (home / "cache").symlink_to(data_folder() / "cache")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GRADIO_TEMP_DIR", "")  # so that it is put back
-        takes, live, loading = private_cache(home), Channels(), Task(lambda _: None)
-        loading.run()
-        with pytest.MonkeyPatch.context() as building:
-            building.setenv("ONSET_HOME", str(home))
-            blocks = build_page(mini, loading, takes, live)
-        yield launch(blocks, free_port(), takes, [live.route]), home
-        blocks.close(verbose=False)
+        with ExitStack() as stack:
+            with pytest.MonkeyPatch.context() as building:
+                building.setenv("ONSET_HOME", str(home))
+                (url,) = stack.enter_context(app.serving(mini, Access(port=free_port())))
+            yield url, home
 
 
 @pytest.fixture

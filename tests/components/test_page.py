@@ -1,10 +1,7 @@
-import http.client
 import json
 import os
-from urllib.parse import urlsplit
 
 import numpy as np
-import psutil
 import pytest
 import soundfile
 from playwright.sync_api import expect
@@ -160,19 +157,6 @@ def test_the_microphone_records_a_reference(page):
     expect(reference).to_contain_text("Closing pause")
     speak(page, "Recorded just now.")
     expect(page.locator(".summary")).not_to_contain_text("example-woman")
-
-
-def test_it_listens_on_loopback_only_and_under_its_own_names(server):
-    sockets = psutil.Process(server.pid).net_connections()
-    assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
-
-    def get(path, host):
-        connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
-        connection.request("GET", path, headers={"Host": host})
-        return connection.getresponse()
-
-    assert json.load(get("/config", "localhost"))["analytics_enabled"] is False
-    assert get("/config", "elsewhere.example").status == 400
 
 
 def test_it_opens_while_a_model_downloads_and_says_what_that_model_ignores(

@@ -1,6 +1,7 @@
 import resource
 from dataclasses import replace
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -66,7 +67,7 @@ def test_each_voice_is_brought_to_the_loudness_without_clipping(read, tmp_path, 
     for stretch in (audio, audio[starts[1] : starts[3]]):
         assert Meter(24_000).integrated_loudness(stretch) == pytest.approx(loudness, abs=1)
     assert np.abs(audio).max() < 0.9
-    assert soundfile.SoundFile(tmp_path / "a.flac").comment.startswith("Synthetic")
+    assert av.open(tmp_path / "a.flac").metadata["comment"].startswith("Synthetic")
 
 
 def test_captions_have_the_written_words_at_the_times_of_their_sound(read, tmp_path):

@@ -7,7 +7,7 @@ import soxr
 from piper import PiperVoice
 
 from studio.audio import SAMPLE_RATE, samples_in
-from studio.audio.files import encode_audio
+from studio.audio.encoding import encode_audio
 from studio.examples import EXAMPLE_VOICES
 from studio.train.mini.narrator import piper_files
 

@@ -1,4 +1,4 @@
-"""Slow work on a thread of its own, which the page watches and can stop."""
+"""Slow work on a thread of its own, which a visitor or a caller watches and can stop."""
 
 from __future__ import annotations
 
@@ -7,15 +7,18 @@ import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from studio.errors import CancelledError, StudioError
+from studio.errors import BusyError, CancelledError, FaultError, StudioError
 
 T = TypeVar("T")
+MOST_TASKS = 64  # speaking or waiting their turn, from the page and the API together
 
 
 class Task(threading.Thread, Generic[T]):
-    def __init__(self, work: Callable[[Task[T]], T]) -> None:
+    def __init__(
+        self, work: Callable[[Task[T]], T], on_finish: Callable[[], object] = object
+    ) -> None:
         super().__init__(daemon=True)
-        self._work = work
+        self._work, self._on_finish = work, on_finish
         self.step = "Starting"
         self.share: float | None = None
         self.interim: list[dict[Any, Any]] = []  # changes to the page, ahead of the result
@@ -36,6 +39,15 @@ class Task(threading.Thread, Generic[T]):
             changes |= self.interim.pop(0)
         return changes
 
+    def start(self) -> None:
+        if len(running_tasks()) < MOST_TASKS:
+            super().start()
+        else:
+            self.error = BusyError(
+                f"The studio is busy with {MOST_TASKS} jobs, which is its limit; try again shortly."
+            )
+            self._finish()
+
     def run(self) -> None:
         try:
             self.result = self._work(self)
@@ -43,16 +55,23 @@ class Task(threading.Thread, Generic[T]):
             self.error = type(error)(*error.args)  # its traceback would keep a model in memory
         except Exception as error:
             logging.getLogger(__name__).exception("A task failed")
-            self.error = StudioError(f"Something unexpected went wrong: {error}")
+            self.error = FaultError(f"Something unexpected went wrong: {error}")
         finally:
-            self.finished.set()
+            self._finish()
+
+    def _finish(self) -> None:
+        del self._work  # which may hold this task, and with it audio, until the next collection
+        self.finished.set()
+        self._on_finish()
+
+
+def running_tasks() -> list[Task[Any]]:
+    return [t for t in threading.enumerate() if isinstance(t, Task) and not t.finished.is_set()]
 
 
 def stop_all_tasks() -> None:
     """Python aborts if it exits while another thread is inside torch."""
-    tasks: list[Task[Any]] = [
-        thread for thread in threading.enumerate() if isinstance(thread, Task)
-    ]
+    tasks = running_tasks()
     for task in tasks:
         task.cancel.set()
     for task in tasks:

@@ -1,0 +1,84 @@
+"""Where the studio listens, and what it then asks of those who come."""
+
+from __future__ import annotations
+
+import ipaddress
+import secrets
+import socket
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import psutil
+
+from studio.errors import StudioError
+
+LOOPBACK = "127.0.0.1"
+SHORTEST_PASSWORD = 8
+_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that can be misread
+
+
+@dataclass
+class Access:
+    """If anyone beyond this machine can reach it, it has a password."""
+
+    host: str = LOOPBACK
+    port: int | None = None
+    password: str | None = field(default=None, repr=False)
+    share: bool = False
+    public_name: str | None = None  # under which a proxy or a tunnel passes it on
+
+    def __post_init__(self) -> None:
+        self.host = self.host.strip("[]").lower()
+        self.generated = self.password is None and bool(self.is_open or self.public_name)
+        if self.generated:
+            groups = ("".join(secrets.choice(_LETTERS) for _ in range(4)) for _ in range(4))
+            self.password = "-".join(groups)
+        if not self.host:
+            raise StudioError("--host needs an address, such as 0.0.0.0.")
+        if self.public_name is not None:
+            self.public_name = hostname(self.public_name)
+        password = self.password
+        if password is None:
+            return
+        if len(password) < SHORTEST_PASSWORD:
+            raise StudioError(f"The password must have at least {SHORTEST_PASSWORD} characters.")
+        # It is also the API's key, and no other characters survive in an HTTP header.
+        if not (password.isascii() and password.isprintable()) or password != password.strip():
+            raise StudioError("The password must be plain ASCII, with no space at either end.")
+
+    @property
+    def is_open(self) -> bool:
+        return self.share or not is_loopback(self.host)
+
+    def answers_to(self, name: str) -> bool:
+        """Another site could otherwise point its own name at this machine, and read the page."""
+        return self.is_open or is_loopback(name) or name == self.public_name
+
+    def other_urls(self, port: int) -> list[str]:
+        """Where colleagues can find it, if it listens on every network."""
+        everywhere = {"0.0.0.0": socket.AF_INET, "::": socket.AF_INET6}.get(self.host)
+        found = (one for card in psutil.net_if_addrs().values() for one in card)
+        addresses = (one.address for one in found if one.family == everywhere)
+        return [url_at(a, port) for a in addresses if not is_loopback(a) and "%" not in a]
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def hostname(address: str) -> str:
+    """Of a URL or a Host header. Empty if it has none."""
+    with suppress(ValueError):
+        return urlsplit(address if "//" in address else f"//{address}").hostname or ""
+    return ""
+
+
+def bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
+def url_at(host: str, port: int) -> str:
+    return f"http://{bracketed(host)}:{port}/"

@@ -1,0 +1,46 @@
+"""Failures in OpenAI's shape, with the status that tells its clients whether to try again."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from starlette.responses import Response
+
+from studio.errors import BusyError, CheckpointError, FaultError, StudioError
+
+_STATUSES = {BusyError: 429, CheckpointError: 503, FaultError: 500}  # the narrowest first
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+
+
+class RefusalError(StudioError):
+    """`param` is the field of the request that is at fault."""
+
+    def __init__(
+        self, message: str, status: int = 400, param: str | None = None, code: str | None = None
+    ) -> None:
+        super().__init__(message, status, param, code)
+        self.status, self.param, self.code = status, param, code
+
+    def __str__(self) -> str:
+        return self.args[0]
+
+
+def error_json(error: StudioError) -> dict[str, Any]:
+    refusal = _as_refusal(error)
+    usual = "server_error" if refusal.status >= 500 else "invalid_request_error"
+    kind = _TYPES.get(refusal.status, usual)
+    return {"message": str(error), "type": kind, "param": refusal.param, "code": refusal.code}
+
+
+def error_response(error: StudioError) -> Response:
+    status = _as_refusal(error).status
+    headers = {429: {"Retry-After": "2"}, 401: {"WWW-Authenticate": "Bearer"}}.get(status)
+    return Response(json.dumps({"error": error_json(error)}), status, headers, "application/json")
+
+
+def _as_refusal(error: StudioError) -> RefusalError:
+    if isinstance(error, RefusalError):
+        return error
+    statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return RefusalError(str(error), next(statuses, 400))

@@ -1,0 +1,80 @@
+"""Everything under /v1."""
+
+from __future__ import annotations
+
+import json
+from functools import partial
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route, WebSocketRoute
+
+from studio.api.bodies import MAX_BODY_BYTES, Speech, parse, read_body
+from studio.api.errors import RefusalError, error_response
+from studio.api.report import Json
+from studio.api.speaker import Speaker
+from studio.api.speech import SpeechResponse, is_streamed
+from studio.api.websocket import converse
+from studio.core import Studio
+from studio.errors import StudioError
+from studio.library.voices import Voices
+from studio.request import MAX_SCRIPT_CHARACTERS, check_text
+
+API_PATH = "/v1"
+
+
+def api(studio: Studio, voices: Voices) -> Mount:
+    speaker = Speaker(studio, voices)
+    offer = speaker.offer
+
+    async def speech(request: Request) -> Response:
+        body = parse(Speech, await read_body(request, MAX_BODY_BYTES))
+        try:
+            check_text(body.input, "The input", MAX_SCRIPT_CHARACTERS)
+        except StudioError as error:
+            raise RefusalError(str(error), param="input") from None
+        offer.model_named(body.model)  # refused at once, even when the studio is busy
+        return SpeechResponse(speaker, body, is_streamed(body, request.headers))
+
+    async def report(request: Request) -> Response:
+        return _json(speaker.reports.get(request.path_params["id"]).as_json())
+
+    async def models(_: Request) -> Response:
+        return _json({"object": "list", "data": [_model(name) for name in offer.models()]})
+
+    async def model(request: Request) -> Response:
+        offer.model_named(request.path_params["id"])
+        return _json(_model(request.path_params["id"]))
+
+    def list_voices(request: Request) -> Response:  # it may block, so it gets a thread
+        kinds = offer.voices(offer.model_named(request.query_params.get("model", "")))
+        return _json({"voices": [{"id": n, "name": n, "kind": kind} for n, kind in kinds.items()]})
+
+    routes = [
+        Route("/audio/speech", speech, methods=["POST"]),
+        WebSocketRoute("/audio/speech", partial(converse, speaker)),
+        Route("/audio/speech/{id}", report),
+        Route("/audio/voices", list_voices),
+        Route("/models", models),
+        Route("/models/{id:path}", model),
+    ]
+    handlers = dict.fromkeys([StudioError, HTTPException], _refuse)
+    return Mount(API_PATH, Starlette(routes=routes, exception_handlers=handlers))
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        words = f"This studio has no {request.method} {request.url.path[:100]}."
+        error = RefusalError(words, error.status_code)
+    assert isinstance(error, StudioError)
+    return error_response(error)
+
+
+def _model(name: str) -> Json:
+    return {"id": name, "object": "model", "created": 0, "owned_by": "onset-studio"}
+
+
+def _json(content: Json) -> Response:
+    return Response(json.dumps(content), media_type="application/json")

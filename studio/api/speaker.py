@@ -1,0 +1,44 @@
+"""From a caller's request to encoded speech, whichever way it is delivered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from studio.api.bodies import Speech
+from studio.api.offer import Offer
+from studio.api.report import Json, Report, Reports
+from studio.audio import SAMPLE_RATE
+from studio.audio.encoding import ENCODINGS, Encoder
+from studio.audio.tempo import Tempo
+from studio.core import Studio
+from studio.library.voices import Voices
+from studio.progress import Progress
+from studio.reading.narration import Listener, Narration
+
+
+class Speaker:
+    def __init__(self, studio: Studio, voices: Voices) -> None:
+        self._studio, self.offer, self.reports = studio, Offer(studio, voices), Reports()
+
+    @contextmanager
+    def narrating(
+        self,
+        body: Speech,
+        report: Report,
+        to: BinaryIO | Callable[[bytes], object],
+        progress: Progress,
+        on_part: Callable[[Json], None] = lambda _: None,
+    ) -> Iterator[Narration]:
+        """A stream is given nothing before its first sound, so an error can still be its answer."""
+        like, report.notes = self.offer.request(body)
+        self._studio.check([like])
+        report.model = self._studio.describe(like.model, like.voice_kind)[0]
+        with Encoder(to, ENCODINGS[body.response_format.upper()]) as encoder:
+            tempo = Tempo(body.speed, encoder.add)
+            listener = Listener(tempo.add, lambda *part: on_part(report.add(*part)), report.note)
+            with Narration(self._studio, like, listener, progress) as narration:
+                yield narration
+            tempo.finish()
+        report.seconds, report.status = round(encoder.samples / SAMPLE_RATE, 3), "done"

@@ -1,0 +1,122 @@
+"""Writing audio: as a file, or as a stream whose bytes leave as the samples come."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, BinaryIO
+
+import av
+import numpy as np
+
+from studio.audio import SAMPLE_RATE, Samples
+from studio.errors import StudioError
+from studio.paths import replacing_or_explaining
+
+SYNTHETIC_TAG = "Synthetic speech (AI voice)"
+FORMATS = {".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3"}  # of saved files
+
+
+@dataclass(frozen=True)
+class Encoding:
+    container: str
+    codec: str
+    media_type: str
+    bit_rate: int = 0
+
+
+ENCODINGS = {
+    "MP3": Encoding("mp3", "libmp3lame", "audio/mpeg", 96_000),
+    "OPUS": Encoding("ogg", "libopus", "audio/ogg", 64_000),
+    "AAC": Encoding("adts", "aac", "audio/aac", 80_000),
+    "FLAC": Encoding("flac", "flac", "audio/flac"),
+    "WAV": Encoding("wav", "pcm_s16le", "audio/wav"),
+    "PCM": Encoding("s16le", "pcm_s16le", "audio/pcm"),
+}
+_EXACT = Encoding("wav", "pcm_f32le", "audio/wav")
+_BLOCK_SAMPLES = 10 * SAMPLE_RATE
+_PAGE_MICROSECONDS = "80000"  # Ogg would hold a second back
+
+
+class Encoder:
+    """A context manager. 16-bit where the format has a depth, and never normalised."""
+
+    def __init__(
+        self, to: BinaryIO | Callable[[bytes], object], encoding: Encoding, synthetic: bool = True
+    ) -> None:
+        """`to` is a file, or else takes each piece of a stream, whose header has no length."""
+        self._to, self._unsent, self.samples = to, bytearray(), 0
+        options = {"fflags": "+bitexact"}
+        if callable(to):
+            options |= {"flush_packets": "1", "page_duration": _PAGE_MICROSECONDS}
+            # Many players of streamed WAV skip 44 bytes, and would play a tag as a click.
+            synthetic = synthetic and encoding.container != "wav"
+        target = SimpleNamespace(write=self._unsent.extend) if callable(to) else to
+        self._container = av.open(target, "w", encoding.container, container_options=options)
+        if synthetic:
+            self._container.metadata["comment"] = SYNTHETIC_TAG
+        stream: Any = self._container.add_stream(encoding.codec, SAMPLE_RATE, layout="mono")
+        self._stream, stream.bit_rate = stream, encoding.bit_rate
+        self._container.start_encoding()
+
+    def add(self, audio: Samples) -> None:
+        for first in range(0, len(audio), _BLOCK_SAMPLES):
+            block = audio[first : first + _BLOCK_SAMPLES]
+            self._container.mux(self._stream.encode(as_frame(block, self.samples)))
+            self.samples += len(block)
+            self._send()
+
+    def __enter__(self) -> Encoder:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure:
+            with suppress(OSError, av.FFmpegError):
+                self._container.close()
+            return
+        self._container.mux(self._stream.encode())
+        self._container.close()
+        self._send()
+
+    def _send(self) -> None:
+        if callable(self._to) and self._unsent:
+            self._to(bytes(self._unsent))
+            self._unsent.clear()
+
+
+def as_frame(audio: Samples, first_sample: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(audio, np.float32)[None], "flt", "mono")
+    frame.sample_rate, frame.pts = SAMPLE_RATE, first_sample
+    return frame
+
+
+def audio_format(file: Path) -> str:
+    if file.suffix.lower() not in FORMATS:
+        raise StudioError(f"The name {file.name!r} must end in {', '.join(FORMATS)}.")
+    return FORMATS[file.suffix.lower()]
+
+
+def encode_audio(audio: Samples, file_format: str, synthetic: bool = True) -> bytes:
+    return _write(io.BytesIO(), [audio], ENCODINGS[file_format], synthetic).getvalue()
+
+
+def encode_exactly(audio: Samples, synthetic: bool) -> bytes:
+    """A WAV file that reads back as the very same samples."""
+    return _write(io.BytesIO(), [audio], _EXACT, synthetic).getvalue()
+
+
+def write_blocks(file: Path, blocks: Iterable[Samples]) -> None:
+    """Synthetic speech of any length, a block at a time."""
+    with replacing_or_explaining(file) as stream:
+        _write(stream, blocks, ENCODINGS[audio_format(file)], synthetic=True)
+
+
+def _write(file: Any, blocks: Iterable[Samples], encoding: Encoding, synthetic: bool) -> Any:
+    with Encoder(file, encoding, synthetic) as encoder:
+        for block in blocks:
+            encoder.add(block)
+    return file

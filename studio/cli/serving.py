@@ -1,0 +1,73 @@
+"""`onset` by itself: the page and the API."""
+
+from __future__ import annotations
+
+import signal
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from studio.cli import options
+from studio.errors import StudioError
+
+_DAY_SECONDS = 24 * 60 * 60
+
+
+def page(
+    context: typer.Context,
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="By default 7860, or the next free one.")
+    ] = None,
+    model: options.Model = None,
+    precision: options.Precision = None,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in, with a password.")
+    ] = "127.0.0.1",
+    share: Annotated[
+        bool, Option("--share", help="Get a public link through Gradio's relay, with a password.")
+    ] = False,
+    public_name: Annotated[
+        str | None, Option(metavar="NAME", help="Its name behind your own proxy, with a password.")
+    ] = None,
+    password: Annotated[
+        str | None,
+        Option(envvar="ONSET_PASSWORD", help="Also the API key. Made up if one is needed."),
+    ] = None,
+    guest: Annotated[
+        list[str] | None,
+        Option(metavar="VOICE", help="Serve only a guest page, with this voice. Can be repeated."),
+    ] = None,
+    guest_line: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="What each voice reads. Can be repeated.")
+    ] = None,
+) -> None:
+    """Onset Studio, for voice work with Qwen3-TTS. With no command, starts the page and the API."""
+    if command := context.invoked_subcommand:
+        sources = map(context.get_parameter_source, context.params)
+        if any(source and source.name == "COMMANDLINE" for source in sources):
+            raise StudioError(f"Put the options after the command: onset {command} ...")
+        return
+    if guest_line and not guest:
+        raise StudioError("--guest-line needs a --guest voice.")
+
+    from components.access import Access
+
+    access = Access(host, port, password, share, public_name)
+
+    from app import serving, serving_guests
+    from studio.core import Studio
+    from studio.showcase import USUAL_LINES
+
+    studio, lines = Studio(model, precision), guest_line or USUAL_LINES
+    server = serving_guests(studio, access, guest, lines) if guest else serving(studio, access)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
+    with suppress(KeyboardInterrupt), server as (own, *others):
+        told = [f"Onset Studio is at {own}" + " for guests only" * bool(guest)]
+        told += [f"Others can reach it at {url}" for url in others]
+        told += [f"Its password is {access.password}"] * access.generated
+        print(*told, sep="\n", flush=True)
+        while True:
+            time.sleep(_DAY_SECONDS)
