@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from openai import OpenAI
 
+from benchmarks.load import free_port
 from components.access import Access
 from components.server import blank_page, launched
 from studio import Library
 from studio.api.routes import api
 from studio.audio.files import decode_audio
 from studio.task import running_tasks
-from tests.components.browser import free_port
 
 LINE = "Please close the window before you leave."
 

@@ -2,22 +2,25 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from benchmarks.load import free_port
+from studio.paths import data_folder
 from tests.conftest import ROOT
 
 CHROMIUM = os.environ.get("ONSET_CHROMIUM") or shutil.which("chromium")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--mute-audio"]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+def home_with_cache(tmp_path_factory):
+    """A new data folder, but for the silence ids, which take a while to find."""
+    home = tmp_path_factory.mktemp("home")
+    shutil.copytree(data_folder() / "cache", home / "cache")
+    return home
 
 
 @contextmanager
@@ -33,7 +36,7 @@ def serving(environment, *options):
             yield process
         finally:
             process.terminate()
-            process.communicate(timeout=60)
+            process.said = process.communicate(timeout=60)[0]
 
 
 def button(page, name):

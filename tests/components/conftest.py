@@ -1,5 +1,4 @@
 import os
-import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -7,11 +6,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import app
+from benchmarks.load import free_port
 from components.access import Access
 from studio import Library
 from studio.examples import EXAMPLE_VOICES
-from studio.paths import data_folder
-from tests.components.browser import CHROMIUM, FLAGS, free_port, serving
+from tests.components.browser import CHROMIUM, FLAGS, home_with_cache, serving
 from tests.conftest import needs
 from tests.local_hub import local_hub
 
@@ -52,8 +51,7 @@ def visit(browser):
 @pytest.fixture(scope="session")
 def server(cache_with_mimi, tmp_path_factory):
     """A newcomer's studio, on a network that refuses the released weights."""
-    home = tmp_path_factory.mktemp("served")
-    shutil.copytree(data_folder() / "cache", home / "cache")  # the silence ids take a while
+    home = home_with_cache(tmp_path_factory)
     with (
         local_hub({}, cache_with_mimi) as hub,
         serving(hub.environment | {"ONSET_HOME": str(home)}) as process,
@@ -85,8 +83,7 @@ def screenshot():
 
 @pytest.fixture(scope="session")
 def _served_here(mini, tmp_path_factory):
-    home = tmp_path_factory.mktemp("here")
-    (home / "cache").symlink_to(data_folder() / "cache")
+    home = home_with_cache(tmp_path_factory)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GRADIO_TEMP_DIR", "")  # so that it is put back
         with ExitStack() as stack:

@@ -6,10 +6,11 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
+from benchmarks.load import free_port
 from benchmarks.scoring import transcribe, word_error_rate
 from studio.audio.files import read_audio
 from studio.examples import EXAMPLE_VOICES
-from tests.components.browser import button, choose, download, free_port, serving, speak, upload
+from tests.components.browser import button, choose, download, serving, speak, upload
 from tests.local_hub import local_hub
 
 MAN = EXAMPLE_VOICES[1]
