@@ -17,7 +17,7 @@ from studio.errors import StudioError
 MAX_UPLOAD_BYTES = 1_000_000_000  # of the files that are sent together
 _MAX_EVENT_BYTES = 8_000_000  # the longest script and pronunciation list, escaped
 _FILE, _UPLOAD = "/gradio_api/file=", "/gradio_api/upload"
-_EVENT = re.compile(r"/gradio_api/(queue/join|cancel|reset)")
+_EVENT = re.compile(r"/gradio_api/(queue/join|run/predict|cancel|reset)")
 _PLAIN = re.compile(
     r"/(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte|live|v1)/.*"
     r"|gradio_api/(info|app_id|startup-events|queue/data|upload_progress|heartbeat/\w+))"

@@ -179,6 +179,11 @@ def has_words(text: str) -> bool:
     return any(character.isalnum() for character in text)
 
 
+def is_unicode(text: str) -> bool:
+    """JSON and file names can both hold halves of characters, which nothing can encode."""
+    return not re.search("[\ud800-\udfff]", text)
+
+
 def check_text(text: str, name: str, limit: int = MAX_TEXT_CHARACTERS) -> None:
     if len(text) > limit:
         raise StudioError(f"{name} has {len(text):,} characters, and the limit is {limit:,}.")
@@ -186,7 +191,7 @@ def check_text(text: str, name: str, limit: int = MAX_TEXT_CHARACTERS) -> None:
         raise StudioError(f"{name} is empty.")
     if not has_words(text):
         raise StudioError(f"{name} has no letters or digits.")
-    if re.search("[\ud800-\udfff]", text):
+    if not is_unicode(text):
         raise StudioError(f"{name} holds bytes that are not valid Unicode.")
 
 

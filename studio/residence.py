@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -125,7 +126,9 @@ class Residence:
         self._engines = self._engines[: _MODELS_KEPT - 1]
         if self._free_bytes() < needed + _HEADROOM_BYTES:
             self._engines, self._whisper = (), None
-        free = self._free_bytes() + psutil.swap_memory().free
+        free = self._free_bytes()
+        with suppress(RuntimeError):  # Windows with its performance counters off
+            free += psutil.swap_memory().free
         # Main memory is promised before it is used, so running out kills a process with no error.
         if self.device.type != "cuda" and needed > free:
             raise MemoryLackError(

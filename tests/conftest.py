@@ -24,6 +24,7 @@ pytest.register_assert_rewrite("tests.parity.comparing")
 
 def pytest_addoption(parser):
     parser.addoption("--record-official", action="store_true", help="rewrite parity's answers")
+    parser.addoption("--install", action="store_true", help="also install it, as a user would")
     parser.addoption("--full-size", action="store_true", help="also run 0.6B and 1.7B shapes")
 
 

@@ -1,9 +1,11 @@
 """Whatever our parsers are given, they answer with a result or with a sentence for the user."""
 
 import json
+import math
 import os
 import zipfile
 from contextlib import suppress
+from dataclasses import fields
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -20,6 +22,7 @@ from studio.inspection import inspect_trace
 from studio.postprocess.config import RuleConfig
 from studio.reading.plan import lay_out, preview
 from studio.sweep.prompts import read_prompts
+from studio.take import Draw, Frame
 from studio.text.chunks import finished_sentences, spoken_text
 from studio.text.pronunciations import parse_pronunciations, pronouncer
 
@@ -36,7 +39,10 @@ MARKS = [
     *("the ", "word ", "你好", "안녕", "1999", " million", "text", "reference", "](", "9" * 40),
 ]
 texts = st.lists(st.sampled_from(MARKS) | st.text(max_size=3), max_size=30).map("".join)
-scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.just(10**400) | texts
+awkward = st.sampled_from(
+    [10**400, 1e308, math.nan, math.inf, -1, 0, 0.5, "a\ud800", "<a>", [], {}]
+)
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | texts
 values = st.recursive(
     scalars, lambda v: st.lists(v, max_size=3) | st.dictionaries(texts, v, max_size=2)
 )
@@ -48,9 +54,9 @@ def damaged(draw, record):
     record = json.loads(json.dumps(record))
     for name in draw(st.lists(st.sampled_from(sorted(record)), min_size=1, max_size=2)):
         holder, key = record, name
-        while isinstance(holder[key], list) and holder[key] and draw(st.booleans()):
+        while isinstance(holder[key], list) and holder[key] and draw(st.integers(0, 3)):
             holder, key = holder[key], draw(st.integers(0, len(holder[key]) - 1))
-        holder[key] = draw(values)
+        holder[key] = draw(awkward if draw(st.booleans()) else values)
     return json.dumps(record)
 
 
@@ -106,8 +112,12 @@ def test_prompt_files(tmp_path, text, suffix, encoding):
         assert all(prompt.text.strip() for prompt in read_prompts(file))
 
 
+STORED = json.loads(STORED_TAKES[0].trace.read_bytes())
+READ = ["text", "frame_ms", "ended", "silent", *(f.name for f in (*fields(Frame), *fields(Draw)))]
+
+
 @fuzzed
-@given(damaged(json.loads(STORED_TAKES[0].trace.read_bytes())))
+@given(damaged({name: STORED[name] for name in READ}))
 def test_a_trace_that_is_read_can_be_judged_and_drawn(line):
     try:
         seen = inspect_trace("trace", line, RuleConfig())

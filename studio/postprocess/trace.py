@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import StudioError
-from studio.request import MAX_SCRIPT_CHARACTERS, has_words
+from studio.request import MAX_SCRIPT_CHARACTERS, has_words, is_unicode
 from studio.text.files import read_text
 
 MAX_FILE_BYTES = 1_000_000_000
@@ -112,5 +112,6 @@ def _is_chance(value: Any) -> bool:
 
 
 def _is_text(value: Any) -> bool:
-    is_short = isinstance(value, str) and len(value) <= MAX_SCRIPT_CHARACTERS
-    return is_short and (not value or has_words(value))
+    if not isinstance(value, str) or len(value) > MAX_SCRIPT_CHARACTERS:
+        return False
+    return not value or (has_words(value) and is_unicode(value))

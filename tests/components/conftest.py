@@ -32,7 +32,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a page, which must raise no script error and ask nothing of any other server."""
+    """Opens a page, which must raise no error, meet no closed route and ask no other server."""
     context, faults = browser.new_context(viewport={"width": 1440, "height": 1000}), []
 
     def open_page(url):
@@ -40,6 +40,7 @@ def visit(browser):
         page.on("pageerror", lambda error: faults.append(error))
         own = (url, "blob:", "data:")
         page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
+        page.on("response", lambda r: r.status == 404 and faults.append(r.url))
         page.goto(url)
         return page
 

@@ -208,7 +208,8 @@ def test_no_route_serves_another_file_or_fetches_a_url(server, visitor, elsewher
         assert refusal["error"]["message"] == "This studio serves its own files only."
         file = {"path": str(name).replace("%2e", "."), "meta": {"_type": "gradio.FileData"}}
         event = {"data": [[file]], "fn_index": 0, "session_hash": "a"}
-        assert visitor.post("gradio_api/queue/join", json=event).status_code == 403
+        for route in ("queue/join", "run/predict"):
+            assert visitor.post(f"gradio_api/{route}", json=event).status_code == 403
     for path in (f"file/{uploaded}", f"proxy={elsewhere.url}", "deep_link", "call/a", "run/a"):
         assert "no such page" in visitor.post(f"gradio_api/{path}").text
     assert elsewhere.calls == []

@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from benchmarks.gpu import codes_of, job, speak
 from studio import Sampling, TextFeed
 from studio.engine import runner, speedups
 from studio.engine.batch import Batch
+from studio.engine.loop import FrameLoop
 from studio.gpu import graphs
 from studio.model.operations import PLAIN
 from studio.postprocess.config import RuleConfig
@@ -80,3 +82,22 @@ def test_a_replay_that_differs_means_running_eagerly_and_saying_so(eager, monkey
     assert (engine.runner.graphed, engine.codec.graphs) == (False, None)
     assert caplog.text.count("Running without CUDA graphs") == 2
     assert len(speak(engine, [job(frames=3)])[0].frames) == 3
+
+
+def test_a_lack_of_memory_rewinds_the_frame_that_was_launched_ahead(eager, monkeypatch):
+    engine, jobs = sped_up(eager), [job(frames=12), job(frames=12, seed=5)]
+    batch, next_frame, calls = Batch(engine), FrameLoop.next_frame, count()
+
+    def failing_once(loop):
+        drawn = next_frame(loop)
+        if next(calls) == 5:
+            raise MemoryError
+        return drawn
+
+    monkeypatch.setattr(FrameLoop, "next_frame", failing_once)
+    older, newer = (batch.add([one], RuleConfig())[0] for one in jobs)
+    last = {}
+    while len(batch):
+        last |= dict(batch.step())
+    assert "not enough memory" in str(last[newer])
+    np.testing.assert_array_equal(codes_of(last[older].take), codes_of(speak(eager, jobs[:1])[0]))
