@@ -38,6 +38,8 @@ class Access:
             raise StudioError("--host needs an address, such as 0.0.0.0.")
         if self.public_name is not None:
             self.public_name = hostname(self.public_name)
+            if not self.public_name:
+                raise StudioError("--public-name needs a name, such as studio.example.org.")
         password = self.password
         if password is None:
             return

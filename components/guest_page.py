@@ -18,6 +18,7 @@ from studio.errors import CancelledError, StudioError
 from studio.library.voice_file import SavedVoice
 from studio.progress import Progress
 from studio.reading.narration import Listener, Narration
+from studio.reading.parts import TRIES
 from studio.reading.plan import lay_out
 from studio.reading.script import Script
 from studio.request import Request, check_text
@@ -85,16 +86,22 @@ class GuestPage:
         return {self._takes: render("guest.takes", history=history)}
 
     def _say(self, voice: SavedVoice, text: str, progress: Progress) -> _Said:
-        audio, takes = list[Samples](), list[Take]()
-        listener = Listener(audio.append, lambda take, _: takes.append(take))
         try:
-            like = Request(text, voice.clone(), model=self._studio.model_for("clone"))
-            with Narration(self._studio, like, listener, progress) as narration:
-                narration.say_whole(text)
+            for _ in range(TRIES):
+                audio, suspect = self._speak(voice, text, progress)
+                if not suspect:
+                    break
         except CancelledError:
             raise
-        except StudioError as error:  # it may name a file, or quote the voice's recording
+        except Exception as error:  # it may name a file, or quote the voice's recording
             logging.getLogger(__name__).error(f"{voice.name} could not speak: {error}")
             raise StudioError(_FAILED) from None
-        suspect = any(take.judgement.suspect for take in takes)
-        return _Said(voice.name, text, as_data_url(np.concatenate(audio)), suspect)
+        return _Said(voice.name, text, as_data_url(audio), suspect)
+
+    def _speak(self, voice: SavedVoice, text: str, progress: Progress) -> tuple[Samples, bool]:
+        audio, takes = list[Samples](), list[Take]()
+        listener = Listener(audio.append, lambda take, _: takes.append(take))
+        like = Request(text, voice.clone(), model=self._studio.model_for("clone"))
+        with Narration(self._studio, like, listener, progress) as narration:
+            narration.say_whole(text)
+        return np.concatenate(audio), any(take.judgement.suspect for take in takes)

@@ -33,7 +33,7 @@ def local_hub(repositories, cache):
         def do_GET(self):
             if content := self.do_HEAD():
                 hub.downloads.append(self.file)
-                hub.commit = "b" * 40  # the repository moves on in mid-download
+                hub.commit = f"{len(hub.downloads):040}"  # the repository moves on in mid-download
                 self.wfile.write(content[:-1])
                 if self.file.endswith("safetensors"):
                     hub.flowing.wait(60)

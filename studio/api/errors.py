@@ -7,9 +7,10 @@ from typing import Any
 
 from starlette.responses import Response
 
-from studio.errors import BusyError, CheckpointError, FaultError, StudioError
+from studio.errors import BusyError, CancelledError, CheckpointError, FaultError, StudioError
 
-_STATUSES = {BusyError: 429, CheckpointError: 503, FaultError: 500}  # the narrowest first
+# The narrowest first. A client that is still there to be told was cancelled by a shutdown.
+_STATUSES = {BusyError: 429, CancelledError: 503, CheckpointError: 503, FaultError: 500}
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 

@@ -68,8 +68,6 @@ class Offer:
             notes.append("A cloned voice cannot follow instructions, so they were ignored.")
         if body.model_extra:
             notes.append(f"These fields are unknown, and were ignored: {listed(body.model_extra)}")
-        if fallback := self._studio.fallback_note(model, voice.kind):
-            notes.append(fallback)
         return request, notes
 
     def _voice(self, name: str, instructions: str, model: str | None) -> Voice:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import BinaryIO
 
 from studio.api.bodies import Speech
@@ -33,8 +34,9 @@ class Speaker:
     ) -> Iterator[Narration]:
         """A stream is given nothing before its first sound, so an error can still be its answer."""
         like, report.notes = self.offer.request(body)
-        self._studio.check([like])
-        report.model = self._studio.describe(like.model, like.voice_kind)[0]
+        report.model = self._studio.prepare([replace(like, preprocess=False)], progress)[0].name
+        if fallback := self._studio.fallback_note(like.model, like.voice_kind):
+            report.note(fallback)
         with Encoder(to, ENCODINGS[body.response_format.upper()]) as encoder:
             tempo = Tempo(body.speed, encoder.add)
             listener = Listener(tempo.add, lambda *part: on_part(report.add(*part)), report.note)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from base64 import b64encode
 from collections.abc import Mapping
 from tempfile import SpooledTemporaryFile
@@ -50,10 +51,13 @@ class SpeechResponse(Response):
             self._report.fail(error)
             if not self._started:
                 await error_response(error)(scope, receive, send)
-            elif self._events and not isinstance(error, CancelledError):
+            elif isinstance(error, CancelledError):
+                return
+            elif self._events:
                 failure = _event({"type": "error", "error": self._report.error})
                 await send(_piece(failure, more=False))
-            # Audio is left unfinished, which the server turns into a broken connection.
+            else:  # left unfinished, which the server turns into a broken connection
+                logging.getLogger(__name__).error(f"A stream broke off: {error}")
         else:
             last = _event(self._report.last_event()) if self._events else b""
             await send(_piece(last, more=False))

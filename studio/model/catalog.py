@@ -19,17 +19,16 @@ from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.utils.tqdm import tqdm
 
 from studio.errors import CheckpointError, DownloadError, StudioError
-from studio.model.config import ModelConfig, read_config
+from studio.model.config import CONFIG_FILES, ModelConfig, read_config
 from studio.paths import ASSETS
 from studio.progress import Progress, ignore_progress
 
 MINI = "mini"
 RELEASED = ("0.6B-Base", "1.7B-Base", "0.6B-CustomVoice", "1.7B-CustomVoice", "1.7B-VoiceDesign")
 _RELEASED_PREFIX = "Qwen/Qwen3-TTS-12Hz-"
-_CONFIG_FILES = ("config.json", "generation_config.json")
-_MODEL_FILES = (*_CONFIG_FILES, "vocab.json", "merges.txt", "model.safetensors")
+_MODEL_FILES = (*CONFIG_FILES, "vocab.json", "merges.txt", "model.safetensors")
 _CODEC_FILES = ("config.json", "model.safetensors")
-_WHISPER_FILES = (*_CONFIG_FILES, "preprocessor_config.json", "tokenizer.json", "model.safetensors")
+_WHISPER_FILES = (*CONFIG_FILES, "preprocessor_config.json", "tokenizer.json", "model.safetensors")
 CODEC_FOLDER = "speech_tokenizer"
 _REVISION_PIECES, _PIECE_BYTES = 1024, 4096  # reading gigabytes would take seconds
 
@@ -87,7 +86,7 @@ def short_name(name: str) -> str:
 
 
 def fetch_config(name: str) -> ModelConfig:
-    return read_config(_folder(name, _CONFIG_FILES, ignore_progress))
+    return read_config(_folder(name, CONFIG_FILES, ignore_progress))
 
 
 def fetch_model(name: str, progress: Progress = ignore_progress) -> ModelFiles:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from studio.errors import CheckpointError
 from studio.request import MAX_TEXT_CHARACTERS, Sampling
 
 Json = Mapping[str, Any]
+CONFIG_FILES = ("config.json", "generation_config.json")
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,15 @@ def read_stack(config: Json) -> StackConfig:
 
 
 def read_config(folder: Path) -> ModelConfig:
+    """Parsed again only if its files have changed, since each request asks several times."""
+    contents = None
+    with suppress(OSError):  # parsing names the file
+        contents = tuple((folder / name).read_bytes() for name in CONFIG_FILES)
+    return _read_config(folder, contents)
+
+
+@lru_cache(16)
+def _read_config(folder: Path, _: object) -> ModelConfig:
     with reading(folder / "config.json") as config:
         model = _parse_config(config)
         _check_numbers(model)

@@ -1,5 +1,6 @@
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from studio.progress import ignore_progress
 from studio.sweep.folder import SweepFolder
 from studio.sweep.planning import Sweep, plan_sweep
 from studio.sweep.prompts import Prompt
+from studio.sweep.running import carry_on
 from studio.sweep.work import ItemWorker
 from tests.speech import WOMAN as SPEECH
 from tests.sweep.conftest import MAN, WOMAN, table
@@ -123,3 +125,13 @@ def test_named_scorers_are_used_or_else_the_report_says_so(sweep, tmp_path):
 def test_a_bad_sweep_is_refused_before_anything_is_written(sweep, tmp_path, options, complaint):
     assert complaint in sweep(*options)[0]
     assert not (tmp_path / "out").exists()
+
+
+def test_a_sweep_of_format_1_opens_whole(mini, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    stored, folder = table(tmp_path), SweepFolder(tmp_path)
+    assert (folder.missing(), folder.plan.labels) == ([], ["no mask", "2-frame mask"])
+    assert [folder.take(number).onset_ms for number in (0, 1)] == [500, 0]
+    (tmp_path / "takes.csv").unlink()
+    carry_on(mini, folder, ignore_progress)
+    assert table(tmp_path) == stored
