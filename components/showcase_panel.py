@@ -11,12 +11,11 @@ from components.markup import panel, render
 from components.served import ServedFiles, download
 from components.work import Work
 from studio.errors import StudioError
-from studio.request import Request
+from studio.request import BATCH_ROWS, Request
 from studio.showcase import USUAL_LINES, Exhibit, showcase_html
 from studio.task import Task
 
 _MOST_TAKES = 100
-_BATCH_ROWS = 12
 
 
 @dataclass
@@ -87,8 +86,8 @@ class ShowcasePanel:
             del spoken[key]
         missing, kept = [key for key in wanted if key not in spoken], Values()
         studio.check([wanted[key] for key in missing])
-        for first in range(0, len(missing), _BATCH_ROWS):
-            batch = missing[first : first + _BATCH_ROWS]
+        for first in range(0, len(missing), BATCH_ROWS):
+            batch = missing[first : first + BATCH_ROWS]
             takes = studio.speak_all([wanted[key] for key in batch], task.report)
             ids, told = self._work.keep(*takes)
             kept = kept if ids else told  # only a failure is worth a line here

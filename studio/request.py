@@ -23,6 +23,7 @@ MODES: tuple[Mode, ...] = get_args(Mode)
 MAX_TEXT_CHARACTERS = 5_000  # in one take
 MAX_SCRIPT_CHARACTERS = 200_000
 MAX_FRAMES = 30_000  # the talker was trained on 32,768 positions
+BATCH_ROWS = 12  # of one long job, which leaves room in the running batch for other callers
 DEFAULT_MASK_FRAMES = 2
 DEFAULT_CLOSING_PAUSE_MS = 150
 

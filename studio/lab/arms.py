@@ -12,7 +12,7 @@ import numpy as np
 from studio.errors import StudioError
 from studio.model.catalog import short_name
 from studio.progress import Progress, ignore_progress
-from studio.request import DEFAULT_MASK_FRAMES, Clone, Precision, Request
+from studio.request import BATCH_ROWS, DEFAULT_MASK_FRAMES, Clone, Precision, Request
 from studio.take import Take
 from studio.text.numbers import decimal, whole_number, whole_numbers
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from studio.core import Studio
 
 MOST_ARMS = 9  # one for each number key
-_BATCH_ROWS = 12
 
 
 @dataclass(frozen=True)
@@ -158,7 +157,7 @@ def speak_arms(
     for _, group in groupby(sorted(range(len(arms)), key=engine), key=engine):
         columns = list(group)
         places = [(row, column) for row in range(len(table)) for column in columns]
-        size = max(_BATCH_ROWS // len(columns), 1) * len(columns)
+        size = max(BATCH_ROWS // len(columns), 1) * len(columns)
         for first in range(0, len(places), size):
             batch, done = places[first : first + size], len(takes) / (len(table) * len(arms))
 

@@ -18,7 +18,7 @@ from studio.reading.parts import TRIES, Outcome, Part, Reading
 from studio.reading.plan import plan
 from studio.reading.script import Script
 from studio.reading.time_left import PartsLeft
-from studio.request import Clone, Request, new_seed
+from studio.request import BATCH_ROWS, Clone, Request, new_seed
 from studio.take import Take, Update
 from studio.text.language import code_for_whisper
 from studio.text.mismatch import mismatch
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from studio.core import Studio
     from studio.library.library import Library
 
-_BATCH_ROWS = 12  # leaves room in the running batch for another caller
 _TOLERATED_MS = 150  # Whisper often adds or drops an "a" or a "to"
 
 
@@ -112,7 +111,7 @@ class Reader:
         clock = PartsLeft({job.part.number: job.part.text for job in waiting}, len(jobs), progress)
         while waiting:
             batch = [waiting.popleft()]
-            while waiting and len(batch) < _BATCH_ROWS and _runs_with(waiting[0], batch[0]):
+            while waiting and len(batch) < BATCH_ROWS and _runs_with(waiting[0], batch[0]):
                 batch.append(waiting.popleft())
             due = [job for job in batch if not (job.part.outcome and job.part.outcome.settled)]
             self._speak(reading, due, clock)

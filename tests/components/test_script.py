@@ -74,7 +74,7 @@ def test_a_stopped_script_is_carried_on_from_a_new_page(page, monkeypatch):
         return speak_all(studio, requests, progress, *rest)
 
     monkeypatch.setattr(Studio, "speak_all", stalling)
-    monkeypatch.setattr(reader, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(reader, "BATCH_ROWS", 1)
     field(page, BOX).fill("Man: Good morning.\nBob: Good night.")
     field(page, "Voice of Bob").select_option("Man")
     page.get_by_placeholder("A new one", exact=True).fill("1")

@@ -63,7 +63,7 @@ def test_a_cancelled_reading_carries_on_and_an_edit_speaks_only_its_line(
         if step.startswith("2 of 3"):
             raise CancelledError
 
-    monkeypatch.setattr(reader_module, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(reader_module, "BATCH_ROWS", 2)
     with pytest.raises(CancelledError):
         reader.read(script(library, seed=None), cancel_after_two)
     broken = library.readings.open(1)

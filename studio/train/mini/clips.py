@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from studio.paths import replacing
+
 CODEBOOKS = 8
 SEMITONES = {"john": (-3.0, 4.0), "ljspeech": (-4.5, 1.5)}  # how far each narrator is shifted
 PACES = {"slow": 0.78, "even": 1.0, "fast": 1.3}
@@ -35,10 +37,8 @@ def write_shard(file: Path, clips: list[Clip]) -> None:
         columns[name] = np.concatenate(values) if name in _ARRAYS else np.array(values)
         if name in _ARRAYS:
             columns[f"{name}_ends"] = np.cumsum([len(value) for value in values])
-    partial = file.with_suffix(".partial")
-    with partial.open("wb") as stream:
+    with replacing(file) as stream:
         np.savez(stream, allow_pickle=False, **columns)
-    partial.replace(file)
 
 
 def read_corpus(folder: Path) -> list[Clip]:
