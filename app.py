@@ -64,11 +64,11 @@ def serving_guests(
 def _add_tabs(context: Context, loading: Task[None], live: Channels) -> None:
     with gr.Tabs(elem_id="tabs") as tabs:
         with gr.Tab("Speak", id="speak") as tab:
-            SpeakTab(context, tab, loading, live)
+            speak = SpeakTab(context, tab, loading, live)
         with gr.Tab("Script", id="script") as tab:
             ScriptTab(context, tab)
         with gr.Tab("Compare", id="compare") as tab:
-            compare = CompareTab(context, tab)
+            compare = CompareTab(context, tab, speak.form)
         with gr.Tab("Design", id="design") as tab:
             DesignTab(context, tab)
         with gr.Tab("Lab", id="lab") as tab:

@@ -20,6 +20,7 @@ from components.work import Work
 from studio.errors import StudioError
 from studio.lab.blind import KINDS, MOST_TRIALS, BlindTest, Kind, Trial
 from studio.lab.playback import disguised
+from studio.text.tidy import typed_lines
 
 _TEXTS = """Thank you for calling, how can I help?
 Please take a seat by the window.
@@ -94,7 +95,7 @@ class BlindPanel:
         first, second = (values[choice] for choice in self._pair)
         if not first or not second or first == second:
             raise StudioError("Pick two different arms for the test.")
-        texts = [line.strip() for line in values[self._texts].splitlines() if line.strip()]
+        texts = typed_lines(values[self._texts])
         rounds = int(values[self._rounds])
         if with_texts and not 0 < len(texts) * rounds <= MOST_TRIALS:
             raise StudioError(

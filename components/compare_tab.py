@@ -21,7 +21,7 @@ from studio.task import Task
 
 
 class CompareTab:
-    def __init__(self, context: Context, tab: gr.Tab) -> None:
+    def __init__(self, context: Context, tab: gr.Tab, speak_form: VoiceForm) -> None:
         self._context = context
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
@@ -36,7 +36,7 @@ class CompareTab:
                 with gr.Tab("Blind test", id="blind") as blind_tab:
                     self._blind = blind = BlindPanel(context, arms)
 
-        form.connect([tab.select], work, blind.work)
+        form.connect([form.follow(speak_form, tab.select)], work, blind.work)
         blind.connect(blind_tab)
         self.status = work.status
         self.outputs = [arms.axis, arms.values, self._views, *self._view.outputs]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,10 @@ from studio.examples import EXAMPLE_VOICES
 from studio.request import Clone
 from studio.task import Task
 
+_OWN_STRETCH = """(file, handed) => {
+  const [path, ...stretch] = JSON.parse(handed);
+  return file && file.path === path ? stretch : [null, null];
+}"""
 _BARS = 110
 _MARGIN = 0.2  # of the stretch's length, drawn on either side of it
 
@@ -55,6 +60,8 @@ class ReferencePanel:
             label="Transcript", placeholder="Optional: what the clip says", max_lines=4
         )
         self._work = Work(context, f"{name}-transcribe", "Transcribe with Whisper", minor=True)
+        self._handed = gr.Textbox("[]", visible=False)  # a clip from another form, and its stretch
+        self.outputs = [self.file, self._start, self._end, self.transcript, self._handed]
         self.inputs: set[Any] = {self.file, self._start, self._end, self.transcript}
 
     def connect(
@@ -69,19 +76,25 @@ class ReferencePanel:
 
         self._microphone.input(lambda f: f or gr.skip(), self._microphone, self.file, **LATEST)
         # In the browser, so that no request can pair a new clip with the last one's stretch.
-        cleared = self.file.change(None, None, times, js="() => [null, null]")
+        cleared = self.file.change(None, [self.file, self._handed], times, js=_OWN_STRETCH)
         edits = [event for box in times for event in (box.blur, box.submit)]
         changes: list[Any] = [
             cleared.then,
             settings.prepare.change,
             settings.pause.change,
             cloning.change,
+            self._handed.change,
         ]
         for event in (*edits, *changes):
             event(draw, inputs, drawn, **LATEST)
         self._view.click(explaining(self._view, self._choose), inputs, drawn, **IN_ORDER)
         for event in (work.start.click, self._due.change):
             work.on(event, self._transcribe, inputs, drawn)
+
+    def copy_of(self, other: ReferencePanel, values: Values) -> Values:
+        theirs = [values[box] for box in (other.file, other._start, other._end)]
+        copied = [*theirs, values[other.transcript], json.dumps(theirs)]
+        return dict(zip(self.outputs, copied, strict=True))
 
     def clone(self, values: Values, in_context: bool) -> Clone:
         clip, words = values[self.file], values[self.transcript] or ""

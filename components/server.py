@@ -22,7 +22,7 @@ from studio.paths import ASSETS
 from studio.task import MOST_TASKS, stop_all_tasks
 
 _PAGE = ASSETS / "page"
-_SCRIPTS = ("actions", "figure", "live", "playhead", "stretch", "switcher")
+_SCRIPTS = ("actions", "connection", "figure", "live", "playhead", "stretch", "switcher")
 _UPLOADS = "uploads"
 _DAY_SECONDS = 24 * 60 * 60
 _MOST_OPEN_PAGES = 500  # past this, the one that was used longest ago forgets its state

@@ -14,6 +14,7 @@ from studio.errors import StudioError
 from studio.request import BATCH_ROWS, Request
 from studio.showcase import USUAL_LINES, Exhibit, showcase_html
 from studio.task import Task
+from studio.text.tidy import typed_lines
 
 _MOST_TAKES = 100
 
@@ -22,6 +23,7 @@ _MOST_TAKES = 100
 class _Shown:
     exhibits: list[Exhibit]
     sounds: ServedFiles
+    asked: tuple[list[str], list[str]]  # its voices' names, and its lines
     export: ServedFiles | None = None
 
 
@@ -51,7 +53,9 @@ class ShowcasePanel:
         for event in (work.start.click, self.added.change):
             work.on(event, self._speak, inputs, outputs)
         export = explaining(work.status, self._export)
-        self._stage.click(export, [self._shown, self._title], work.status, **IN_ORDER)
+        self._stage.click(
+            export, [self._shown, self._title, self.voices, self._lines], work.status, **IN_ORDER
+        )
         offer = explaining(work.status, self._offer)
         tab.select(offer, self.voices, [self.voices, work.status], **LATEST)
 
@@ -71,7 +75,7 @@ class ShowcasePanel:
             values[self._language],
         )
         voices = [self._context.library.voices.get(name) for name in values[self.voices] or []]
-        lines = [line.strip() for line in values[self._lines].splitlines() if line.strip()]
+        lines = typed_lines(values[self._lines])
         if not voices or not lines:
             raise StudioError("The showcase needs a saved voice and a line.")
         if len(voices) * len(lines) > _MOST_TAKES:
@@ -93,20 +97,22 @@ class ShowcasePanel:
             kept = kept if ids else told  # only a failure is worth a line here
             spoken.update(zip(batch, takes, strict=True))
         exhibits = [Exhibit(v, [spoken[v, language, line] for line in lines]) for v in voices]
-        return kept | self._draw(exhibits)
+        return kept | self._draw(exhibits, values[self.voices], lines)
 
-    def _draw(self, exhibits: list[Exhibit]) -> Values:
+    def _draw(self, exhibits: list[Exhibit], names: list[str], lines: list[str]) -> Values:
         files = ServedFiles(self._context.served)
         shown = [
             (e.voice, [(t, files.sound(f"{row}-{n}", t.heard)) for n, t in enumerate(e.takes)])
             for row, e in enumerate(exhibits)
         ]
         stage = render("design.showcase", exhibits=shown)
-        return {self._shown: _Shown(exhibits, files), self._stage: stage}
+        return {self._shown: _Shown(exhibits, files, (names, lines)), self._stage: stage}
 
-    def _export(self, shown: _Shown | None, title: str) -> Values:
+    def _export(self, shown: _Shown | None, title: str, names: list[str], typed: str) -> Values:
         if shown is None:
             raise StudioError("The showcase has expired from the page; speak its lines again.")
+        if shown.asked != (names, typed_lines(typed)):
+            raise StudioError("The voices or the lines have changed; speak the lines first.")
         shown.export = ServedFiles(self._context.served)
         page = shown.export.holding(title, ".html", showcase_html(title, shown.exhibits).encode())
         return {self._work.status: download(page)}

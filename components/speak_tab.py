@@ -39,7 +39,7 @@ class SpeakTab:
         self._channel = gr.Textbox(visible=False)
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
-                self._form = form = VoiceForm(context, "reference", in_parts=True)
+                self.form = form = VoiceForm(context, "reference", in_parts=True)
                 self._work = work = Work(context, "speak", "Generate")
                 gr.Checkbox(
                     True,
@@ -100,8 +100,8 @@ class SpeakTab:
     def _generate(self, values: Values, task: Task[Values]) -> Values:
         at: Following = values[self._reading.at]
         with closing(self._live.claim(values[self._channel])) as channel:
-            request = self._form.request(values)
-            script = self._form.script(values, request)
+            request = self.form.request(values)
+            script = self.form.script(values, request)
             if is_one_take(self._context.studio, script):
                 if at.reading:
                     task.interim.append(self._reading.close(at))

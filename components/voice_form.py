@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -87,13 +87,35 @@ class VoiceForm:
             self._name = gr.Textbox(label="Name", info="With its transcript and cloning mode.")
             self._saving = Work(self._context, "saving", "Save the voice", minor=True)
         self._panels[saving] = ["clone"]
+        self._choices: list[Any] = [self._kind, self._cloning, self._saved, self._speaker]
+        self._choices += [self._style, self._description, self._model]
         self.inputs: set[Any] = {
-            *(self._kind, self._cloning, self._saved, self._speaker, self._style),
-            self._description,
+            *self._choices,
             *self._reference.inputs,
             *self._words.inputs,
             *self._settings.inputs,
         }
+
+    def follow(self, other: VoiceForm, event: Callable[..., Any]) -> Callable[..., Any]:
+        """At `event`, take the other's voice if that has changed. Gives an event for afterwards."""
+        last, followed = gr.State(), gr.State(0)
+        watched = [*other._choices, *other._reference.inputs]
+
+        def copy(values: Values) -> Values:
+            if (voice := [values[control] for control in watched]) == values[last]:
+                return {followed: object()}
+            changes = dict(zip(self._choices, voice, strict=False))
+            changes[self._speaker] = _offering([*filter(None, [changes[self._speaker]])], None)
+            changes |= self._reference.copy_of(other._reference, values)
+            return changes | {last: voice, followed: object()}
+
+        event(
+            copy,
+            {*watched, last},
+            [*self._choices, *self._reference.outputs, last, followed],
+            **LATEST,
+        )
+        return followed.change
 
     def connect(self, opened: Sequence[Any], *works: Work) -> None:
         """`opened` are the events after which the form is in view, and `works` speak it."""

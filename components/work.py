@@ -35,15 +35,15 @@ class Work:
         """
         self._context, self._visitor = context, gr.State(_Visitor())
         look: dict[str, Any] = {"size": "sm"} if minor else {}
-        with gr.Row(elem_classes="minor" if minor else "work") as self.row:
-            self.start = gr.Button(
-                label, variant="secondary" if minor else "primary", scale=3, min_width=120, **look
-            )
-            self._stop = gr.Button(
-                "Stop", interactive=False, scale=1, min_width=80, elem_id=f"{name}-stop", **look
-            )
+        with gr.Column(elem_id=f"{name}-work", elem_classes="work-area"):
+            with gr.Row(elem_classes="minor" if minor else "work") as self.row:
+                variant: Any = "secondary" if minor else "primary"
+                self.start = gr.Button(label, variant=variant, scale=3, min_width=120, **look)
+                self._stop = gr.Button(
+                    "Stop", interactive=False, scale=1, min_width=80, elem_id=f"{name}-stop", **look
+                )
+            self.status = status_line(f"{name}-status")
         self.remedy: Callable[[StudioError], str] = lambda _: ""  # markup to go under an error
-        self.status = status_line(f"{name}-status")
         self.buttons = [self.start]  # all that are off while a job runs
         self._stop.click(_stop, self._visitor, **QUIETLY)
 

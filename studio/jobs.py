@@ -21,6 +21,7 @@ from studio.request import (
     Request,
     Voice,
 )
+from studio.text.codes import language_name
 from studio.text.length import expected_length
 
 DEFAULT_FRAME_LIMIT = 2_048
@@ -45,7 +46,9 @@ def make_job(request: Request, model: str, config: ModelConfig, rules: RuleConfi
     request = replace(
         request,
         voice=voice,
-        language=_one_of(request.language, config.languages, f"{model} has no language"),
+        language=_one_of(
+            language_name(request.language), config.languages, f"{model} has no language"
+        ),
         sampling=request.sampling or config.sampling,
         mask_frames=default_mask if request.mask_frames is None else request.mask_frames,
         max_frames=request.max_frames or min(max(DEFAULT_FRAME_LIMIT, ceiling), MAX_FRAMES),
@@ -116,7 +119,7 @@ def check_readable(text: str, model: str, config: ModelConfig) -> list[str]:
         return []
     if not any(c.isalpha() and c in alphabet for c in text.lower()):
         raise StudioError(f"{model} cannot read any of this text: it knows only English letters.")
-    return [f"{model} cannot read these characters, and skips them: {' '.join(unknown)}"]
+    return [f"{model} cannot read these characters, and skips them: “{' '.join(unknown)}”."]
 
 
 def _one_of(name: str, known: list[str], complaint: str) -> str:

@@ -148,6 +148,8 @@ class Request:
 
     def __post_init__(self) -> None:
         check_text(self.text, "The text", MAX_SCRIPT_CHARACTERS)
+        if not isinstance(self.voice, Voice | None):
+            raise StudioError(f"A voice is a Clone, a Preset or a Design, not {self.voice!r}.")
         _check_range(self.seed, "The seed", 0, math.inf)
         _check_range(self.run_on_ms, "The time to run on", 0, math.inf)
         _check_range(self.hold_stop_ms, "The time to hold the stop", 0, math.inf)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from importlib.metadata import version
 from pathlib import Path
 
 import httpx
@@ -50,7 +51,9 @@ def installed(request, source, scripts, tmp_path):
     if request.param == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, source)
         (wanted,) = tmp_path.glob("*.whl")
-    run(scripts / "pip", "install", "-q", "--no-compile", "-c", ROOT / "requirements.txt", wanted)
+    # The newest of all that the ranges admit, but for torch, which would be gigabytes.
+    torch = f"torch=={version('torch').partition('+')[0]}"
+    run(scripts / "pip", "install", "-q", "--no-compile", torch, wanted)
     yield scripts / "onset"
     run(scripts / "pip", "uninstall", "-qy", "onset-studio")
 

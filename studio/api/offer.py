@@ -13,7 +13,6 @@ from studio.examples import stock_preset, stock_voice
 from studio.library.voices import Voices
 from studio.model.catalog import hub_name, offered_models, short_name
 from studio.request import Design, Preset, Request, Voice
-from studio.text.language import CODES
 from studio.text.names import folded
 from studio.text.tidy import listed
 
@@ -22,7 +21,6 @@ STOCK_MODELS = ("tts-1", "tts-1-hd", "gpt-4o-mini-tts")
 _STOCK_MODEL = re.compile(rf"(?:openai/)?(?:tts-1|gpt-)[\w.-]*|{DEFAULT}|")  # they get dated names
 _HIGHER_VOICES = (DEFAULT, "alloy", "coral", "marin", "nova", "sage", "shimmer")
 _LOWER_VOICES = ("ash", "ballad", "cedar", "echo", "fable", "onyx", "verse")
-_LANGUAGES = {code: name for name, code in CODES.items()}
 
 
 class Offer:
@@ -51,12 +49,12 @@ class Offer:
 
     def request(self, body: Speech) -> tuple[Request, list[str]]:
         """With a stand-in for its text, and notes on what could not be followed."""
-        model, language = self.model_named(body.model), body.language.lower()
+        model = self.model_named(body.model)
         voice, notes = self._voice(body.voice, body.instructions.strip(), model), []
         request = Request(
             "Any",
             voice,
-            _LANGUAGES.get(re.split("[-_]", language)[0], language),
+            body.language,
             model,
             seed=body.seed,
             mask_frames=body.mask_frames,
@@ -75,6 +73,8 @@ class Offer:
         if saved := self._voices.find(key):
             return saved.clone()
         if key == DESIGN:
+            if not instructions:
+                raise RefusalError('Describe the voice in "instructions".', param="instructions")
             return Design(instructions)
         if key in (*_HIGHER_VOICES, *_LOWER_VOICES) and not self._is_own_preset(key, model):
             return self._stock(key in _LOWER_VOICES, instructions, model)

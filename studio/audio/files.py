@@ -64,7 +64,7 @@ def decode_audio(stream: BinaryIO, name: str, max_seconds: float) -> Samples:
 def decoded_blocks(stream: BinaryIO, name: str, max_hours: float = math.inf) -> Generator[Samples]:
     samples, too_long = 0, StudioError(f"{name} is over the limit of {max_hours:g} hours.")
     try:
-        with av.open(stream, "r", options=_NOTHING_ELSE, metadata_errors="replace") as container:
+        with av.open(stream, "r", options=_NOTHING_ELSE) as container:
             # Some formats only guess their length, and some do not give it.
             if (container.duration or 0) / av.time_base > 1.01 * max_hours * 3_600:
                 raise too_long

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import av
+from av.filter import Graph
 
 from studio.audio import SAMPLE_RATE, Samples
 from studio.audio.encoding import as_frame
@@ -19,7 +20,7 @@ class Tempo:
             return
         # One filter goes no slower than a half, and skips sound when it goes faster than double.
         stages = math.ceil(abs(math.log2(speed)))
-        self._graph = graph = av.filter.Graph()
+        self._graph = graph = Graph()
         graph.link_nodes(
             graph.add_abuffer(sample_rate=SAMPLE_RATE, format="flt", layout="mono"),
             *(graph.add("atempo", str(speed ** (1 / stages))) for _ in range(stages)),

@@ -21,7 +21,7 @@ Seed = Annotated[int | None, Option(min=0, help="By default a new one, which is 
 
 Text = Annotated[str | None, Option(help="What to say.")]
 TextFile = Annotated[Path | None, Option(help="A file that holds what to say.")]
-Language = Annotated[str, Option(help="Such as English, in any letter case.")]
+Language = Annotated[str, Option(help="Such as English or en, in any letter case.")]
 Preprocess = Annotated[
     bool, Option(help="Spell numbers out, follow pause marks, and drop Markdown and emoji.")
 ]

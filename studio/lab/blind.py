@@ -101,7 +101,10 @@ class BlindTest:
         if not self.trials:
             return "Every pair came out identical, so there was nothing to tell apart."
         if count < (fewest := FEWEST_TRIALS[setup.kind]):
-            return f"Too few trials: no result can show a difference with fewer than {fewest}."
+            return (
+                f"Too few trials: {count} had a vote for one side, "
+                f"and no result can show a difference with fewer than {fewest}."
+            )
         if p_value <= _ALPHA and setup.kind == "abx":
             return "You can tell these two apart."
         if p_value <= _ALPHA:

@@ -12,6 +12,7 @@ from typing import Any
 
 from studio.errors import CheckpointError
 from studio.request import MAX_TEXT_CHARACTERS, Sampling
+from studio.text.codes import language_name
 
 Json = Mapping[str, Any]
 CONFIG_FILES = ("config.json", "generation_config.json")
@@ -104,7 +105,8 @@ class ModelConfig:
 
     def language_of(self, asked: str) -> str:
         """A model with one language speaks that, whatever was asked."""
-        return next(iter(self.language_ids)) if len(self.language_ids) == 1 else asked.lower()
+        only, *others = self.language_ids or ["auto"]
+        return language_name(asked) if others else only
 
     @property
     def voice_kinds(self) -> list[str]:

@@ -28,8 +28,8 @@ from studio.reading.script import Script
 from studio.request import Design, Request, has_words
 from studio.take import Take, Update
 from studio.text.chunks import Chunk, finished_sentences, spoken_text
+from studio.text.codes import CODES, language_name
 from studio.text.feed import NO_MORE_TEXT, TEXT_WAIT_SECONDS, TextFeed
-from studio.text.language import CODES
 
 if TYPE_CHECKING:
     from studio.core import Studio
@@ -92,6 +92,7 @@ class Narration(ExitStack):
     def say_as_written(self, feed: TextFeed) -> None:
         """Each sentence once it is complete or, in the `fed` layout, each word."""
         fed, unspoken = self._like.text_layout == "fed", ""
+        language = CODES.get(language_name(self._like.language))
         while True:
             self._wait_for(feed, len(unspoken))
             text, closed = feed.read()
@@ -102,7 +103,7 @@ class Narration(ExitStack):
             if closed:
                 self.say(text)
                 return
-            ready = 0 if fed else finished_sentences(text, CODES.get(self._like.language.lower()))
+            ready = 0 if fed else finished_sentences(text, language)
             self.say(feed.take(ready), last=False)
             unspoken = text[ready:]
 

@@ -7,18 +7,8 @@ from typing import Any
 
 import regex
 
-CODES = {
-    "chinese": "zh",
-    "english": "en",
-    "french": "fr",
-    "german": "de",
-    "italian": "it",
-    "japanese": "ja",
-    "korean": "ko",
-    "portuguese": "pt",
-    "russian": "ru",
-    "spanish": "es",
-}
+from studio.text.codes import CODES
+
 UNSPACED = r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}！，：；？（）]"
 _SURE = 0.65  # the same digits read in the wrong language are worse than digits left alone
 _SAMPLE_CHARACTERS = 2_000

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import regex
 
 from studio.errors import StudioError
+from studio.text.codes import CODES
 from studio.text.english import spell_english
-from studio.text.language import CODES, detected
+from studio.text.language import detected
 from studio.text.pronunciations import parse_pronunciations, pronouncer, saved_list
-from studio.text.quantities import spell_quantities
+from studio.text.quantities import spell_quantities, spelled
 from studio.text.tidy import listed, tidied
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ LONGEST_PAUSE_SECONDS = 60
 _PAUSE = regex.compile(r"[\[［【] ?(pause(?![a-z])[^\[\]］】]{0,40})[\]］】]", regex.I)
 _DURATION = regex.compile(r"pause[ :=]*(?:(\d*[.,]?\d+) ?(ms|s|secs?|seconds?)?)? ?", regex.I)
 _BARE_PAUSE_MS = 1_000
+_DIGITS = regex.compile(r"(?<=(?P<before>\p{L})?)(?P<run>[0-9]+)(?=(?P<after>\p{L})?)")
 _HAS_NUMBER = regex.compile(r"\S{0,20}\d\S{0,20}")
 
 
@@ -44,6 +46,7 @@ class Preprocessor:
     def __init__(self, request: Request, config: ModelConfig, surrounding: str) -> None:
         self._on, self._surrounding = request.preprocess, surrounding
         self._language = CODES.get(config.language_of(request.language))
+        self._skips_digits = "0" not in (config.extension.alphabet or "0")
         entries = request.pronunciations
         if entries is None:
             entries = parse_pronunciations(saved_list()) if self._on else ()
@@ -85,7 +88,13 @@ class Preprocessor:
     def _say(self, language: str | None, text: str) -> str:
         pieces = self._pronounce(text)
         pieces[::2] = [spelled_out(piece, language) for piece in pieces[::2]]
-        return "".join(pieces)
+        spoken = "".join(pieces)
+        return _DIGITS.sub(_one_by_one, spoken) if self._skips_digits else spoken
+
+
+def _one_by_one(digits: regex.Match[str]) -> str:
+    words = " ".join(spelled(int(digit)) for digit in digits["run"])
+    return " " * bool(digits["before"]) + words + " " * bool(digits["after"])
 
 
 def spelled_out(text: str, language: str | None) -> str:

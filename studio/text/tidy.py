@@ -58,6 +58,10 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", text).translate(_PLAIN)
 
 
+def typed_lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
 def listed(items: Iterable[str], between: str = "; ") -> str:
     different = [item[:60] for item in dict.fromkeys(items)]
     more = len(different) - _MOST_LISTED

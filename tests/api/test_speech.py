@@ -141,7 +141,7 @@ def test_models_are_listed_and_no_other_is_loaded(client, checkpoints):
         ({"postprocess": "cut"}, "postprocess", "'trim'"),
         ({"language": "Klingon"}, None, "has no language"),
         ({"text": "你好。", "stream": True}, None, "cannot read"),
-        ({"voice": "design"}, None, "description is empty"),
+        ({"voice": "design"}, "instructions", "Describe the voice"),
     ],
 )
 def test_a_bad_request_is_refused_in_openais_shape(client, change, param, complaint):

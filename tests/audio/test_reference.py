@@ -5,6 +5,7 @@ import soxr
 
 from studio import Clone, StudioError
 from studio.audio import samples_in
+from studio.audio.encoding import encode_exactly
 from studio.audio.files import MAX_FILE_BYTES, read_audio
 from studio.audio.levels import onset_ms, rms_onset_ms
 from studio.audio.reference import load_reference
@@ -133,3 +134,12 @@ def test_an_empty_or_huge_file_is_refused(tmp_path, size, complaint):
         file.truncate(size)
     with pytest.raises(StudioError, match=complaint):
         read_audio(tmp_path / "a.wav", 60)
+
+
+def test_a_tag_that_is_not_in_utf_8_does_no_harm(tmp_path):
+    tagged = encode_exactly(SPEECH, synthetic=True).replace(
+        b"Synthetic", "Synthétiq".encode("cp1252")
+    )
+    (tmp_path / "a.wav").write_bytes(tagged)
+    assert b"\xe9tiq" in tagged
+    np.testing.assert_array_equal(read_audio(tmp_path / "a.wav", 60), SPEECH)

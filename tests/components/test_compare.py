@@ -8,7 +8,8 @@ import soundfile
 from playwright.sync_api import expect
 
 from studio.lab.playback import disguised
-from tests.components.browser import button, choose, downloaded, field, open_tab
+from tests.components.browser import button, choose, downloaded, field, open_tab, upload
+from tests.speech import encoded
 
 SWITCHER = "[...document.querySelectorAll('onset-switcher')].find(s => s.offsetParent)"
 FIGURE = "document.querySelector('#comparison .js-plotly-plot')"
@@ -184,3 +185,25 @@ def test_a_preference_test_outlives_the_page_and_says_when_it_is_too_short(page)
     button(page, "End the test now").click()
     expect(page.locator(".results")).to_contain_text("Too few trials")
     expect(page.locator(".results")).to_contain_text("Ended after 2 of")
+
+
+def test_it_takes_over_speaks_voice_whenever_that_has_changed(page, tmp_path):
+    open_tab(page, "Speak")
+    upload(page, encoded(tmp_path, "a.flac"))
+    field(page, "To (s)").fill("3")
+    open_tab(page, "Compare")
+    expect(page.locator("#compare-reference .block.clip").first).to_contain_text("0.00 to 3.00 s")
+    compare(page, "Carried over.")
+    expect(page.locator("#comparison")).to_contain_text("a.flac, x-vector")
+    field(page, "To (s)").fill("2")
+    open_tab(page, "Speak")
+    open_tab(page, "Compare")
+    compare(page, "Left as it was.")
+    expect(field(page, "To (s)")).to_have_value("2")
+    open_tab(page, "Speak")
+    page.get_by_role("radio", name="Preset").check()
+    choose(page, "Speaker", "warm")
+    open_tab(page, "Compare")
+    expect(field(page, "Speaker")).to_have_value("warm")
+    compare(page, "And a preset.")
+    expect(page.locator("#comparison")).to_contain_text("warm")

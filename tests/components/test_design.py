@@ -53,6 +53,12 @@ def test_a_voice_is_described_refined_kept_presented_and_exported(
     expect(page.locator(".exhibit audio")).to_have_count(4)
     screenshot(page, "design")
 
+    lines = field(page, "Lines, one a line")
+    spoken = lines.input_value()
+    lines.fill("Another line.")
+    page.get_by_text("Export as one HTML file").click()
+    expect(page.locator("#showcase-status")).to_contain_text("speak the lines first")
+    lines.fill(spoken)
     exported = downloaded(page, page.get_by_text("Export as one HTML file"))
     button(page, "Presentation view").click()
     expect(page.get_by_role("tab", name="Library")).to_be_hidden()

@@ -277,4 +277,7 @@ def test_a_colleague_signs_in_and_works_while_nothing_leaves_the_machine(
         assert download(page, "MP3").stat().st_size > 5_000
         sound = page.locator("#take audio").first.evaluate("player => player.src")
         assert (page.request.get(sound).status, httpx.get(sound).status_code) == (200, 401)
+    page.route("**/queue/join*", lambda route: route.fulfill(status=401))  # as after a restart
+    button(page, "Generate").click()
+    expect(page.locator("#connection")).to_contain_text("sign in again")
     assert "Left the machine" not in process.said

@@ -146,3 +146,11 @@ def test_no_word_is_dropped_silently(read):
         assert regex.findall(r"\L<w>", spoken, w=WORDS) == regex.findall(r"\L<w>", text, w=WORDS)
 
     check()
+
+
+def test_digits_are_spelled_for_a_model_that_would_skip_them(studio):
+    request = Request("Call 555-0134 about A4s.", model="mini", language="en-GB")
+    assert preview(studio, Script.of(request)) == (
+        ["Call five five five-zero one three four about A four s."],
+        [],
+    )

@@ -23,7 +23,7 @@ from studio.paths import write_or_explain
 from studio.postprocess.config import RuleConfig
 from studio.progress import Progress, ignore_progress
 from studio.request import Clone, Request
-from studio.text.language import CODES
+from studio.text.codes import CODES
 from studio.text.length import expected_length
 from studio.train.speaker.recordings import Recording
 

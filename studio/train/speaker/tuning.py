@@ -27,6 +27,7 @@ from studio.model.weights import load_weights
 from studio.paths import write_or_explain
 from studio.progress import Progress, TimeLeft, ignore_progress
 from studio.request import Clone, Request, check_text
+from studio.text.codes import language_name
 from studio.text.names import digest
 from studio.train.batches import Example, collate, plan_epoch
 from studio.train.speaker.checkpoint import write_checkpoint
@@ -67,7 +68,7 @@ def tune(
     require_memory(name, config, tuning.batch_frames, device)
     files, _ = studio.prepare([Request("Any", preprocess=False)], progress)
     extras = fetch_official_extras(files.source, progress)
-    language = tuning.language.strip().lower()
+    language = language_name(tuning.language)
     try:
         with explaining_lack_of_memory(f"train {name}"):
             _require_disk(files, work)
