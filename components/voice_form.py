@@ -37,12 +37,12 @@ _EXAMPLE_TEXTS = {
 class VoiceForm:
     def __init__(self, context: Context, clip_id: str, in_parts: bool = False) -> None:
         self._context, self._studio = context, context.studio
+        self._words = TextForm(context, "Text", _EXAMPLE_TEXTS["woman"], Script.of, in_parts)
         with gr.Group():
             self._kind = gr.Radio(
                 _KINDS, value="clone", label="Voice", show_label=False, elem_classes="compact"
             )
             self._voice_controls(clip_id)
-        self._words = TextForm(context, "Text", _EXAMPLE_TEXTS["woman"], Script.of, in_parts)
         self._model, self._advice = self._words.model, status_line()
 
     def _voice_controls(self, clip_id: str) -> None:

@@ -10,12 +10,13 @@ import pytest
 import soundfile
 
 from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
-from studio import Library, Studio
+from studio import Clone, Library, Request, Studio
 from studio.audio.files import read_audio
 from studio.audio.levels import window_levels_dbfs
 from studio.audio.pitch import median_pitch_hz
 from studio.examples import EXAMPLE_VOICES
 from studio.paths import data_folder
+from studio.progress import ignore_progress
 from tests.faults import plant, room_tone_after, sounding
 from tests.speech import CONTAINERS, MAN, encoded, meeting, noise
 
@@ -102,14 +103,23 @@ def test_a_reference_that_ends_mid_word_is_padded(say, tmp_path):
     assert "closing pause from 0 to 150 ms" in say("Hello.", "--reference", "cut.wav")[1]
 
 
-def test_any_format_gives_the_same_voice_and_needs_no_whisper(say, tmp_path, monkeypatch):
+def test_any_format_gives_the_same_voice_and_needs_no_whisper(say, mini, tmp_path, monkeypatch):
     monkeypatch.setattr(Studio, "transcribe", lambda *_, **__: pytest.fail("Whisper was asked"))
-    text = "Please close the window."
-    clean = say(text, "--reference", CLIP)[2]
+
+    def x_vector(clip):  # a short take's own pitch varies too much from draw to draw
+        files, (job,) = mini.prepare([Request("Any", Clone(clip))])
+        return mini.run(
+            lambda h, told: h.load(files, None, told).prepare_voice(job), ignore_progress
+        ).x_vector
+
+    clean = x_vector(CLIP)
+    to_the_woman = (x_vector(EXAMPLE_VOICES[0].clip) - clean).norm()
     for name in CONTAINERS:
-        audio = say(text, "--reference", encoded(tmp_path, name))[2]
-        assert median_pitch_hz(audio) == pytest.approx(median_pitch_hz(clean), rel=0.15), name
-        assert len(audio) == pytest.approx(len(clean), rel=0.3), name
+        code, _, _, (trace,) = say(
+            "Please close the window.", "--reference", encoded(tmp_path, name)
+        )
+        assert (code, trace["verdict"]["suspect"]) == (0, False)
+        assert (x_vector(tmp_path / name) - clean).norm() < 0.1 * to_the_woman, name
 
 
 def test_a_useless_reference_is_named_and_a_clipped_or_long_one_is_used(say, onset, tmp_path):

@@ -89,7 +89,7 @@ def test_capitals_and_typographic_marks_read_as_plain_ones_and_skipped_ones_get_
     texts = ("it's late.", "IT’S LATE.", "Room 42.")
     plain, typed, digits = (mini.speak(Request(text, seed=0, preprocess=False)) for text in texts)
     assert plain.frames == typed.frames
-    assert any("skips them: 2 4" in note for note in digits.origin.notes)
+    assert any("skips them: “2 4”." in note for note in digits.origin.notes)
 
 
 def test_the_stored_takes_show_what_their_titles_say():

@@ -18,6 +18,6 @@ _NAMES = {code: name for name, code in CODES.items()}
 
 
 def language_name(typed: str) -> str:
-    """In lower case, and from a code such as de or en-GB too."""
+    """From a name in any letter case, or a code such as de or en-GB. Others stay as typed."""
     name = typed.strip().lower()
-    return _NAMES.get(re.split("[-_]", name)[0], name)
+    return name if name in (*CODES, "auto") else _NAMES.get(re.split("[-_]", name)[0], typed)

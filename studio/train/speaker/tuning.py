@@ -68,7 +68,7 @@ def tune(
     require_memory(name, config, tuning.batch_frames, device)
     files, _ = studio.prepare([Request("Any", preprocess=False)], progress)
     extras = fetch_official_extras(files.source, progress)
-    language = language_name(tuning.language)
+    language = language_name(tuning.language).strip().lower()
     try:
         with explaining_lack_of_memory(f"train {name}"):
             _require_disk(files, work)
