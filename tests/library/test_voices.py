@@ -70,7 +70,7 @@ def test_a_voice_that_was_edited_and_zipped_again_is_the_same(exported, encoding
         ({"card": lambda c: c.replace("Zoë", "a\\nb")}, "one line"),
         ({"card": lambda c: c.replace("Zoë", "a\\ud800")}, "not valid Unicode"),
         ({"card": lambda c: c + " " * 10**7}, "over 1 MB"),
-        ({"card": lambda c: "[" * 10**5}, "recursion"),
+        ({"card": lambda c: "[" * 10**5}, "decoding a JSON array"),
         ({"compression": zipfile.ZIP_BZIP2}, "Deflate"),
     ],
 )
