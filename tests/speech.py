@@ -26,7 +26,7 @@ def encoded(folder, name, audio=MAN):
         video = container.add_stream("mpeg4", 5) if name.startswith("video") else None
         stream = container.add_stream(codec, rate, layout="stereo")
         if video:
-            video.width = video.height = 32
+            video.cctx.width = video.cctx.height = 32
             picture = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
             container.mux([*video.encode(picture), *video.encode()])
         both = np.tile(soxr.resample(audio, 24_000, rate), (2, 1))

@@ -18,7 +18,7 @@ from studio.task import Task
 
 STALL_SECONDS = 60
 _POLL_SECONDS = 0.05
-Post = Callable[[Message], None]
+Post = Callable[..., None]  # takes one message or more
 
 
 async def serve_client(
@@ -27,17 +27,18 @@ async def serve_client(
     """Raises what went wrong. `listening` returns when the client has gone, or raises."""
     loop, finished = asyncio.get_running_loop(), asyncio.Event()
 
-    async def deliver(message: Message) -> None:
+    async def deliver(messages: tuple[Message, ...]) -> None:
         try:
-            await send(message)
+            for message in messages:
+                await send(message)
         except (WebSocketDisconnect, RuntimeError):  # how a closed WebSocket answers
             raise CancelledError from None
 
     def run(task: Task[None]) -> None:
-        def post(message: Message) -> None:
+        def post(*messages: Message) -> None:
             """Waits for a slow client, so that its audio does not pile up here."""
             task.report("Sending", None)
-            sent = asyncio.run_coroutine_threadsafe(deliver(message), loop)
+            sent = asyncio.run_coroutine_threadsafe(deliver(messages), loop)
             deadline = time.monotonic() + STALL_SECONDS
             try:
                 while not wait([sent], _POLL_SECONDS).done:

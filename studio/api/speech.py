@@ -68,23 +68,23 @@ class SpeechResponse(Response):
             with self._speaker.narrating(self._body, self._report, file, progress) as narration:
                 narration.say_whole(self._body.input)
             verdict, length = self._report.verdict or "none", file.seek(0, 2)
-            self._start(post, {"X-Onset-Verdict": verdict, "Content-Length": str(length)})
+            post(self._head({"X-Onset-Verdict": verdict, "Content-Length": str(length)}))
             file.seek(0)
             while piece := file.read(_PIECE_BYTES):
                 post(_piece(piece))
 
     def _stream(self, post: Post, progress: Progress) -> None:
         def write(audio: bytes) -> None:
-            if not self._started:
-                self._start(post, {"X-Accel-Buffering": "no"})  # or nginx would gather it all
+            # Without this header, nginx would gather the whole stream.
+            head = [] if self._started else [self._head({"X-Accel-Buffering": "no"})]
             if self._events:
                 audio = _event({"type": "speech.audio.delta", "audio": b64encode(audio).decode()})
-            post(_piece(audio))
+            post(*head, _piece(audio))
 
         with self._speaker.narrating(self._body, self._report, write, progress) as narration:
             narration.say(self._body.input)
 
-    def _start(self, post: Post, more: dict[str, str]) -> None:
+    def _head(self, more: dict[str, str]) -> Message:
         report, encoding = self._report, ENCODINGS[self._body.response_format.upper()]
         headers = more | {
             "Content-Type": "text/event-stream" if self._events else encoding.media_type,
@@ -95,7 +95,7 @@ class SpeechResponse(Response):
         }
         self._started = True
         self._speaker.reports.keep(report)
-        post({"type": "http.response.start", "status": 200, "headers": Headers(headers).raw})
+        return {"type": "http.response.start", "status": 200, "headers": Headers(headers).raw}
 
 
 async def _until_gone(receive: Receive) -> None:

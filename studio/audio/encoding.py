@@ -52,7 +52,9 @@ class Encoder:
         self._to, self._unsent, self.samples = to, bytearray(), 0
         options = {"fflags": "+bitexact"}
         if callable(to):
-            options |= {"flush_packets": "1", "page_duration": _PAGE_MICROSECONDS}
+            options["flush_packets"] = "1"
+            if encoding.container == "ogg":
+                options["page_duration"] = _PAGE_MICROSECONDS
             # Many players of streamed WAV skip 44 bytes, and would play a tag as a click.
             synthetic = synthetic and encoding.container != "wav"
         target = SimpleNamespace(write=self._unsent.extend) if callable(to) else to
@@ -60,7 +62,7 @@ class Encoder:
         if synthetic:
             self._container.metadata["comment"] = SYNTHETIC_TAG
         stream: Any = self._container.add_stream(encoding.codec, SAMPLE_RATE, layout="mono")
-        self._stream, stream.bit_rate = stream, encoding.bit_rate
+        self._stream, stream.cctx.bit_rate = stream, encoding.bit_rate
         self._container.start_encoding()
 
     def add(self, audio: Samples) -> None:

@@ -60,7 +60,7 @@ def test_each_format_holds_the_take(client, take, name, codec, media_type, strea
     headers, audio = response.response.headers, decoded(response.content)
     assert headers["content-type"] == media_type
     assert ("content-length" in headers) == (name == "flac" or not streaming)
-    assert av.open(io.BytesIO(response.content)).streams.audio[0].codec.canonical_name == codec
+    assert av.open(io.BytesIO(response.content)).streams.audio[0].cctx.codec.canonical_name == codec
     assert 0 <= len(audio) - len(take.heard()) < 2_400  # a lossy codec pads
     likeness = correlate(audio, take.heard()).max() / take.heard().dot(take.heard())
     assert likeness == pytest.approx(1, abs=0.1)

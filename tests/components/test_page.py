@@ -10,7 +10,7 @@ from benchmarks.load import free_port
 from benchmarks.scoring import transcribe, word_error_rate
 from studio.audio.files import read_audio
 from studio.examples import EXAMPLE_VOICES
-from tests.components.browser import button, choose, download, serving, speak, upload
+from tests.components.browser import button, choose, download, field, serving, speak, upload
 from tests.local_hub import local_hub
 
 MAN = EXAMPLE_VOICES[1]
