@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,8 @@ _MARGIN = 0.2  # of the stretch's length, drawn on either side of it
 
 @dataclass
 class _Held:
-    files: ServedFiles | None = None
+    # Several, since drawings that overlap may reach the page in any order.
+    files: deque[ServedFiles] = field(default_factory=lambda: deque(maxlen=4))
     # What Whisper or an example gave, and for which audio. It must not outlive that audio.
     words: str = ""
     words_for: tuple[str | None, Stretch | None] = (None, None)
@@ -153,8 +155,8 @@ class ReferencePanel:
             (max(start - margin, 0), min(end + margin, source.seconds)),
         )
         strips = [_strip(source, span, reference) for span in dict.fromkeys([whole, close])]
-        held.files = ServedFiles(self._context.served)
-        url = held.files.sound("reference", lambda: reference.audio, synthetic=False)
+        held.files.append(files := ServedFiles(self._context.served))
+        url = files.sound("reference", lambda: reference.audio, synthetic=False)
         shown: Values = {
             self._view: render("reference.clip", strips=strips, facts=reference.facts, url=url)
         }

@@ -11,7 +11,7 @@ from studio.core import Studio
 from studio.errors import DownloadError
 from studio.examples import stock_preset, stock_voice
 from studio.library.voices import Voices
-from studio.model.catalog import hub_name, offered_models, short_name
+from studio.model.catalog import MINI, hub_name, offered_models, short_name
 from studio.request import Design, Preset, Request, Voice
 from studio.text.names import folded
 from studio.text.tidy import listed
@@ -85,11 +85,12 @@ class Offer:
 
     def _stock(self, lower: bool, instructions: str, model: str | None) -> Voice:
         """Instructions get a voice that can follow them, if there is one."""
+        own, config = self._studio.describe(model)
         if instructions and self._presets(model):
-            config = self._studio.describe(model, "preset")[1]
-            if config.follows_style:
-                return stock_preset(config, lower, instructions)
-        return stock_voice(self._studio.describe(model)[1], lower, instructions)
+            other, styled = self._studio.describe(model, "preset")
+            if styled.follows_style and (other == own or other != MINI):  # never for a stand-in
+                return stock_preset(styled, lower, instructions)
+        return stock_voice(config, lower, instructions)
 
     def _is_own_preset(self, name: str, model: str | None) -> bool:
         return name in self._studio.describe(model)[1].speaker_ids

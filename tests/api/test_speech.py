@@ -12,8 +12,12 @@ from scipy.signal import correlate
 
 from benchmarks.scoring import transcribe, word_error_rate
 from studio import Clone, Design, Preset, Request, Studio
+from studio.api.bodies import Speech
+from studio.api.offer import Offer
 from studio.audio.pitch import median_pitch_hz
+from studio.errors import DownloadError
 from studio.examples import EXAMPLE_VOICES
+from studio.model.catalog import fetch_config
 from studio.residence import Residence
 from studio.task import running_tasks
 from tests.api.conftest import (
@@ -179,3 +183,15 @@ def test_a_request_waits_for_the_model_that_is_loading(checkpoints, library, mon
         loaded.set()
         assert answer.result()[1]["model"] == "small-presets"
         assert str(checkpoints) not in client.plain.get("models").text
+
+
+def test_instructions_do_not_swap_a_real_model_for_mini(checkpoints, library, monkeypatch):
+    def only_base_is_cached(name):
+        if "CustomVoice" in name:
+            raise DownloadError("Offline.")
+        return fetch_config(name if name == "mini" else str(checkpoints / "small-base"))
+
+    monkeypatch.setattr("studio.core.fetch_config", only_base_is_cached)
+    body = Speech(input=LINE, voice="alloy", instructions="Cheerfully.")
+    request, (note,) = Offer(Studio(), library.voices).request(body)
+    assert (request.voice, "were ignored" in note) == (Clone(WOMAN.clip), True)

@@ -33,7 +33,8 @@ def say(page, text):
 
 
 def test_guests_hear_the_chosen_voices_and_only_their_own_lines(visit, hosted, screenshot):
-    one, other, line = visit(hosted.url), visit(hosted.url), "Please close the window."
+    one, other = visit(hosted.url), visit(hosted.url)
+    line = "We went for a walk after lunch, and then we took the train home in the evening."
     expect(one.locator("#guest-voices h3")).to_have_text(["Ann <b>", "Tom"])
     expect(one.locator("#guest-voices .line")).to_have_text(["“Welcome to our shop.”"] * 2)
     one.get_by_role("radio", name="Tom").check()
