@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import av
 import openai
 import pytest
+import torch
 from scipy.signal import correlate
 
 from benchmarks.scoring import transcribe, word_error_rate
@@ -30,7 +31,7 @@ from tests.api.conftest import (
     samples,
     whole,
 )
-from tests.faults import plant
+from tests.faults import plant, sounding
 
 WOMAN, MAN = EXAMPLE_VOICES
 
@@ -81,10 +82,13 @@ def test_a_wav_file_states_its_length_and_a_wav_stream_has_the_usual_header(clie
 
 
 @pytest.mark.parametrize("speed", [0.25, 0.8, 1.5, 4])
-def test_speed_changes_the_length_and_not_the_pitch(client, take, speed):
-    audio, _ = whole(client, speed=speed)
-    assert len(audio) * speed == pytest.approx(len(take.heard()), rel=0.05)
-    assert median_pitch_hz(audio) == pytest.approx(median_pitch_hz(take.heard()), rel=0.08)
+def test_speed_changes_the_length_and_not_the_pitch(client, monkeypatch, speed):
+    sounding(
+        monkeypatch, lambda _, numbers: 0.2 * torch.sin(numbers * (2 * torch.pi * 200 / 24_000))
+    )
+    audio, report = whole(client, speed=speed, postprocess="report")
+    assert len(audio) * speed == pytest.approx(report["parts"][0]["frames"] * 1_920, rel=0.08)
+    assert median_pitch_hz(audio) == pytest.approx(200, rel=0.02)
 
 
 def test_saved_preset_stock_and_designed_voices(client, mini, library):
