@@ -1,10 +1,12 @@
 """Faults that `mini` seldom makes by itself, planted on the way to or from the model."""
 
+import time
 from dataclasses import replace
 
 import torch
 
 from studio import Studio
+from studio.engine.batch import Batch
 from studio.model.codec import Codec
 
 
@@ -31,6 +33,12 @@ def sounding(monkeypatch, sound):
         return sound(audio, torch.arange(done[0] - len(audio), done[0]))
 
     monkeypatch.setattr(Codec, "decode", replaced)
+
+
+def slowly(monkeypatch):
+    """So that a take is sure to outlast a click on Stop."""
+    step = Batch.step
+    monkeypatch.setattr(Batch, "step", lambda batch: time.sleep(0.3) or step(batch))
 
 
 def room_tone_after(monkeypatch, samples):

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from components import live
 from studio.audio.pacing import chunk_after
 from tests.components.browser import button, field
+from tests.faults import slowly
 
 LONG = (
     "We walked along the river until the rain began, and then we took the bus back to the station."
@@ -21,7 +22,7 @@ SPY = """() => {
 }"""
 
 
-def test_the_take_plays_exactly_and_without_a_gap_while_it_is_made_and_drawn(page, server):
+def test_the_take_plays_exactly_and_without_a_gap_while_it_is_made(page, server):
     page.evaluate(SPY)
     field(page, "Text").fill(LONG)
     button(page, "Generate").click()
@@ -39,15 +40,19 @@ def test_the_take_plays_exactly_and_without_a_gap_while_it_is_made_and_drawn(pag
     ).all()  # later only on a stalled machine
     assert starts == pytest.approx(np.round(starts), abs=1e-3)
 
-    page.get_by_text("Settings", exact=True).click()
-    field(page, "number input for Stress test (s)").fill("20")
+
+def test_a_take_is_drawn_as_it_grows_until_it_is_stopped(page_here, monkeypatch):
+    page = page_here
+    slowly(monkeypatch)
+    page.evaluate(SPY)
+    field(page, "Text").fill(LONG)
     field(page, "Play it as it is made").uncheck()
     button(page, "Generate").click()
     expect(page.locator("#growing")).to_contain_text("Waveform")
     button(page, "Stop").click()
     expect(page.locator("#growing")).to_be_hidden()
     expect(page.locator("#take")).to_be_visible()
-    assert page.evaluate("played.length") == len(played)
+    assert page.evaluate("played.length") == 0
 
 
 @pytest.mark.parametrize("ms_per_frame", [5, 50, 79, 200, 450])

@@ -11,6 +11,7 @@ from benchmarks.scoring import transcribe, word_error_rate
 from studio.audio.files import read_audio
 from studio.examples import EXAMPLE_VOICES
 from tests.components.browser import button, choose, download, field, serving, speak, upload
+from tests.faults import slowly
 from tests.local_hub import local_hub
 
 MAN = EXAMPLE_VOICES[1]
@@ -100,10 +101,13 @@ def test_off_runs_ten_seconds_past_a_guard_and_further_on_request(page):
     assert after[2] >= 20
 
 
-def test_stop_ends_the_take_and_the_studio_goes_on(page):
-    stress(page, 20)
-    button(page, "Generate").click()
-    button(page, "Stop").click()
+def test_stop_ends_the_take_and_the_studio_goes_on(page_here):
+    page = page_here
+    with pytest.MonkeyPatch.context() as patch:
+        slowly(patch)
+        button(page, "Generate").click()
+        button(page, "Stop").click()
+        expect(button(page, "Stop")).to_be_disabled()
     expect(page.locator("#speak-status")).to_contain_text("Stopped before the take was finished")
     page.get_by_label("number input for Stress test").fill("0")
     speak(page, "Here we are again.")
