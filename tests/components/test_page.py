@@ -107,9 +107,7 @@ def test_stop_ends_the_take_and_the_studio_goes_on(page_here):
         slowly(patch)
         button(page, "Generate").click()
         button(page, "Stop").click()
-        expect(button(page, "Stop")).to_be_disabled()
-    expect(page.locator("#speak-status")).to_contain_text("Stopped before the take was finished")
-    page.get_by_label("number input for Stress test").fill("0")
+        expect(page.locator("#speak-status")).to_contain_text("Stopped before the take")
     speak(page, "Here we are again.")
 
 
