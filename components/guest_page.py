@@ -49,7 +49,8 @@ class GuestPage:
 
     def build(self, page: gr.Blocks) -> None:
         with gr.Column(elem_id="guest"):
-            panel(render("guest.masthead"), elem_id="masthead")
+            line = "All speech on this page is synthetic."
+            panel(render("parts.masthead", title="Voices", line=line), elem_id="masthead")
             stage = panel(notice("busy", "Preparing the voices"), elem_id="guest-voices")
             with gr.Group():
                 names = list(self._voices)

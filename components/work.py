@@ -67,7 +67,8 @@ class Work:
             values: Values = dict(zip([gr.EventData, *read], [data, *given], strict=True))
             yield from self._watch(values[self._visitor], Task(lambda task: job(values, task)))
 
-        own = [self.status, self._stop, *self.buttons, *self._models_loaded()]
+        banner = [self._context.banner] if self._context else []
+        own = [self.status, self._stop, *self.buttons, *banner]
         return event(run, read, list(dict.fromkeys(own + outputs)), js=script, **QUIETLY)
 
     def keep(self, *takes: Take) -> tuple[list[int], Values]:

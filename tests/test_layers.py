@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from benchmarks.load import free_port
 from tests.conftest import ROOT
 
 
@@ -39,4 +40,15 @@ def test_a_layer_keeps_to_its_libraries(folder, barred):
 )
 def test_a_module_imports_without(module, absent):
     script = f"import sys; sys.modules.update(dict.fromkeys({absent.split()})); import {module}"
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
+def test_the_page_is_served_before_torch_is_needed():
+    script = f"""
+import sys
+sys.modules["torch"] = None
+import app
+with app.serving(app.Studio(), app.Access(port={free_port()})):
+    pass
+"""
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
