@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 import secrets
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -16,6 +18,10 @@ from studio.errors import StudioError
 LOOPBACK = "127.0.0.1"
 SHORTEST_PASSWORD = 8
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that can be misread
+_ORIGIN = re.compile(
+    r"((?P<scheme>[a-z][a-z\d+.-]*)://)?(?P<site>([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?)/?", re.ASCII
+)
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
 @dataclass
@@ -27,10 +33,13 @@ class Access:
     password: str | None = field(default=None, repr=False)
     share: bool = False
     public_name: str | None = None  # under which a proxy or a tunnel passes it on
+    allowed: Sequence[str] = ()  # other sites' pages, and other names for this machine
 
     def __post_init__(self) -> None:
         self.host = self.host.strip("[]").lower()
-        self.generated = self.password is None and bool(self.is_open or self.public_name)
+        self.origins = [origin for typed in self.allowed for origin in _origins(typed)]
+        lets_others_in = bool(self.is_open or self.public_name or self.origins)
+        self.generated = self.password is None and lets_others_in
         if self.generated:
             groups = ("".join(secrets.choice(_LETTERS) for _ in range(4)) for _ in range(4))
             self.password = "-".join(groups)
@@ -55,7 +64,8 @@ class Access:
 
     def answers_to(self, name: str) -> bool:
         """Another site could otherwise point its own name at this machine, and read the page."""
-        return self.is_open or is_loopback(name) or name == self.public_name
+        named = (self.public_name, *map(hostname, self.origins))
+        return self.is_open or is_loopback(name) or name in named
 
     def other_urls(self, port: int) -> list[str]:
         """Where colleagues can find it, if it listens on every network."""
@@ -63,6 +73,20 @@ class Access:
         found = (one for card in psutil.net_if_addrs().values() for one in card)
         addresses = (one.address for one in found if one.family == everywhere)
         return [url_at(a, port) for a in addresses if not is_loopback(a) and "%" not in a]
+
+
+def _origins(typed: str) -> list[str]:
+    """As a browser writes them. A name with no scheme stands for both HTTP and HTTPS."""
+    if not (found := _ORIGIN.fullmatch(typed.strip().lower())):
+        raise StudioError(
+            "--allow-origin takes one site, such as http://localhost:3000 or "
+            f"host.docker.internal, not {typed!r}."
+        )
+    schemes = [found["scheme"]] if found["scheme"] else list(_DEFAULT_PORTS)
+    return [
+        f"{scheme}://{found['site'].removesuffix(_DEFAULT_PORTS.get(scheme, ''))}"
+        for scheme in schemes
+    ]
 
 
 def is_loopback(host: str) -> bool:

@@ -32,8 +32,8 @@ class Context:
 
     def model_notice(self) -> str:
         loaded = f"Loaded: {self.studio.running or 'no model'}."
-        fallback = self.studio.fallback_note()
-        return notice("note", f"{fallback} {loaded}") if fallback else notice("ready", loaded)
+        notes = [*filter(None, [self.studio.fallback_note()]), *self.studio.device_notes]
+        return notice("note" if notes else "ready", " ".join([*notes, loaded]))
 
     def voice_names(self) -> list[str]:
         return [voice.name for voice in self.library.voices.all()]

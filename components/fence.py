@@ -10,7 +10,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from studio.api.bodies import load_json, read_body, too_large
+from studio.api.bodies import load_json, read_body, require_length
 from studio.api.errors import RefusalError, error_response
 from studio.errors import StudioError
 
@@ -47,10 +47,7 @@ class Fence:
         if path.startswith(_FILE):
             self._check_file(path.removeprefix(_FILE))
         elif path == _UPLOAD and self._folders:
-            if "transfer-encoding" in request.headers:
-                raise RefusalError("An upload must state its length.", 411)
-            if int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
-                raise too_large(MAX_UPLOAD_BYTES)
+            require_length(request, MAX_UPLOAD_BYTES)
         elif not _PLAIN.fullmatch(path):
             raise RefusalError("This studio has no such page. Its API is under /v1.", 404)
         return receive

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 import time
 from collections import defaultdict
@@ -9,7 +10,7 @@ from urllib.parse import parse_qs
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from components.access import Access, hostname
@@ -21,6 +22,9 @@ from studio.templates import template
 MOST_GUESSES, _GUESS_SECONDS = 10, 60
 _SIGN_IN_BYTES = 10_000
 _STARTUP_PATH = "/gradio_api/startup-events"  # Gradio asks itself for this once, as it starts
+_HEALTH_PATH = "/health"
+_FOR_OTHER_SITES = re.compile(r"/v1/.*|/health")
+_KEY_PROTOCOL = "openai-insecure-api-key."  # a browser's WebSocket can set no header
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
@@ -51,7 +55,9 @@ class Gate:
 
     async def _stop(self, scope: Scope, receive: Receive) -> Response | None:
         visitor = HTTPConnection(scope)
-        self._check_source(visitor)
+        from_other_site = self._check_source(visitor)
+        if scope["type"] == "http" and scope["path"] == _HEALTH_PATH:
+            return JSONResponse({"status": "ok"})
         if self._starting and scope["path"] == _STARTUP_PATH:
             self._starting = False
             return None
@@ -60,10 +66,10 @@ class Gate:
             return None
         if at_the_door and scope["method"] == "POST":
             return await self._sign_in(Request(scope, receive))
-        if _same(visitor.cookies.get(self._cookie, ""), self._pass):
+        # An allowed site needs the key itself, and cannot borrow its visitor's sign-in.
+        if not from_other_site and _same(visitor.cookies.get(self._cookie, ""), self._pass):
             return None
-        scheme, _, key = visitor.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self._is_password(key, visitor):
+        if (key := _key_of(visitor)) is not None and self._is_password(key, visitor):
             return None
         if at_the_door:
             return _sign_in_form("")
@@ -73,11 +79,13 @@ class Gate:
             code="invalid_api_key",
         )
 
-    def _check_source(self, visitor: HTTPConnection) -> None:
+    def _check_source(self, visitor: HTTPConnection) -> bool:
+        """Says whether it comes from the page of another site, which must be an allowed one."""
         headers, access = visitor.headers, self._access
         if not access.answers_to(hostname(host := headers.get("host", ""))):
             raise RefusalError(
-                "This studio answers only to localhost. To share it, see --host and --public-name.",
+                "This studio answers only to localhost. "
+                "For other names, see --allow-origin, --host and --public-name.",
                 403,
             )
         if (origin := headers.get("origin")) is not None:
@@ -87,8 +95,14 @@ class Gate:
             foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
             followed_a_link = headers.get("sec-fetch-dest") == "document"
             foreign = foreign and not (followed_a_link and visitor.scope["path"] == "/")
-        if foreign:
-            raise RefusalError("This studio takes no requests from other sites' pages.", 403)
+        allowed = origin in access.origins and _FOR_OTHER_SITES.fullmatch(visitor.scope["path"])
+        if foreign and not allowed:
+            raise RefusalError(
+                "This studio takes no requests from other sites' pages. "
+                "To let one use the API, see --allow-origin.",
+                403,
+            )
+        return foreign
 
     async def _sign_in(self, request: Request) -> Response:
         form = parse_qs((await read_body(request, _SIGN_IN_BYTES)).decode(errors="replace"))
@@ -113,6 +127,14 @@ class Gate:
         if not (right := _same(given.strip(), self._access.password or "")):
             wrong.add(hash(given))
         return right
+
+
+def _key_of(visitor: HTTPConnection) -> str | None:
+    scheme, _, key = visitor.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return key
+    offered = (p for p in visitor.scope.get("subprotocols", []) if p.startswith(_KEY_PROTOCOL))
+    return next((protocol.removeprefix(_KEY_PROTOCOL) for protocol in offered), None)
 
 
 def _same(given: str, secret: str) -> bool:

@@ -9,7 +9,7 @@ import gradio as gr
 
 from studio.templates import template
 
-Tone = Literal["ready", "busy", "note", "error"]
+Tone = Literal["ready", "busy", "note", "warning", "error"]
 
 
 def render(part: str, **values: Any) -> str:

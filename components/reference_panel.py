@@ -157,9 +157,9 @@ class ReferencePanel:
         strips = [_strip(source, span, reference) for span in dict.fromkeys([whole, close])]
         held.files.append(files := ServedFiles(self._context.served))
         url = files.sound("reference", lambda: reference.audio, synthetic=False)
-        shown: Values = {
-            self._view: render("reference.clip", strips=strips, facts=reference.facts, url=url)
-        }
+        view = render("reference.clip", strips=strips, facts=reference.facts, url=url)
+        warnings = "".join(notice("warning", words) for words in reference.warnings)
+        shown: Values = {self._view: view + warnings}
         # Only a proposal is filled in: a box that has a value may be in the middle of an edit.
         if clone.stretch is None and (start, end) != whole:
             shown |= {self._start: start, self._end: end}

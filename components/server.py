@@ -11,9 +11,11 @@ from pathlib import Path
 import gradio as gr
 from gradio import networking
 from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import BaseRoute
 
 from components.access import LOOPBACK, Access, bracketed, hostname, url_at
+from components.deadline import BodyDeadline
 from components.fence import Fence
 from components.gate import Gate
 from studio.audio.files import MAX_FILE_BYTES
@@ -56,7 +58,7 @@ def launched(
     # Uploads are not among these: Gradio would show an uploaded HTML file as a page of ours.
     shown = [takes_folder, ASSETS / "voices"] if takes_folder else []
     own_files = [*shown, takes_folder.with_name(_UPLOADS)] if takes_folder else []
-    guards = [Middleware(Gate, access), Middleware(Fence, own_files)]
+    guards = [Middleware(BodyDeadline), Middleware(Gate, access), Middleware(Fence, own_files)]
     try:
         page.queue(max_size=4 * MOST_TASKS, api_open=False).launch(
             server_name=bracketed(access.host),
@@ -87,6 +89,8 @@ def launched(
             "pick another with --port, or check --host."
         ) from None
     try:
+        if access.origins:
+            _answer_allowed_sites(page, access)
         own, port = (
             {"0.0.0.0": LOOPBACK, "::": "::1"}.get(access.host, access.host),
             page.server_port,
@@ -96,6 +100,20 @@ def launched(
     finally:
         stop_all_tasks()
         page.close(verbose=False)
+
+
+def _answer_allowed_sites(page: gr.Blocks, access: Access) -> None:
+    """Around Gradio's own CORS layer, which would turn their preflights down. The gate still
+    decides on each request."""
+    assert page.app.middleware_stack is not None
+    page.app.middleware_stack = CORSMiddleware(
+        page.app.middleware_stack,
+        allow_origins=access.origins,
+        allow_methods=["GET", "POST", "DELETE"],
+        allow_headers=["*"],
+        allow_private_network=True,
+        expose_headers=["X-Request-Id", "X-Onset-Model", "X-Onset-Seed", "X-Onset-Verdict"],
+    )
 
 
 def _share_link(access: Access, host: str, port: int) -> str:

@@ -45,7 +45,8 @@ def notes(take: Judged) -> list[str]:
     if isinstance(take, Take):
         written = take.origin.written and f"Written as “{take.origin.written}”"
         return [note for note in (written, take.origin.about, *take.origin.notes) if note]
-    return take.judgement.limits
+    assert isinstance(take, Inspected)
+    return [*take.losses, *take.judgement.limits]
 
 
 def mode_sentence(take: Judged, mode: Mode) -> str:

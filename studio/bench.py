@@ -19,11 +19,15 @@ from studio.take import Timing
 
 class Bench:
     def __init__(
-        self, model: str | None, precision: Precision | None, progress: Progress = ignore_progress
+        self,
+        model: str | None,
+        precision: Precision | None,
+        progress: Progress = ignore_progress,
+        device: str = "auto",
     ) -> None:
         self._progress, self._process, self.peak_bytes = progress, psutil.Process(), 0
         started = time.perf_counter()
-        self.studio = Studio(model, precision)
+        self.studio = Studio(model, precision, device=device)
         self.studio.load(self._watch)
         self.ready_seconds = time.perf_counter() - started
 

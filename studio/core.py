@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from studio.errors import CancelledError, DownloadError, StudioError
+from studio.errors import CancelledError, DownloadError, MovedToCpuError, StudioError
 from studio.jobs import make_job
 from studio.model.catalog import (
     MINI,
@@ -21,12 +20,14 @@ from studio.model.catalog import (
     fetch_config,
     fetch_model,
     fetch_whisper,
+    require_available,
     short_name,
 )
 from studio.model.config import ModelConfig
 from studio.postprocess.config import RuleConfig
 from studio.progress import Progress, ignore_progress
-from studio.request import MAX_FRAMES, Clone, Job, Precision, Request
+from studio.request import MAX_FRAMES, Clone, Job, Precision, Request, device_name
+from studio.stand_in import DefaultModel, require_english
 from studio.take import Take, Update
 from studio.text.feed import TextFeed
 from studio.transcripts import checked, with_transcript
@@ -49,13 +50,19 @@ class Studio:
         precision: Precision | None = None,
         rules: RuleConfig | None = None,
         whisper: str | None = None,
+        device: str = "auto",
     ) -> None:
-        """`model` and `precision` serve the requests that name none."""
+        """`model` and `precision` serve the requests that name none.
+
+        `device` is cpu, cuda, cuda:N or mps, none of which is ever swapped, or auto: a GPU if it
+        works and holds the model, and otherwise the CPU, with a warning that says why.
+        """
+        self.device = device_name(device)
         self.model = None if model is None else canonical_name(model)
         self.precision = precision
         self.rules = rules or RuleConfig()
         self.whisper = whisper or os.environ.get("ONSET_WHISPER") or _WHISPER
-        self._unreachable: dict[str, str] = {}  # a default model, and why it could not be fetched
+        self._defaults: dict[str, DefaultModel] = {}
         self._residence: Residence | None = None
         self._starting = threading.Lock()
 
@@ -70,7 +77,7 @@ class Studio:
         cancel: threading.Event | None = None,
     ) -> list[Take]:
         """Generate as one batch, handing audio to `on_update` as it is made."""
-        return self._speak(requests, progress, on_update, cancel, None)
+        return _again_if_moved(partial(self._speak, requests, progress, on_update, cancel, None))
 
     def speak_as_written(
         self,
@@ -84,7 +91,8 @@ class Studio:
         frames = request.max_frames or MAX_FRAMES
         fed = replace(request, text_layout="fed", max_frames=frames, preprocess=False)
         with closing(more):
-            return self._speak([fed], progress, on_update, cancel, more)[0]
+            speak = partial(self._speak, [fed], progress, on_update, cancel, more)
+            return _again_if_moved(speak)[0]
 
     def _speak(
         self,
@@ -125,15 +133,20 @@ class Studio:
             raise StudioError("The requests of one batch must share a model and a precision.")
         first, ((_, precision),) = requests[0], wanted
 
+        home = self._home()  # probes the device, before anything is downloaded
+
         def fetch(name: str) -> tuple[ModelFiles, list[Job]]:
             # The config alone shows a bad request, before gigabytes are fetched or loaded.
             config = fetch_config(name)
-            jobs = [make_job(r, short_name(name), config, self.rules) for r in requests]
+            jobs = [self._job(request, short_name(name), config) for request in requests]
+            placed = home.place(name, config, precision)[1]
+            jobs = [
+                replace(job, request=replace(job.request, model=name, precision=placed))
+                for job in jobs
+            ]
             return fetch_model(name, progress), jobs
 
         files, jobs = self._or_mini(first.model, first.voice_kind, fetch)
-        runs_on = {"model": files.source, "precision": precision or self._home().precision}
-        jobs = [replace(job, request=replace(job.request, **runs_on)) for job in jobs]  # type: ignore[arg-type]
         return files, checked(jobs, partial(self.transcribe, progress=progress))
 
     def transcribe(
@@ -143,6 +156,7 @@ class Studio:
         progress: Progress = ignore_progress,
     ) -> list[str]:
         """What Whisper hears. `language` is a code such as "en"; by default it is detected."""
+        self._home()
         folder = fetch_whisper(self.whisper, progress)
         return self.run(lambda home, told: home.transcribe(folder, clips, language, told), progress)
 
@@ -156,7 +170,29 @@ class Studio:
     def check(self, requests: Sequence[Request]) -> None:
         """Raise what speaking them would, as far as it shows without loading a model."""
         for request in requests:
-            make_job(request, *self.describe(request.model, request.voice_kind), self.rules)
+            self._job(request, *self.describe(request.model, request.voice_kind))
+
+    def check_language(self, request: Request) -> None:
+        """Refuse a request that would go to the stand-in in a language that it lacks."""
+        note = self.fallback_note(request.model, request.voice_kind)
+        require_english(request.text, request.language, note)
+
+    def _job(self, request: Request, model: str, config: ModelConfig) -> Job:
+        self.check_language(request)
+        return make_job(request, model, config, self.rules)
+
+    def required_model(self, model: str | None = None) -> str:
+        """The model for work whose result would mean nothing on a stand-in, such as a sweep."""
+        name = self._chosen(model, "clone")
+        if self._default(model, "clone"):
+            try:
+                require_available(name, patient=True)
+            except DownloadError as error:
+                raise DownloadError(
+                    f"{error} {MINI} does not stand in for sweeps or training; "
+                    "to use it, choose it by name."
+                ) from None
+        return name
 
     def load(self, progress: Progress = ignore_progress) -> None:
         """Load the default model ahead of its first request."""
@@ -175,7 +211,7 @@ class Studio:
         """None, unless the studio's own model lacks this kind of voice: then one that has it."""
         if self.model is None or kind in fetch_config(self.model).voice_kinds:
             return None
-        return self._home().default_model(kind)
+        return self._home().placement.default_model(kind)
 
     def cloning_model(self, designer: str | None) -> str | None:
         """The model that carries on in a voice which `designer` made."""
@@ -183,13 +219,24 @@ class Studio:
         return designer if clones else self.model_for("clone")
 
     def _load(self, model: str | None, kind: str, progress: Progress) -> ModelFiles:
-        files = self._or_mini(model, kind, lambda name: fetch_model(name, progress))
-        return self.run(lambda home, told: home.load(files, self.precision, told).files, progress)
+        home = self._home()
+
+        def fetch(name: str) -> ModelFiles:
+            home.place(name, fetch_config(name), self.precision)  # may refuse it, or say why not
+            return fetch_model(name, progress)
+
+        files = self._or_mini(model, kind, fetch)
+
+        def load(home: Residence, told: Progress) -> ModelFiles:
+            return home.load(files, self.precision, told).files
+
+        return _again_if_moved(partial(self.run, load, progress))
 
     def encode(
         self, audio: Samples, progress: Progress = ignore_progress
     ) -> tuple[str, list[int], frozenset[int]]:
         """The default model's name, and its codec's codebook-0 ids for audio and for silence."""
+        self._home()
         name, folder = self._or_mini(None, "clone", lambda n: (n, fetch_codec_of(n, progress)))
         ids = self.run(
             lambda home, told: home.encode(folder, self.precision, audio, told), progress
@@ -209,43 +256,39 @@ class Studio:
         """The loaded models, with their device and precision."""
         return self._residence.running if self._residence else None
 
+    @property
+    def device_notes(self) -> list[str]:
+        """Why `auto` uses the CPU in place of a GPU, where it does."""
+        return self._residence.placement.notes if self._residence else []
+
     def describe(self, model: str | None = None, kind: str = "clone") -> tuple[str, ModelConfig]:
         """The model that would serve this kind of voice, and its config. Loads no weights."""
-        return self._or_mini(model, kind, lambda name: (short_name(name), fetch_config(name)))
+        return self._or_mini(
+            model, kind, lambda name: (short_name(name), fetch_config(name)), check_weights=True
+        )
 
     def fallback_note(self, model: str | None = None, kind: str = "clone") -> str | None:
         """Why `mini` stands in for the default model, if it does."""
-        if model is not None or self.model is not None:
-            return None
-        reason = self._unreachable.get(self._chosen(None, kind))
-        return reason and f"{reason} Carrying on with {MINI}."
+        default = self._default(model, kind)
+        return default.note if default else None
 
     def _chosen(self, model: str | None, kind: str) -> str:
         if model is not None:
             return canonical_name(model)
-        return self.model or self._home().default_model(kind)
+        return self.model or self._home().placement.default_model(kind)
 
-    def _or_mini(self, model: str | None, kind: str, fetch: Callable[[str], T]) -> T:
-        """A model that was asked for by name is never swapped."""
-        name = self._chosen(model, kind)
+    def _default(self, model: str | None, kind: str) -> DefaultModel | None:
+        """None for a model that was asked for by name, which is never swapped."""
         if model is not None or self.model is not None:
-            return fetch(name)
-        if name not in self._unreachable:
-            try:
-                return fetch(name)
-            except DownloadError as error:
-                reason = str(error)
-                if self._unreachable.setdefault(name, reason) is reason:  # once, among threads
-                    logging.getLogger(__name__).warning(self.fallback_note(None, kind))
-        try:
-            return fetch(MINI)
-        except DownloadError:
-            # Forgotten, so that the next request tries again if the network has come back.
-            reason = self._unreachable.pop(name, f"{name} could not be downloaded.")
-            raise DownloadError(
-                f"{reason[:-1]}, and nor could the codec that {MINI} needs once; "
-                "connect, or point at a checkpoint on this machine with --model FOLDER."
-            ) from None
+            return None
+        name = self._chosen(None, kind)
+        return self._defaults.setdefault(name, DefaultModel(name))
+
+    def _or_mini(
+        self, model: str | None, kind: str, fetch: Callable[[str], T], check_weights: bool = False
+    ) -> T:
+        default = self._default(model, kind)
+        return default.fetch(fetch, check_weights) if default else fetch(self._chosen(model, kind))
 
     def _working(self) -> Worker:
         self._home()
@@ -254,9 +297,17 @@ class Studio:
     def _home(self) -> Residence:
         with self._starting:
             if self._residence is None:
-                from studio.residence import Residence  # torch takes seconds to import
+                from studio.placement import Placement  # torch takes seconds to import
+                from studio.residence import Residence
                 from studio.worker import Worker
 
-                self._residence = Residence()
+                self._residence = Residence(Placement(self.device))
                 self._worker = Worker(self._residence)
             return self._residence
+
+
+def _again_if_moved(work: Callable[[], T]) -> T:
+    """From its start, so that the model gets the CPU's own default precision."""
+    with suppress(MovedToCpuError):
+        return work()
+    return work()

@@ -13,6 +13,18 @@ class MemoryLackError(FaultError):
     pass
 
 
+class MovedToCpuError(MemoryLackError):
+    """A model did not fit on the GPU after all. Asked for again, it runs on the CPU."""
+
+
+class DeviceError(FaultError):
+    """A device that was asked for by name cannot be used."""
+
+
+class NameTakenError(StudioError):
+    pass
+
+
 class BusyError(StudioError):
     """There is too much other work. Nothing is wrong with asking again."""
 
@@ -40,4 +52,11 @@ class CancelledError(StudioError):
     """The caller stopped the work, so there is no finished take."""
 
     def __init__(self, message: str = "Stopped before the take was finished.") -> None:
+        super().__init__(message)
+
+
+class StoppingError(CancelledError):
+    """It was not the caller who stopped the work."""
+
+    def __init__(self, message: str = "The studio is stopping.") -> None:
         super().__init__(message)

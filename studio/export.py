@@ -69,6 +69,8 @@ def _request_json(request: Request) -> dict[str, Any]:
     if isinstance(request.voice, Clone):  # a trace gets passed around; a path would say too much
         voice["clip"] = request.voice.clip_name
         del voice["name"], voice["or_x_vector"], voice["check_transcript"]
+        if not request.voice.synthetic:
+            del voice["synthetic"]
     asked = asdict(request) | {"voice": voice}
     return {name: value for name, value in asked.items() if name not in _DONE_ALREADY}
 

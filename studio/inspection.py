@@ -36,6 +36,7 @@ class Inspected(Judged):
     frames: tuple[Frame, ...]
     audio: Samples
     draws: tuple[Draw, ...] = ()
+    losses: tuple[str, ...] = ()  # a sentence, if its file was damaged
 
     def judged_by(self, rules: RuleConfig, text: str | None = None) -> Inspected:
         trace = self.trace if text is None else replace(self.trace, text=checked_text(text))
@@ -46,7 +47,8 @@ def inspect_recording(
     studio: Studio, file: Path, text: str = "", progress: Progress = ignore_progress
 ) -> Inspected:
     """Its frames are the codec's encoding of it. A recording has an end, so it counts as ended."""
-    text, audio = checked_text(text), _read_recording(file)
+    text, losses = checked_text(text), list[str]()
+    audio = _read_recording(file, losses)
     audio = np.pad(audio, (0, -len(audio) % FRAME_SAMPLES))
     model, ids, silence_ids = studio.encode(audio, progress)
     levels = window_levels_dbfs(audio, FRAME_SAMPLES).tolist()
@@ -54,7 +56,8 @@ def inspect_recording(
         Frame((code,), code in silence_ids, level) for code, level in zip(ids, levels, strict=True)
     )
     trace = Trace(text, FRAME_MS, tuple(ids), tuple(frame.silent for frame in frames), ended=True)
-    return Inspected(file.name, f"{model}'s codec", trace, studio.rules, frames, audio)
+    source = f"{model}'s codec"
+    return Inspected(file.name, source, trace, studio.rules, frames, audio, (), tuple(losses))
 
 
 def inspect_take(name: str, take: Take) -> Inspected:
@@ -70,7 +73,8 @@ def inspect_trace(
     trace, record = parse_trace(line), json.loads(line)
     if not trace.ids:
         raise StudioError("It has no frames.")
-    audio = np.zeros(0, np.float32) if audio_file is None else _read_recording(audio_file)
+    losses: list[str] = []
+    audio = np.zeros(0, np.float32) if audio_file is None else _read_recording(audio_file, losses)
     traced_ms, heard_ms = len(trace.ids) * trace.frame_ms, len(audio) * 1000 / SAMPLE_RATE
     if audio_file and heard_ms > traced_ms + 2 * trace.frame_ms:
         raise StudioError(
@@ -82,7 +86,7 @@ def inspect_trace(
         pairs = zip(trace.ids, trace.silent, strict=True)
         frames = tuple(Frame((code,), silent, math.nan) for code, silent in pairs)
     draws = _recorded(record, Draw, len(trace.ids) + trace.ended)
-    return Inspected(name, "the trace", trace, rules, frames, audio, draws)
+    return Inspected(name, "the trace", trace, rules, frames, audio, draws, tuple(losses))
 
 
 _NUMBER = (int, float)
@@ -109,8 +113,8 @@ def _recorded(record: dict[str, Any], row: type, count: int) -> tuple[Any, ...]:
     return tuple(map(row, *(record[name] for name in _COLUMNS[row])))
 
 
-def _read_recording(file: Path) -> Samples:
-    audio = read_audio(file, MAX_RECORDING_MINUTES * 60 + 1)
+def _read_recording(file: Path, losses: list[str]) -> Samples:
+    audio = read_audio(file, MAX_RECORDING_MINUTES * 60 + 1, losses.append)
     if len(audio) > MAX_RECORDING_MINUTES * 60 * SAMPLE_RATE:
         raise StudioError(f"{file.name} is over the limit of {MAX_RECORDING_MINUTES} minutes.")
     return audio

@@ -37,7 +37,7 @@ def make_job(request: Request, model: str, config: ModelConfig, rules: RuleConfi
     audio = None
     if isinstance(voice, Clone):
         reference = load_reference(voice, config.extension.max_reference_seconds)
-        audio, notes = reference.audio, [*notes, *reference.notes]
+        audio, notes = reference.audio, [*notes, *reference.warnings, *reference.notes]
         transcript = voice.transcript if reference.in_context else None
         voice = replace(voice, transcript=transcript, stretch=reference.stretch)
     by_x_vector = isinstance(voice, Clone) and voice.transcript is None

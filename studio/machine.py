@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import platform
 import shutil
 import subprocess
+import sysconfig
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 
 import psutil
 
@@ -26,27 +30,38 @@ class Machine:
     driver: str | None
     free_bytes: int
     free_gpu_bytes: int
-    gpu_fault: str = ""  # what torch said, if it could not use one
+    precision: str = ""
+    probe_fault: str = ""  # what torch said, if it has a GPU and could not run on it
+    driver_fault: str = ""  # what it said, if it found none
+    triton_needs: str = ""
+    cpu_by_choice: bool = False
 
     def troubles(self) -> Iterator[str]:
-        if self.gpu and self.device != "cuda":
+        if self.probe_fault:
+            fault = self.probe_fault
+            yield f"torch {self.torch} cannot run on this GPU ({fault}). {self._remedy()}"
+        elif self.gpu and self.device != "cuda" and not self.cpu_by_choice:
             yield f"{self.gpu} is not used. {self._why_no_gpu()}"
-        elif self.gpu_fault and self.device == "cuda":
-            yield (
-                f"torch {self.torch} cannot run on this GPU ({self.gpu_fault}). "
-                f"Install a build for its generation, {_REINSTALL}."
-            )
         elif self.device == "cuda" and self.free_gpu_bytes < _GPU_BYTES:
             yield (
                 f"Only {self.free_gpu_bytes / 1e9:.1f} GB of GPU memory is free, and 0.6B needs "
-                f"about {_GPU_BYTES / 1e9:g}. Close other programs that use the GPU, or set "
-                "CUDA_VISIBLE_DEVICES=-1 to run on the CPU."
+                f"about {_GPU_BYTES / 1e9:g}. A model that does not fit runs on the CPU; "
+                "close other programs that use the GPU."
             )
-        if self.device != "cuda" and self.free_bytes < _CPU_BYTES:
+        if self.triton_needs:
+            yield f"The GPU runs without Triton's kernels, which need {self.triton_needs}."
+        if self.device == "cpu" and self.free_bytes < _CPU_BYTES:
             yield (
                 f"Only {self.free_bytes / 1e9:.1f} GB of memory is free, and 0.6B needs about "
                 f"{_CPU_BYTES / 1e9:g}. Close other programs, or try the studio with --model mini."
             )
+
+    def _remedy(self) -> str:
+        if "out of memory" in self.probe_fault:
+            return "Close other programs that use it."
+        if self.gpu is None and self.cuda is None:
+            return "On a Mac, update to macOS 15.1 or newer."
+        return f"Install a build for its generation, {_REINSTALL}."
 
     def _why_no_gpu(self) -> str:
         if self.cuda is None:
@@ -57,7 +72,7 @@ class Machine:
                 f"Its driver, {self.driver}, is too old for torch's CUDA {self.cuda}, which needs "
                 f"{needed} or newer. Update it, or install torch for an older CUDA, {_REINSTALL}."
             )
-        cause = f"torch says: {self.gpu_fault}. " * bool(self.gpu_fault)
+        cause = f"torch says: {self.driver_fault}. " if self.driver_fault else ""
         return f"{cause}Check CUDA_VISIBLE_DEVICES, and that any container was given the GPU."
 
 
@@ -66,31 +81,44 @@ def system() -> str:
     return f"{platform.platform(terse=True)}, {platform.machine()}, {cores} cores"
 
 
-def examine() -> Machine:
+def examine(asked: str) -> Machine:
     import torch
 
-    from studio.model.device import best_device, free_gpu_bytes
+    from studio.model.device import CPU, choose_device, default_precision
+    from studio.model.memory import free_bytes
 
-    free, fault = 0, ""
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
-        device = best_device()
-        try:
-            torch.ones(1, device=device).add(1).item()
-            free = free_gpu_bytes(device)
-        except RuntimeError as error:
-            fault = str(error)
-    if device.type != "cuda" and warned:
-        fault = str(warned[0].message)
+        device, fault = choose_device(asked)
+    warning = str(warned[0].message) if warned else ""
     return Machine(
         torch.__version__,
         torch.version.cuda,
         device.type,
         *_nvidia_gpu(),
-        psutil.virtual_memory().available,
-        free,
-        fault.strip().partition("\n")[0].rstrip("."),
+        free_bytes(CPU),
+        0 if device == CPU else free_bytes(device),
+        default_precision(device),
+        probe_fault=fault or "",
+        driver_fault=warning.strip().partition("\n")[0].rstrip("."),
+        triton_needs=_triton_needs() if device.type == "cuda" else "",
+        cpu_by_choice=asked == "cpu",
     )
+
+
+def _triton_needs() -> str:
+    """What is missing. Triton builds a small C extension the first time that it runs."""
+    on_windows = platform.system() == "Windows"
+    if find_spec("triton") is None:
+        return f"the package {'triton-windows' if on_windows else 'triton'}"
+    if on_windows:  # that package finds its own compiler
+        return ""
+    missing = []
+    if not any(map(shutil.which, filter(None, [os.environ.get("CC"), "gcc", "clang"]))):
+        missing.append("a C compiler (gcc or clang, or the one in CC)")
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        missing.append("Python's headers (python3-dev)")
+    return " and ".join(missing)
 
 
 def _nvidia_gpu() -> tuple[str | None, str | None]:

@@ -41,6 +41,7 @@ class Clone:
     or_x_vector: bool = False  # if the clip is too long for the model to take in context
     stretch: tuple[float, float] | None = None  # in seconds; by default, the best of a long clip
     check_transcript: bool = True
+    synthetic: bool = False  # a take of the studio's own, which is not examined as a recording is
 
     def __post_init__(self) -> None:
         if self.transcript is not None:
@@ -178,6 +179,12 @@ class Job:
     written: str | None = None
 
 
+def device_name(typed: str) -> str:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]?))?", name := typed.strip().lower()):
+        raise StudioError(f"There is no device {typed!r}; choose auto, cpu, cuda, cuda:N or mps.")
+    return name
+
+
 def has_words(text: str) -> bool:
     return any(character.isalnum() for character in text)
 
@@ -187,12 +194,14 @@ def is_unicode(text: str) -> bool:
     return not re.search("[\ud800-\udfff]", text)
 
 
-def check_text(text: str, name: str, limit: int = MAX_TEXT_CHARACTERS) -> None:
+def check_text(
+    text: str, name: str, limit: int = MAX_TEXT_CHARACTERS, needs_words: bool = True
+) -> None:
     if len(text) > limit:
         raise StudioError(f"{name} has {len(text):,} characters, and the limit is {limit:,}.")
     if not text.strip():
         raise StudioError(f"{name} is empty.")
-    if not has_words(text):
+    if needs_words and not has_words(text):
         raise StudioError(f"{name} has no letters or digits.")
     if not is_unicode(text):
         raise StudioError(f"{name} holds bytes that are not valid Unicode.")

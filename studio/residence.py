@@ -1,12 +1,10 @@
-"""The device, and the models that are loaded on it. Only the worker changes them."""
+"""The models that are loaded. Only the worker changes them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import torch
 
 from studio.audio import FRAME_SAMPLES, Samples
@@ -17,34 +15,27 @@ from studio.engine.silence import (
     cached_silence_ids,
     probe_ids,
 )
-from studio.errors import MemoryLackError
-from studio.model.catalog import ModelFiles
+from studio.errors import MemoryLackError, MovedToCpuError
+from studio.model.catalog import ModelFiles, short_name
 from studio.model.codec import Codec, load_codec
-from studio.model.device import (
-    best_device,
-    best_precision,
-    explaining_lack_of_memory,
-    float_dtype,
-    free_gpu_bytes,
-)
+from studio.model.config import ModelConfig
+from studio.model.device import CPU, default_precision, float_dtype
+from studio.model.memory import capacity_bytes, empty_cache, explaining_lack_of_memory, free_bytes
 from studio.model.weights import loaded_bytes
-from studio.model.whisper import Whisper
+from studio.model.whisper import WHISPER_BYTES, Whisper
 from studio.paths import data_folder
+from studio.placement import CODEC_BYTES, Placement
 from studio.progress import Progress
 from studio.request import Precision
 
-_LARGE_MODEL_GPU_BYTES = {"bfloat16": 6e9, "float32": 10e9}
 _MODELS_KEPT = 2  # one that designs voices, and one that clones them
 _HEADROOM_BYTES = 3e9  # what must stay free for a second model to be kept
 _ENCODED_FRAMES, _CONTEXT_FRAMES = 375, 25  # 30 s at a time, since attention grows as the square
 
 
 class Residence:
-    def __init__(self) -> None:
-        self.device = best_device()
-        exact = best_precision(self.device)
-        self.precision: Precision = "int8" if self.device.type == "cpu" else exact
-        self._roomy = free_gpu_bytes(self.device) >= _LARGE_MODEL_GPU_BYTES[exact]
+    def __init__(self, placement: Placement) -> None:
+        self.placement = placement
         self._engines: tuple[Engine, ...] = ()  # the one used last comes first
         self._codec: Codec | None = None
         self._whisper: Whisper | None = None
@@ -59,18 +50,35 @@ class Residence:
     def holds(self, files: ModelFiles) -> bool:
         return any(engine.files == files for engine in self._engines)
 
-    def default_model(self, kind: str) -> str:
-        size = "1.7B" if self._roomy else "0.6B"
-        return {"clone": f"{size}-Base", "preset": f"{size}-CustomVoice"}.get(
-            kind, "1.7B-VoiceDesign"
-        )
+    def place(
+        self, source: str, config: ModelConfig, asked: Precision | None
+    ) -> tuple[torch.device, Precision]:
+        """A model's device and precision. One that is loaded stays where it is."""
+        for engine in self._engines:
+            precision = asked or default_precision(engine.device)
+            if (engine.files.source, engine.precision) == (source, precision):
+                return engine.device, precision
+        return self.placement.of_model(short_name(source), config, asked)
 
-    def unload_the_idle(self) -> None:
-        self._engines, self._whisper = self._engines[:1], None
+    def free_the_idle(self, keep_running: bool = True) -> None:
+        """Unloads all but the model that was used last or, unless it is kept, that one too."""
+        self._engines = self._engines[:1] if keep_running else ()
+        self._codec = self._engines[0].codec if self._engines else None
+        self._whisper = None
+        for engine in self._engines:
+            engine.runner.drop_idle_loops()
+        empty_cache(self.placement.device)
 
-    def load(self, files: ModelFiles, precision: Precision | None, progress: Progress) -> Engine:
-        with explaining_lack_of_memory(f"load {files.name}"):
-            return self._load(files, precision or self.precision, progress)
+    def load(self, files: ModelFiles, asked: Precision | None, progress: Progress) -> Engine:
+        device, precision = self.place(files.source, files.config, asked)
+        alone = not (self._engines or self._whisper)  # if not, the worker frees them and retries
+        try:
+            with explaining_lack_of_memory(f"load {files.name}"):
+                return self._load(files, device, precision, progress)
+        except MemoryLackError as error:
+            if alone and device != CPU and self.placement.move_to_cpu(files.name):
+                raise MovedToCpuError(*error.args) from None
+            raise
 
     def encode(
         self, codec_folder: Path, precision: Precision | None, audio: Samples, progress: Progress
@@ -96,8 +104,11 @@ class Residence:
         return silent | louder
 
     def _codec_in(self, folder: Path, precision: Precision | None, progress: Progress) -> Codec:
-        dtype = float_dtype(precision or self.precision, self.device)
-        self._codec = load_codec(folder, self.device, dtype, progress, self._codec)
+        device = self.placement.for_precision(precision)
+        if device != CPU and not (self._codec and self._codec.device == device):
+            device = self.placement.beside_the_models("The codec", 2 * CODEC_BYTES)
+        dtype = float_dtype(precision or default_precision(device), device)
+        self._codec = load_codec(folder, device, dtype, progress, self._codec)
         return self._codec
 
     def transcribe(
@@ -106,38 +117,34 @@ class Residence:
         with explaining_lack_of_memory("transcribe"):
             if self._whisper is None or self._whisper.folder != folder:
                 progress("Loading Whisper", None)
-                self._whisper = Whisper(folder, self.device)
+                device = self.placement.beside_the_models("Whisper", WHISPER_BYTES)
+                self._whisper = Whisper(folder, device)
             return self._whisper.transcribe(clips, language, progress)
 
-    def _load(self, files: ModelFiles, precision: Precision, progress: Progress) -> Engine:
+    def _load(
+        self, files: ModelFiles, device: torch.device, precision: Precision, progress: Progress
+    ) -> Engine:
         engine = next(
             (e for e in self._engines if (e.files, e.precision) == (files, precision)), None
         )
         if engine is None:
-            self._make_room(files, precision)
+            self._make_room(files, device, precision)
             cache = data_folder() / "cache"
-            engine = Engine(files, self.device, precision, cache, progress, self._codec)
+            engine = Engine(files, device, precision, cache, progress, self._codec)
             self._codec = engine.codec
         self._engines = (engine, *(other for other in self._engines if other is not engine))
         return engine
 
-    def _make_room(self, files: ModelFiles, precision: Precision) -> None:
-        needed = loaded_bytes(build_model(files, precision))
+    def _make_room(self, files: ModelFiles, device: torch.device, precision: Precision) -> None:
+        needed = loaded_bytes(build_model(files.config, precision))
         self._engines = self._engines[: _MODELS_KEPT - 1]
-        if self._free_bytes() < needed + _HEADROOM_BYTES:
-            self._engines, self._whisper = (), None
-        free = self._free_bytes()
-        with suppress(RuntimeError):  # Windows with its performance counters off
-            free += psutil.swap_memory().free
+        if free_bytes(device) < needed + _HEADROOM_BYTES:
+            self._engines = tuple(e for e in self._engines if e.device != device)
+            self._whisper = None
+        empty_cache(self.placement.device)
         # Main memory is promised before it is used, so running out kills a process with no error.
-        if self.device.type != "cuda" and needed > free:
+        if device == CPU and needed > (free := capacity_bytes(CPU)):
             raise MemoryLackError(
                 f"There is not enough memory to load {files.name}: in {precision} it needs "
                 f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free."
             )
-
-    def _free_bytes(self) -> int:
-        if self.device.type != "cuda":
-            return psutil.virtual_memory().available
-        torch.cuda.empty_cache()
-        return free_gpu_bytes(self.device)

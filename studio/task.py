@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from studio.errors import BusyError, CancelledError, FaultError, StudioError
+from studio.errors import BusyError, CancelledError, FaultError, StoppingError, StudioError
 
 T = TypeVar("T")
 MOST_TASKS = 64  # speaking or waiting their turn, from the page and the API together
@@ -26,6 +26,7 @@ class Task(threading.Thread, Generic[T]):
         self.error: StudioError | None = None
         self.cancel = threading.Event()
         self.finished = threading.Event()
+        self.studio_is_stopping = False
 
     def report(self, step: str, share: float | None) -> None:
         if self.cancel.is_set():
@@ -52,7 +53,9 @@ class Task(threading.Thread, Generic[T]):
         try:
             self.result = self._work(self)
         except StudioError as error:
-            self.error = type(error)(*error.args)  # its traceback would keep a model in memory
+            stopping = self.studio_is_stopping and isinstance(error, CancelledError)
+            # A copy, since its traceback would keep a model in memory.
+            self.error = StoppingError() if stopping else type(error)(*error.args)
         except Exception as error:
             logging.getLogger(__name__).exception("A task failed")
             self.error = FaultError(f"Something unexpected went wrong: {error}")
@@ -73,6 +76,7 @@ def stop_all_tasks() -> None:
     """Python aborts if it exits while another thread is inside torch."""
     tasks = running_tasks()
     for task in tasks:
+        task.studio_is_stopping = True
         task.cancel.set()
     for task in tasks:
         task.finished.wait(timeout=5)

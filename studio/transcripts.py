@@ -54,12 +54,14 @@ def check_transcript(clone: Clone, transcribe: Transcribe) -> list[str]:
         or _known_to_match(clone)
     ):
         return []
+    from studio.text.chinese import in_script_of
     from studio.text.mismatch import mismatch
 
     try:
         (heard,) = transcribe([load_reference(clone).audio])
     except DownloadError as error:
         return [f"The transcript was not checked against the clip. {error}"]
+    heard = in_script_of(heard, clone.transcript)
     if difference := mismatch(clone.transcript, heard, TOLERATED_MS):
         raise TranscriptError(
             f"{clone.clip_name} does not match its transcript: the clip {difference}. "

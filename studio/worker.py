@@ -12,14 +12,17 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
+from studio.device_thread import DeviceThread
 from studio.engine.batch import GENERATING, Batch
 from studio.engine.row import Row
-from studio.errors import CancelledError, MemoryLackError, StudioError
+from studio.errors import CancelledError, MemoryLackError, MovedToCpuError, StudioError
 from studio.model.catalog import ModelFiles
-from studio.model.device import explaining_lack_of_memory
+from studio.model.device import selected
+from studio.model.memory import explaining_lack_of_memory, free_bytes
 from studio.postprocess.config import RuleConfig
 from studio.progress import SPEAKING, WAITING, Progress
 from studio.request import Job, Precision
@@ -43,6 +46,8 @@ class _Ticket:
     inbox: SimpleQueue[Any] = field(default_factory=SimpleQueue)
     status: tuple[str, float | None] = (WAITING, None)
     withdrawn: bool = False
+    started: bool = False  # its rows have joined a batch
+    alone: bool = False  # it ran out of memory once, and now has the device to itself
 
     def report(self, step: str, share: float | None) -> None:
         if self.withdrawn:
@@ -51,12 +56,17 @@ class _Ticket:
 
 
 class Worker:
-    """First come, first served. Its thread lasts only while there is work."""
+    """First come, first served."""
 
     def __init__(self, residence: Residence) -> None:
         self._residence = residence
         self._waiting: deque[_Ticket] = deque()
-        self._lock, self._awake = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._thread: DeviceThread | None = None  # borrowed while there is work
+
+    @property
+    def is_idle(self) -> bool:
+        return self._thread is None
 
     def stream(
         self,
@@ -83,9 +93,9 @@ class Worker:
         try:
             with self._lock:
                 self._waiting.append(ticket)
-                if not self._awake:
-                    threading.Thread(target=self._work, name="onset-worker", daemon=False).start()
-                    self._awake = True
+                if self._thread is None:
+                    self._thread = DeviceThread.borrow()
+                    self._thread.submit(self._work)
             while True:
                 news = []
                 with suppress(Empty):
@@ -102,30 +112,42 @@ class Worker:
             served: dict[Row, _Ticket] = {}
             try:
                 first.report(*first.status)
-                if first.errand:
-                    first.inbox.put(first.errand(first.report))
-                else:
-                    self._serve(first, served)
+                with selected(self._residence.placement.device):
+                    if first.alone:
+                        self._residence.free_the_idle(keep_running=False)
+                    if first.errand:
+                        first.inbox.put(first.errand(first.report))
+                    else:
+                        self._serve(first, served)
             except Exception as error:
                 for ticket in {first, *served.values()}:
                     self._fail(ticket, error)
 
     def _fail(self, ticket: _Ticket, error: Exception) -> None:
-        if isinstance(error, MemoryLackError):  # so that the others, and a second try, have room
-            self._residence.unload_the_idle()
+        lacks_memory = isinstance(error, MemoryLackError) and not isinstance(error, MovedToCpuError)
+        if lacks_memory and not (ticket.started or ticket.alone):
+            ticket.alone = True
+            with self._lock:
+                self._waiting.appendleft(ticket)
+            return
         ticket.withdrawn = True
         # A traceback would keep a model in memory, and only a fault of ours needs one.
         ticket.inbox.put(type(error)(*error.args) if isinstance(error, StudioError) else error)
 
     def _next(self) -> _Ticket | None:
         with self._lock:
-            self._awake = bool(self._waiting)
-            return self._waiting.popleft() if self._waiting else None
+            if self._waiting:
+                return self._waiting.popleft()
+            assert self._thread is not None
+            self._thread.give_back()
+            self._thread = None
+            return None
 
     def _serve(self, first: _Ticket, served: dict[Row, _Ticket]) -> None:
         assert first.model is not None
         engine = self._residence.load(*first.model, first.report)
-        with explaining_lack_of_memory(GENERATING), closing(Batch(engine)) as batch:
+        batch = Batch(engine, partial(free_bytes, engine.device), self._residence.free_the_idle)
+        with explaining_lack_of_memory(GENERATING), closing(batch):
             self._admit(first, batch, served)
             while True:
                 for row, ticket in list(served.items()):
@@ -149,7 +171,7 @@ class Worker:
         with self._lock:
             while self._waiting and self._waiting[0].withdrawn:
                 self._waiting.popleft()
-            if not self._waiting:
+            if not self._waiting or self._waiting[0].alone:
                 return None
             fits = (
                 self._waiting[0].model == model and rows + len(self._waiting[0].jobs) <= _MOST_ROWS
@@ -161,5 +183,6 @@ class Worker:
         try:
             with explaining_lack_of_memory(GENERATING):
                 served |= dict.fromkeys(batch.add(ticket.jobs, ticket.rules), ticket)
+            ticket.started = True
         except Exception as error:
             self._fail(ticket, error)

@@ -32,7 +32,7 @@ def _own_library(mini, monkeypatch, tmp_path):
 @pytest.fixture
 def say(onset, mini, monkeypatch, tmp_path):
     """Gives the exit status or message, what was told, the audio, and each take's trace."""
-    monkeypatch.setattr("studio.core.Studio", lambda *_: mini)  # it is loaded already
+    monkeypatch.setattr("studio.core.Studio", lambda *_, **__: mini)  # it is loaded already
 
     def run(text, *options):
         files = ["--out", "out.wav", "--trace", "out.json"]

@@ -58,15 +58,29 @@ class Opening(Speech):
     end: bool = False
 
 
+class NewVoice(BaseModel):
+    """The text fields of the form that adds a voice."""
+
+    name: _Name
+    transcript: str | None = None
+    transcribe: bool = False
+    trust_transcript: bool = False
+    stretch: _Name | None = None
+
+
 BodyT = TypeVar("BodyT", bound=BaseModel)
 
 
 def parse(shape: type[BodyT], content: bytes | str) -> BodyT:
-    """A null stands for the default."""
     if len(content) > MAX_BODY_BYTES:
         raise too_large(MAX_BODY_BYTES)
     if not isinstance(fields := load_json(content), dict):
         raise RefusalError("The request must be a JSON object.")
+    return validated(shape, fields)
+
+
+def validated(shape: type[BodyT], fields: dict[str, Any]) -> BodyT:
+    """A null stands for the default."""
     try:
         return shape.model_validate({k: v for k, v in fields.items() if v is not None})
     except ValidationError as error:
@@ -94,6 +108,14 @@ async def read_body(request: Request, limit: int) -> bytes:
     except ClientDisconnect:
         raise CancelledError from None
     return bytes(body)
+
+
+def require_length(request: Request, limit: int) -> None:
+    """For an upload, which is parsed as it comes."""
+    if "transfer-encoding" in request.headers:
+        raise RefusalError("An upload must state its length.", 411)
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large(limit)
 
 
 def too_large(limit: int) -> RefusalError:

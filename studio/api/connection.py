@@ -9,7 +9,7 @@ from concurrent.futures import wait
 from contextlib import suppress
 from typing import Any
 
-from starlette.types import Message, Send
+from starlette.types import Message, Receive, Send
 from starlette.websockets import WebSocketDisconnect
 
 from studio.errors import CancelledError, StudioError
@@ -19,6 +19,11 @@ from studio.task import Task
 STALL_SECONDS = 60
 _POLL_SECONDS = 0.05
 Post = Callable[..., None]  # takes one message or more
+
+
+async def until_gone(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 async def serve_client(

@@ -7,10 +7,25 @@ from typing import Any
 
 from starlette.responses import Response
 
-from studio.errors import BusyError, CancelledError, CheckpointError, FaultError, StudioError
+from studio.errors import (
+    BusyError,
+    CancelledError,
+    CheckpointError,
+    DeviceError,
+    FaultError,
+    NameTakenError,
+    StudioError,
+)
 
 # The narrowest first. A client that is still there to be told was cancelled by a shutdown.
-_STATUSES = {BusyError: 429, CancelledError: 503, CheckpointError: 503, FaultError: 500}
+_STATUSES = {
+    NameTakenError: 409,
+    BusyError: 429,
+    CancelledError: 503,
+    CheckpointError: 503,
+    DeviceError: 503,
+    FaultError: 500,
+}
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 

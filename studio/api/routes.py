@@ -16,6 +16,7 @@ from studio.api.errors import RefusalError, error_response
 from studio.api.report import Json
 from studio.api.speaker import Speaker
 from studio.api.speech import SpeechResponse, is_streamed
+from studio.api.voices import VoiceRoutes
 from studio.api.websocket import converse
 from studio.core import Studio
 from studio.errors import StudioError
@@ -32,7 +33,7 @@ def api(studio: Studio, voices: Voices) -> Mount:
     async def speech(request: Request) -> Response:
         body = parse(Speech, await read_body(request, MAX_BODY_BYTES))
         try:
-            check_text(body.input, "The input", MAX_SCRIPT_CHARACTERS)
+            check_text(body.input, "The input", MAX_SCRIPT_CHARACTERS, needs_words=False)
         except StudioError as error:
             raise RefusalError(str(error), param="input") from None
         offer.model_named(body.model)  # refused at once, even when the studio is busy
@@ -44,19 +45,19 @@ def api(studio: Studio, voices: Voices) -> Mount:
     async def models(_: Request) -> Response:
         return _json({"object": "list", "data": [_model(name) for name in offer.models()]})
 
+    async def audio_models(_: Request) -> Response:  # in the shape that Open WebUI reads
+        return _json({"models": [_model(name) | {"name": name} for name in offer.models()]})
+
     async def model(request: Request) -> Response:
         offer.model_named(request.path_params["id"])
         return _json(_model(request.path_params["id"]))
-
-    def list_voices(request: Request) -> Response:  # it may block, so it gets a thread
-        kinds = offer.voices(offer.model_named(request.query_params.get("model", "")))
-        return _json({"voices": [{"id": n, "name": n, "kind": kind} for n, kind in kinds.items()]})
 
     routes = [
         Route("/audio/speech", speech, methods=["POST"]),
         WebSocketRoute("/audio/speech", partial(converse, speaker)),
         Route("/audio/speech/{id}", report),
-        Route("/audio/voices", list_voices),
+        *VoiceRoutes(studio, voices, offer).routes,
+        Route("/audio/models", audio_models),
         Route("/models", models),
         Route("/models/{id:path}", model),
     ]
@@ -67,6 +68,8 @@ def api(studio: Studio, voices: Voices) -> Mount:
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         words = f"This studio has no {request.method} {request.url.path[:100]}."
+        if error.status_code == 400:
+            words = f"The form cannot be read ({error.detail.rstrip('.')})."
         error = RefusalError(words, error.status_code)
     assert isinstance(error, StudioError)
     return error_response(error)

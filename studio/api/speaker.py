@@ -11,7 +11,7 @@ from studio.api.bodies import Speech
 from studio.api.offer import Offer
 from studio.api.report import Json, Report, Reports
 from studio.audio import SAMPLE_RATE
-from studio.audio.encoding import ENCODINGS, Encoder
+from studio.audio.encoding import ENCODINGS, open_encoder
 from studio.audio.tempo import Tempo
 from studio.core import Studio
 from studio.library.voices import Voices
@@ -35,9 +35,8 @@ class Speaker:
         """A stream is given nothing before its first sound, so an error can still be its answer."""
         like, report.notes = self.offer.request(body)
         report.model = self._studio.prepare([replace(like, preprocess=False)], progress)[0].name
-        if fallback := self._studio.fallback_note(like.model, like.voice_kind):
-            report.note(fallback)
-        with Encoder(to, ENCODINGS[body.response_format.upper()]) as encoder:
+        report.notes += self._studio.device_notes
+        with open_encoder(to, ENCODINGS[body.response_format.upper()]) as encoder:
             tempo = Tempo(body.speed, encoder.add)
             listener = Listener(tempo.add, lambda *part: on_part(report.add(*part)), report.note)
             with Narration(self._studio, like, listener, progress) as narration:

@@ -15,12 +15,12 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from studio.api.bodies import Speech
-from studio.api.connection import Post, serve_client
+from studio.api.connection import Post, serve_client, until_gone
 from studio.api.errors import error_response
 from studio.api.report import Json, Report
 from studio.api.speaker import Speaker
 from studio.audio.encoding import ENCODINGS
-from studio.errors import CancelledError, StudioError
+from studio.errors import CancelledError, StoppingError, StudioError
 from studio.progress import Progress
 
 _PIECE_BYTES = 1_000_000
@@ -46,12 +46,12 @@ class SpeechResponse(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             work = self._stream if self._streamed else self._send_whole
-            await serve_client(work, send, _until_gone(receive))
+            await serve_client(work, send, until_gone(receive))
         except StudioError as error:
             self._report.fail(error)
             if not self._started:
                 await error_response(error)(scope, receive, send)
-            elif isinstance(error, CancelledError):
+            elif isinstance(error, CancelledError) and not isinstance(error, StoppingError):
                 return
             elif self._events:
                 failure = _event({"type": "error", "error": self._report.error})
@@ -96,11 +96,6 @@ class SpeechResponse(Response):
         self._started = True
         self._speaker.reports.keep(report)
         return {"type": "http.response.start", "status": 200, "headers": Headers(headers).raw}
-
-
-async def _until_gone(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
 
 
 def _piece(content: bytes, more: bool = True) -> Message:

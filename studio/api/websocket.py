@@ -14,16 +14,18 @@ from studio.api.connection import STALL_SECONDS, Post, serve_client
 from studio.api.errors import error_json
 from studio.api.report import Json, Report
 from studio.api.speaker import Speaker
-from studio.errors import BusyError, CancelledError, FaultError, StudioError
+from studio.errors import BusyError, CancelledError, FaultError, StoppingError, StudioError
 from studio.progress import Progress
 from studio.request import MAX_SCRIPT_CHARACTERS, MAX_TEXT_CHARACTERS
 from studio.text.feed import NO_MORE_TEXT, TEXT_WAIT_SECONDS, TextFeed
 
-_CLOSE_CODES = {BusyError: 1013, FaultError: 1011, StudioError: 1008}  # from RFC 6455's registry
+# From RFC 6455's registry:
+_CLOSE_CODES = {StoppingError: 1001, BusyError: 1013, FaultError: 1011, StudioError: 1008}
 
 
 async def converse(speaker: Speaker, socket: WebSocket) -> None:
-    await socket.accept()
+    # A browser sends its key as a subprotocol, and fails unless one of those is chosen.
+    await socket.accept(next(iter(socket.scope.get("subprotocols", [])), None))
     try:
         last, code = await _speak(speaker, socket), 1000
     except StudioError as error:

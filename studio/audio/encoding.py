@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 import av
 import numpy as np
+import soundfile
 
 from studio.audio import SAMPLE_RATE, Samples
 from studio.errors import StudioError
@@ -27,28 +28,90 @@ class Encoding:
     codec: str
     media_type: str
     bit_rate: int = 0
+    subtype: str = ""  # soundfile's name for it, if soundfile writes its files
 
 
 ENCODINGS = {
     "MP3": Encoding("mp3", "libmp3lame", "audio/mpeg", 96_000),
     "OPUS": Encoding("ogg", "libopus", "audio/ogg", 64_000),
     "AAC": Encoding("adts", "aac", "audio/aac", 80_000),
-    "FLAC": Encoding("flac", "flac", "audio/flac"),
-    "WAV": Encoding("wav", "pcm_s16le", "audio/wav"),
+    "FLAC": Encoding("flac", "flac", "audio/flac", subtype="PCM_16"),
+    "WAV": Encoding("wav", "pcm_s16le", "audio/wav", subtype="PCM_16"),
     "PCM": Encoding("s16le", "pcm_s16le", "audio/pcm"),
 }
-_EXACT = Encoding("wav", "pcm_f32le", "audio/wav")
+_EXACT = Encoding("wav", "pcm_f32le", "audio/wav", subtype="FLOAT")
 _BLOCK_SAMPLES = 10 * SAMPLE_RATE
 _PAGE_MICROSECONDS = "80000"  # Ogg would hold a second back
 
 
-class Encoder:
-    """A context manager. 16-bit where the format has a depth, and never normalised."""
+def open_encoder(
+    to: BinaryIO | Callable[[bytes], object], encoding: Encoding, synthetic: bool = True
+) -> _SoundFileEncoder | _FFmpegEncoder:
+    """A context manager. 16-bit where the format has a depth, and never normalised.
 
+    `to` is a file, or else takes each piece of a stream, whose header has no length.
+    """
+    if encoding.subtype and not callable(to) and to.seekable():
+        return _SoundFileEncoder(to, encoding, synthetic)
+    return _FFmpegEncoder(to, encoding, synthetic)
+
+
+class _SoundFileEncoder:
+    def __init__(self, to: BinaryIO, encoding: Encoding, synthetic: bool) -> None:
+        self._to, self._exact, self.samples = _RememberingFile(to), encoding.subtype == "FLOAT", 0
+        self._file = soundfile.SoundFile(
+            self._to, "w", SAMPLE_RATE, 1, encoding.subtype, format=encoding.container
+        )
+        if synthetic:
+            self._file.comment = SYNTHETIC_TAG
+
+    def add(self, audio: Samples) -> None:
+        # Rounded as FFmpeg rounds, so that a file and a stream hold the same samples.
+        self._file.write(audio if self._exact else _as_int16(audio))
+        self.samples += len(audio)
+        self._to.raise_any_error()
+
+    def __enter__(self) -> _SoundFileEncoder:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+        self._to.raise_any_error()
+
+
+class _RememberingFile:
+    """libsndfile calls a file from C, where a full disk's error would be printed and lost."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.tell = file, file.tell
+        self._error: OSError | None = None
+
+    def write(self, content: bytes) -> int:
+        self._attempt(lambda: self._file.write(content))
+        return len(content)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> None:
+        self._attempt(lambda: self._file.seek(offset, whence))  # which writes what is buffered
+
+    def raise_any_error(self) -> None:
+        if self._error:
+            raise self._error
+
+    def _attempt(self, call: Callable[[], int]) -> None:
+        try:
+            call()
+        except OSError as error:
+            self._error = self._error or error
+
+
+def _as_int16(audio: Samples) -> np.ndarray:
+    return np.rint(audio * 2**15).clip(-(2**15), 2**15 - 1).astype(np.int16)
+
+
+class _FFmpegEncoder:
     def __init__(
-        self, to: BinaryIO | Callable[[bytes], object], encoding: Encoding, synthetic: bool = True
+        self, to: BinaryIO | Callable[[bytes], object], encoding: Encoding, synthetic: bool
     ) -> None:
-        """`to` is a file, or else takes each piece of a stream, whose header has no length."""
         self._to, self._unsent, self.samples = to, bytearray(), 0
         options = {"fflags": "+bitexact"}
         if callable(to):
@@ -72,7 +135,7 @@ class Encoder:
             self.samples += len(block)
             self._send()
 
-    def __enter__(self) -> Encoder:
+    def __enter__(self) -> _FFmpegEncoder:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
@@ -118,7 +181,7 @@ def write_blocks(file: Path, blocks: Iterable[Samples]) -> None:
 
 
 def _write(file: Any, blocks: Iterable[Samples], encoding: Encoding, synthetic: bool) -> Any:
-    with Encoder(file, encoding, synthetic) as encoder:
+    with open_encoder(file, encoding, synthetic) as encoder:
         for block in blocks:
             encoder.add(block)
     return file

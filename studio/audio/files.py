@@ -4,29 +4,35 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
 
-import av
 import numpy as np
 import soxr
 
 from studio.audio import SAMPLE_RATE, Samples
+from studio.audio.decoding import Decoder
 from studio.errors import StudioError
 
 MAX_FILE_BYTES = 200_000_000
-# The file is handed over already open, and no protocol has this name: so a playlist
-# cannot make FFmpeg open another file or a URL.
-_NOTHING_ELSE = {"protocol_whitelist": "none"}
+_LARGEST_SAMPLE = 2.0**32  # full scale is 1, but some programs store integers as floats
+_INVERTED = -0.5  # a channel's correlation with the first
+
+OnLoss = Callable[[str], object]
+"""Called with a sentence if a file is damaged, and some of its sound could not be read."""
 
 
-def read_audio(file: Path, max_seconds: float) -> Samples:
+def _ignore_loss(_: str) -> None:
+    pass
+
+
+def read_audio(file: Path, max_seconds: float, on_loss: OnLoss = _ignore_loss) -> Samples:
     """The file's first `max_seconds`, with its channels averaged, at the level it has."""
     with opened(file) as stream:
-        return decode_audio(stream, file.name, max_seconds)
+        return decode_audio(stream, file.name, max_seconds, on_loss)
 
 
 @contextmanager
@@ -51,9 +57,11 @@ def check_size(file: Path) -> os.stat_result:
     return status
 
 
-def decode_audio(stream: BinaryIO, name: str, max_seconds: float) -> Samples:
+def decode_audio(
+    stream: BinaryIO, name: str, max_seconds: float, on_loss: OnLoss = _ignore_loss
+) -> Samples:
     pieces, wanted = [], round(max_seconds * SAMPLE_RATE)
-    with closing(decoded_blocks(stream, name)) as blocks:
+    with closing(decoded_blocks(stream, name, on_loss)) as blocks:
         for block in blocks:
             pieces.append(block[:wanted])
             if (wanted := wanted - len(block)) <= 0:
@@ -61,42 +69,48 @@ def decode_audio(stream: BinaryIO, name: str, max_seconds: float) -> Samples:
     return np.concatenate(pieces)
 
 
-def decoded_blocks(stream: BinaryIO, name: str, max_hours: float = math.inf) -> Generator[Samples]:
-    samples, too_long = 0, StudioError(f"{name} is over the limit of {max_hours:g} hours.")
-    try:
-        with av.open(stream, "r", options=_NOTHING_ELSE) as container:
-            # Some formats only guess their length, and some do not give it.
-            if (container.duration or 0) / av.time_base > 1.01 * max_hours * 3_600:
-                raise too_long
-            frames = container.decode(audio=0) if container.streams.audio else ()
-            for (rate, *_), alike in groupby(frames, _format_of):  # joined files can change it
-                for block in _mono(alike, rate):
-                    if not np.isfinite(block).all():
-                        raise StudioError(f"{name} holds samples that are not numbers.")
-                    if (samples := samples + len(block)) > (max_hours * 3_600 + 1) * SAMPLE_RATE:
-                        raise too_long
-                    yield block
-    except av.FFmpegError:
-        if samples:
-            raise StudioError(f"{name} is damaged after {samples / SAMPLE_RATE:.1f} s.") from None
-        raise StudioError(f"{name} is not audio in a format that can be read.") from None
+def decoded_blocks(
+    stream: BinaryIO, name: str, on_loss: OnLoss, max_hours: float = math.inf
+) -> Generator[Samples]:
+    def check_seconds(seconds: float) -> None:
+        if seconds > max_hours * 3_600 + 1:
+            raise StudioError(f"{name} is over the limit of {max_hours:g} hours.")
+
+    samples = 0
+    with closing(Decoder(stream, name, check_seconds, on_loss).blocks()) as blocks:
+        for (rate, _), alike in groupby(blocks, lambda block: (block[0], len(block[1]))):
+            for block in _resampled(_mono(_finite(b, name) for _, b in alike), rate):
+                samples += len(block)
+                check_seconds(samples / SAMPLE_RATE)
+                yield block
     if not samples:
         raise StudioError(f"{name} holds no audio.")
 
 
-def _format_of(frame: av.AudioFrame) -> tuple[int, str, str]:
-    return frame.sample_rate, frame.layout.name, frame.format.name
+def _finite(block: Samples, name: str) -> Samples:
+    if not (np.abs(block) < _LARGEST_SAMPLE).all():
+        raise StudioError(f"{name} holds samples that are not numbers, or far out of range.")
+    return block
 
 
-def _mono(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
-    # Only the sample format is converted here: FFmpeg's own downmix adds 3 dB.
-    to_float = av.AudioResampler(format="flt", frame_size=max(rate, 1))
-    resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1) if rate != SAMPLE_RATE else None
-    for frame in chain(frames, [None]):
-        for second in to_float.resample(frame):
-            channels = second.to_ndarray().reshape(second.samples, -1).T
-            # numpy's mean is slow over so short an axis.
-            mono = sum(channels[1:], channels[0]) / len(channels)
-            yield resampler.resample_chunk(mono) if resampler else mono
-    if resampler:
-        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+def _mono(blocks: Iterable[Samples]) -> Iterator[Samples]:
+    """The channels' mean. One that was wired the wrong way round would cancel the voice."""
+    shared = energy = np.zeros(1)
+    for channels in blocks:
+        if len(channels) > 1:
+            varying = np.stack([channel - channel.mean() for channel in channels])
+            shared = shared + varying @ varying[0]
+            energy = energy + np.einsum("cs,cs->c", varying, varying)
+            inverted = shared < _INVERTED * np.sqrt(energy * energy[0])
+            if inverted.any():
+                channels = np.where(inverted[:, None], -channels, channels)
+        yield sum(channels[1:], channels[0]) / len(channels)  # numpy's mean is slow across rows
+
+
+def _resampled(blocks: Iterable[Samples], rate: int) -> Iterator[Samples]:
+    if rate == SAMPLE_RATE:
+        yield from blocks
+        return
+    resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1)
+    yield from map(resampler.resample_chunk, blocks)
+    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)

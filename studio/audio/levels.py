@@ -21,8 +21,11 @@ def windows(audio: Samples, length: int) -> Samples:
 
 
 def window_levels_dbfs(audio: Samples, length: int) -> np.ndarray:
-    power = np.square(windows(audio, length)).mean(axis=1, dtype=np.float64)
-    return 10 * np.log10(power.clip(min=10 ** (_FLOOR_DBFS / 10)))
+    return decibels(np.square(windows(audio, length)).mean(axis=1, dtype=np.float64))
+
+
+def decibels(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(np.maximum(power, 10 ** (_FLOOR_DBFS / 10)))
 
 
 def onset_ms(audio: Samples) -> float | None:
@@ -35,11 +38,14 @@ def rms_onset_ms(audio: Samples) -> float | None:
     return _first_ms(window_levels_dbfs(audio, samples_in(10)) >= -40, 10)
 
 
+def silence_threshold(levels: np.ndarray) -> float:
+    """In a very quiet recording, the usual threshold would take whole words for silence."""
+    return min(_SILENCE_DBFS, levels.max() - _SPEECH_OVER_SILENCE_DB)
+
+
 def sounding_part(levels: np.ndarray) -> tuple[int, int]:
     """The samples from the first sound to the last, given the level of each WINDOW."""
-    # In a very quiet recording, the usual threshold would take whole words for silence.
-    threshold = min(_SILENCE_DBFS, levels.max() - _SPEECH_OVER_SILENCE_DB)
-    first, last = np.flatnonzero(levels >= threshold)[[0, -1]].tolist()
+    first, last = np.flatnonzero(levels >= silence_threshold(levels))[[0, -1]].tolist()
     return first * WINDOW, (last + 1) * WINDOW
 
 

@@ -12,7 +12,9 @@ import numpy as np
 from studio.audio import SAMPLE_RATE, Samples, samples_in
 from studio.audio.files import read_audio
 from studio.audio.levels import WINDOW, ends_loud, faded_out, sounding_part, window_levels_dbfs
-from studio.audio.source import CLIPPED_PEAK, Source, identity, open_source
+from studio.audio.quality import speech_warnings
+from studio.audio.source import Source, identity, open_source
+from studio.audio.speech import Speech, find_speech
 from studio.audio.stretch import best_stretch
 from studio.errors import StudioError
 from studio.request import Clone
@@ -25,22 +27,28 @@ _LONG_CLIP_SECONDS = 20  # with more sound than this, the best stretch is looked
 _SHORTEST_RAW_SECONDS = 0.1  # the least that the speaker encoder can take
 _SILENT_WINDOWS = 3  # fewer are the first sound's own attack
 _QUIETEST_DBFS = -60  # a clip that never reaches this is silent
-_SPEECH_RANGE_DB = 25  # under the loudest window
-_CLIPPED_SHARE = 0.002
+_SEARCHED_SECONDS = 60  # a longer clip's sound is first found by level, which is quicker
+_LEAST_DC_OFFSET = 0.003
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
     audio: Samples
     in_context: bool
-    notes: tuple[str, ...]
-    sound: tuple[int, int]  # the samples of the stretch from its first sound to its last
+    notes: tuple[str, ...]  # what was done to it
+    warnings: tuple[str, ...]  # what is wrong with it
+    sound: tuple[int, int]  # the samples of the stretch from its first speech to its last
+    closing_pause_ms: int  # as it was found
     facts: dict[str, str]  # what to show of it
     stretch: Stretch = (0, 0)
 
     @property
     def seconds(self) -> float:
         return (self.sound[1] - self.sound[0]) / SAMPLE_RATE
+
+    @property
+    def trimmed_start_ms(self) -> int:
+        return _ms(self.sound[0])
 
 
 def read_clip(file: Path) -> Samples:
@@ -55,12 +63,14 @@ def load_reference(clone: Clone, in_context_seconds: float = LONGEST_STRETCH_SEC
 @lru_cache(16)  # a script asks for each of its voices many times
 def _load(clone: Clone, in_context_seconds: float, _: Hashable) -> Reference:
     (start, end), audio = cut_clip(clone)
-    reference = prepare_reference(audio, clone, in_context_seconds)
-    notes, seconds = reference.notes, open_source(clone.clip).seconds
+    reference = prepare_reference(audio, clone, in_context_seconds, start)
+    notes, source = reference.notes, open_source(clone.clip)
+    seconds = source.seconds
     if end - start < seconds - 0.01:
         notes = (f"Used {start:.2f} to {end:.2f} s of the reference's {seconds:,.0f} s.", *notes)
     facts = {"Stretch": f"{start:.2f} to {end:.2f} s of {seconds:,.2f} s"} | reference.facts
-    return replace(reference, notes=notes, facts=facts, stretch=(start, end))
+    warnings = (*source.losses, *reference.warnings)
+    return replace(reference, notes=notes, warnings=warnings, facts=facts, stretch=(start, end))
 
 
 def cut_clip(clone: Clone) -> tuple[Stretch, Samples]:
@@ -80,7 +90,10 @@ def _usual_stretch(source: Source, clone: Clone) -> Stretch:
     if source.seconds <= _LONG_CLIP_SECONDS:
         return 0.0, source.seconds
     _require_sound(source.levels, clone)
-    first, last = (sample / SAMPLE_RATE for sample in sounding_part(source.levels))
+    is_searched = source.seconds <= _SEARCHED_SECONDS
+    speech = find_speech(source.read(0, source.seconds)) if is_searched else None
+    sound = (speech.start, speech.end) if speech else sounding_part(source.levels)
+    first, last = (sample / SAMPLE_RATE for sample in sound)
     if clone.transcript is None and not clone.raw and last - first > _LONG_CLIP_SECONDS:
         return best_stretch(source)
     start = 0.0 if source.seconds <= LONGEST_STRETCH_SECONDS or clone.raw else max(first - 1, 0)
@@ -88,18 +101,29 @@ def _usual_stretch(source: Source, clone: Clone) -> Stretch:
 
 
 def prepare_reference(
-    audio: Samples, clone: Clone, in_context_seconds: float = LONGEST_STRETCH_SECONDS
+    audio: Samples,
+    clone: Clone,
+    in_context_seconds: float = LONGEST_STRETCH_SECONDS,
+    stretch_start: float = 0,
 ) -> Reference:
     name, levels = clone.clip_name, window_levels_dbfs(audio, WINDOW)
     _require_sound(levels, clone)
-    start, end = (0, len(audio)) if clone.raw or not len(levels) else sounding_part(levels)
-    start *= start >= _SILENT_WINDOWS * WINDOW
+    _require_length(len(audio), clone)
+    speech, warnings = None, list[str]()
+    if not clone.synthetic:
+        speech = _speech_of(audio, clone)
+        warnings += speech_warnings(audio, speech, stretch_start)
+        if abs(offset := audio.mean()) >= _LEAST_DC_OFFSET:
+            fate = "It was kept, since the reference is raw." if clone.raw else "It was removed."
+            warnings.append(f"The reference has noise: a DC offset of {abs(offset):.1%}. {fate}")
+            audio = audio if clone.raw else audio - offset
+    if clone.raw:
+        start, end = 0, len(audio)
+    else:
+        start, end = (speech.start, speech.end) if speech else sounding_part(levels)
+        start = start if start >= _SILENT_WINDOWS * WINDOW else 0
+    _require_length(end - start, clone)
     seconds = (end - start) / SAMPLE_RATE
-    shortest = _SHORTEST_RAW_SECONDS if clone.raw else SHORTEST_SECONDS
-    if seconds < shortest:
-        raise StudioError(
-            f"{name} is too short: it has {seconds:.2f} s of sound, and a voice needs {shortest} s."
-        )
     notes, in_context = [], clone.transcript is not None
     if in_context and seconds > in_context_seconds:
         too_long = (
@@ -111,17 +135,14 @@ def prepare_reference(
                 f"{too_long}; choose a shorter stretch, or clone by x-vector, with no transcript."
             )
         notes, in_context = [f"{too_long}, so it was cloned by x-vector."], False
-    clipped, found = (
-        np.mean(np.abs(audio[start:end]) >= CLIPPED_PEAK) > _CLIPPED_SHARE,
-        len(audio) - end,
-    )
+    found = len(audio) - end
     facts = {
         "Trimmed from its start": f"{_ms(start)} ms",
         "Closing pause": "as it is" if clone.raw else f"{_ms(found)} ms",
-        "Level": f"{_speech_dbfs(levels):.0f} dBFS{', clipped' if clipped else ''}",
     }
-    if clipped:
-        notes.append("The reference is clipped, and the clone may copy its distortion.")
+    if speech:
+        facts["Level"] = f"{speech.level_dbfs:.0f} dBFS"
+        facts["Noise"] = f"{speech.noise_dbfs:.0f} dBFS"
     if start:
         notes.append(f"Dropped {_ms(start)} ms of silence from the reference's start.")
     if not in_context and seconds > X_VECTOR_SECONDS:
@@ -133,12 +154,23 @@ def prepare_reference(
         audio = audio[start : end + pause]
         audio = np.pad(faded_out(audio) if ends_loud(audio) else audio, (0, max(pause - found, 0)))
         notes.append(f"Set the reference's closing pause from {_ms(found)} to {_ms(pause)} ms.")
-    return Reference(audio, in_context, tuple(notes), (start, end), facts)
+    sound = start, end
+    return Reference(audio, in_context, tuple(notes), tuple(warnings), sound, _ms(found), facts)
 
 
-def _speech_dbfs(levels: np.ndarray) -> float:
-    speech = levels[levels > levels.max() - _SPEECH_RANGE_DB]
-    return float(10 * np.log10(np.mean(10 ** (speech / 10))))
+def _speech_of(audio: Samples, clone: Clone) -> Speech:
+    if (speech := find_speech(audio)) is None:
+        raise StudioError(f"{clone.clip_name} has no speech, only noise, hum or other sound.")
+    return speech
+
+
+def _require_length(samples: int, clone: Clone) -> None:
+    shortest = _SHORTEST_RAW_SECONDS if clone.raw else SHORTEST_SECONDS
+    if (seconds := samples / SAMPLE_RATE) < shortest:
+        raise StudioError(
+            f"{clone.clip_name} is too short: it has {seconds:.2f} s of sound, "
+            f"and a voice needs {shortest} s."
+        )
 
 
 def _require_sound(levels: np.ndarray, clone: Clone) -> None:

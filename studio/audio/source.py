@@ -26,9 +26,10 @@ class Source:
     def __init__(self, file: Path) -> None:
         self._decoded, self._lock = SpooledTemporaryFile(_BYTES_IN_MEMORY), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._decoded.close)
+        self.losses: list[str] = []  # a sentence, if the file is damaged
         levels, peaks, rest = [], [], np.zeros(0, np.float32)
         with opened(file) as stream:
-            for block in decoded_blocks(stream, file.name, MAX_HOURS):
+            for block in decoded_blocks(stream, file.name, self.losses.append, MAX_HOURS):
                 try:
                     self._decoded.write(block.tobytes())
                 except OSError as error:

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from studio.audio import SAMPLE_RATE
 from studio.audio.levels import WINDOW
 from studio.audio.source import CLIPPED_PEAK, Source
+from studio.audio.speakers import speaker_change
+from studio.audio.speech import find_speech
+from studio.errors import StudioError
 
 BEST_SECONDS = 15
 _PER_SECOND = SAMPLE_RATE // WINDOW
 _SHORTEST_PAUSE = 12  # windows: 160 ms, which is longer than a stop consonant
 _LEAD, _TAIL = 5, 15  # windows of pause kept before and after
 _LEAST_RANGE_DB, _CLEAN_RANGE_DB = 12, 45
-_USUAL_SPEECH_SHARE = 0.75
+_USUAL_SPEECH_SHARE, _LEAST_SPEECH_SHARE = 0.75, 0.3
+_SHORTEST_TURN_SECONDS = 3  # with no such stretch of one speaker, the best of any is taken
+_MOST_CHANGES = 30  # of speaker, that are looked at
+_TIME = r"\s*((?:\d{1,3}:){0,2}\d{1,9}(?:\.\d*)?)\s*s?\s*"
 
 
 def best_stretch(
@@ -41,9 +49,45 @@ def best_stretch(
         + 0.5 * (ends - starts >= longest * 2 / 3)
         + 2 * np.minimum((ends - starts) / (longest * 2 / 3), 1)
     )
-    best = scores.argmax()
-    start, end = (round(float(first + edges[best]) / _PER_SECOND, 2) for edges in (starts, ends))
+    spans = (np.column_stack([starts, ends]) + first) / _PER_SECOND
+    return _best_of_one_speaker(source, spans, scores)
+
+
+def parse_stretch(typed: str | None) -> tuple[float, float] | None:
+    if typed is None:
+        return None
+    if not (found := re.fullmatch(f"{_TIME}[-–]{_TIME}", typed)):
+        raise StudioError(f"A stretch must look like 12.5-24 or 1:05-1:18, not {typed!r}.")
+    start, end = (
+        sum(float(count) * 60**power for power, count in enumerate(time.split(":")[::-1]))
+        for time in found.groups()
+    )
     return start, end
+
+
+def _best_of_one_speaker(
+    source: Source, spans: np.ndarray, scores: np.ndarray
+) -> tuple[float, float]:
+    """Levels cannot tell speech from music, or voices apart, so the best are examined in turn."""
+    starts, ends = spans.T
+    is_open = np.ones(len(spans), bool)
+    passed_over: list[tuple[float, tuple[float, float]]] = []  # with the seconds of speech in each
+    changes = 0
+    while is_open.any() and changes < _MOST_CHANGES:
+        best = np.where(is_open, scores, -np.inf).argmax()
+        start, end = (round(float(seconds), 2) for seconds in spans[best])
+        speech, is_open[best] = find_speech(source.read(start, end)), False
+        passed_over.append((speech.seconds if speech else 0, (start, end)))
+        if speech is None or speech.seconds < _LEAST_SPEECH_SHARE * (end - start):
+            shared = np.minimum(ends, end) - np.maximum(starts, start)
+            is_open &= shared < (ends - starts) / 2
+        elif pause := speaker_change(speech):
+            changes += 1
+            is_open &= (starts >= start + pause[0]) | (ends <= start + pause[1])
+            is_open &= ends - starts >= _SHORTEST_TURN_SECONDS
+        else:
+            return start, end
+    return max(passed_over, key=lambda tried: tried[0])[1]
 
 
 def _speech(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -19,6 +19,7 @@ from studio.cli import (
     speaking,
     sweeping,
     training,
+    voices,
 )
 from studio.cli.printing import progress_line
 from studio.errors import StudioError, TranscriptError
@@ -36,6 +37,7 @@ for command in (
     doctor.doctor,
 ):
     cli.command()(command)
+cli.add_typer(voices.commands, name="voices")
 
 
 def main() -> None:
@@ -53,11 +55,12 @@ def main() -> None:
 def bench(
     model: options.Model = None,
     precision: options.Precision = None,
+    device: options.Device = "auto",
     frames: Annotated[int, typer.Option(min=1, max=30_000, help="The length of each take.")] = 63,
 ) -> None:
     """Time a model on this machine."""
     from studio.bench import Bench
 
     with progress_line() as progress:
-        lines = list(Bench(model, precision, progress).report(frames))
+        lines = list(Bench(model, precision, progress, device).report(frames))
     print(*lines, sep="\n")

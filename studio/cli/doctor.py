@@ -25,15 +25,18 @@ Findings = Iterator[tuple[str, str]]
 def doctor(
     model: options.Model = None,
     precision: options.Precision = None,
+    device: options.Device = "auto",
     speak: Annotated[
         bool, typer.Option(help="Speak a line and transcribe it, downloading what is missing.")
     ] = True,
 ) -> None:
     """Check this machine, and that a model really speaks on it."""
-    troubles = []
+    from studio.core import Studio
+
+    studio, troubles = Studio(model, precision, device=device), []
     with progress_line() as progress:
         try:
-            for name, finding in _findings(model, precision, speak, progress):
+            for name, finding in _findings(studio, speak, progress):
                 if name == _TROUBLE:
                     troubles.append(finding)
                 else:
@@ -44,14 +47,10 @@ def doctor(
     raise typer.Exit(bool(troubles))
 
 
-def _findings(
-    model: str | None, precision: options.Precision, speak: bool, progress: Progress
-) -> Findings:
-    from studio.core import Studio
+def _findings(studio: Studio, speak: bool, progress: Progress) -> Findings:
     from studio.machine import examine, system
     from studio.model.catalog import cache_folder, cached_models
 
-    studio = Studio(model, precision)
     yield "System", f"{system()}, Python {platform.python_version()}"
     yield "Data folder", str(data_folder())
     yield (
@@ -59,7 +58,7 @@ def _findings(
         f"{', '.join(cached_models(studio.whisper)) or 'none'} in {cache_folder()}",
     )
     try:
-        machine = examine()
+        machine = examine(studio.device)
     except (ImportError, OSError) as error:
         raise StudioError(f"torch does not load ({error}); install it again.") from None
     yield "torch", f"{machine.torch}, for {f'CUDA {machine.cuda}' if machine.cuda else 'no CUDA'}"
@@ -68,11 +67,9 @@ def _findings(
     on_gpu = f", and {machine.free_gpu_bytes / 1e9:.1f} GB on the GPU" * (machine.device != "cpu")
     yield "Free memory", f"{machine.free_bytes / 1e9:.1f} GB{on_gpu}"
     yield from ((_TROUBLE, trouble) for trouble in machine.troubles())
-    if machine.device == "cuda" and machine.gpu_fault:
-        return
-    usual, default = studio.run(lambda h, _: (h.precision, h.default_model("clone")), progress)
-    yield "Precision", precision or usual
-    yield "Default model", default
+    placement = studio.run(lambda home, _: home.placement, progress)
+    yield "Precision", studio.precision or machine.precision
+    yield "Default model", placement.default_model("clone")
     if speak:
         yield from _spoken(studio, progress)
 

@@ -26,6 +26,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print each result as JSON.")] = False,
     text: Annotated[str | None, typer.Option(help="What the recording should say.")] = None,
     model: options.Model = None,
+    device: options.Device = "auto",
     rule: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Change a rule's constant.")
     ] = None,
@@ -33,7 +34,7 @@ def inspect(
     """Judge a recording or traces by the postprocess rules. Traces need no model."""
     config = _rules(rule or [])
     if not is_trace_file(file):
-        _inspect_recording(file, text or "", model, config, as_json)
+        _inspect_recording(file, text or "", model, device, config, as_json)
         return
     if text is not None:
         raise StudioError('--text is for recordings; a trace has its own "text".')
@@ -54,13 +55,13 @@ def inspect(
 
 
 def _inspect_recording(
-    file: Path, text: str, model: str | None, config: RuleConfig, as_json: bool
+    file: Path, text: str, model: str | None, device: str, config: RuleConfig, as_json: bool
 ) -> None:
     from studio.core import Studio
     from studio.inspection import inspect_recording
 
     with progress_line() as progress:
-        seen = inspect_recording(Studio(model, rules=config), file, text, progress)
+        seen = inspect_recording(Studio(model, rules=config, device=device), file, text, progress)
     verdict = seen.judgement
     if as_json:  # with the trace, so that the line can be judged again with no codec
         trace = {"text": seen.trace.text, "frame_ms": seen.trace.frame_ms, "ended": True}
@@ -69,7 +70,7 @@ def _inspect_recording(
     else:
         print(_in_words(1, verdict))
         summary = f"{file.name}: encoded by {seen.source}, {onset_words(seen.onset_ms)}."
-        print(summary, *verdict.limits, sep="\n", file=sys.stderr)
+        print(summary, *seen.losses, *verdict.limits, sep="\n", file=sys.stderr)
 
 
 def _in_words(number: int, verdict: Verdict) -> str:

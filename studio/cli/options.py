@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from studio import request
 
@@ -16,6 +16,13 @@ Model = Annotated[
 ]
 Precision = Annotated[
     request.Precision | None, Option(help="By default int8 on a CPU, and bfloat16 on a GPU.")
+]
+Device = Annotated[
+    str,
+    Option(
+        metavar="auto|cpu|cuda[:N]|mps",
+        help="auto takes a GPU if it works and holds the model, and otherwise the CPU.",
+    ),
 ]
 Seed = Annotated[int | None, Option(min=0, help="By default a new one, which is printed.")]
 
@@ -36,6 +43,7 @@ Redo = Annotated[
     list[int] | None, Option(metavar="PART", help="Speak this part of --seed's reading again.")
 ]
 
+Recording = Annotated[Path, Argument(help="An audio or video file.")]
 Transcript = Annotated[
     str | None, Option(help="What the reference says. Selects in-context cloning.")
 ]
@@ -50,6 +58,7 @@ Stretch = Annotated[
     Option(metavar="FROM-TO", help="The part of the reference to use: 12.5-24 or 1:05-1:18."),
 ]
 
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Out = Annotated[Path, Option(help="The audio file to write: .wav, .flac or .mp3.")]
 Trace = Annotated[Path | None, Option(help="Also write the trace: a line of JSON for each take.")]
 Captions = Annotated[Path | None, Option(help="Also write captions, as SRT.")]

@@ -25,7 +25,7 @@ from studio.reading.reader import Reader
 from studio.reading.script import Script
 from studio.request import Request
 
-_A_PART_FAILED = 3  # an exit status; 2 is for a command that is mistyped
+_SUSPECT = 3  # an exit status; 2 is for a command that is mistyped
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ class Outputs:
             take.verdict.sentence(applied=request.postprocess == "trim") if take.verdict else "",
             kept,
         )
+        if take.verdict and take.verdict.suspect:
+            raise typer.Exit(_SUSPECT)
 
     def read(self, studio: Studio, script: Script, redo: list[int]) -> None:
         if redo and (script.seed is None or not self.keep):
@@ -89,7 +91,7 @@ class Outputs:
             tell(f"Part {number} at {reading.time_of(number)}, “{opening}”: {flag}")
         tell(f"{self.audio}: {reading.sentence()}")
         if any(part.outcome and part.outcome.doubt for part in reading.parts):
-            raise typer.Exit(_A_PART_FAILED)
+            raise typer.Exit(_SUSPECT)
 
     def _announce(self, reading: Reading) -> None:
         begun = (

@@ -2,70 +2,57 @@
 
 from __future__ import annotations
 
-import re
+import json
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from studio.cli import options
 from studio.cli.printing import progress_line, tell
-from studio.errors import StudioError
 from studio.progress import Progress
 from studio.request import Clone
 
 if TYPE_CHECKING:
     from studio.core import Studio
 
-_TIME = r"\s*((?:\d{1,3}:){0,2}\d{1,9}(?:\.\d*)?)\s*s?\s*"
-
 
 def reference(
-    file: Annotated[Path, typer.Argument(help="An audio or video file.")],
+    file: options.Recording,
     stretch: options.Stretch = None,
     transcript: options.Transcript = None,
     transcribe: options.Transcribe = False,
     trust_transcript: options.TrustTranscript = False,
     model: options.Model = None,
+    device: options.Device = "auto",
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Save it as a voice.")] = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show how a recording would be used as a reference."""
-    from studio.audio.reference import load_reference
+    from studio.audio.stretch import parse_stretch
     from studio.core import Studio
+    from studio.examining import examine
     from studio.library.library import Library
-    from studio.transcripts import check_transcript, vouched_for
 
-    studio, clone = Studio(model), Clone(file, transcript, stretch=parse_stretch(stretch))
-    with progress_line() as progress:
-        if transcribe:
-            clone = studio.transcribed(clone, progress=progress)
-        elif trust_transcript:
-            vouched_for(clone)
-        tell(*check_transcript(clone, partial(studio.transcribe, progress=progress)))
-    prepared = load_reference(clone)
-    for name, fact in (prepared.facts | {"Transcript": clone.transcript or "none"}).items():
-        print(f"{name}: {fact}")
+    voices = Library().voices
     if save is not None:
-        words = clone.transcript or ""
-        saved = Library().voices.add(save, file, words, bool(words), prepared.stretch)
-        tell(f"Saved as {saved.name}.")
+        voices.require_free(save)
+    within = parse_stretch(stretch)
+    clone = Clone(file, transcript, stretch=within, check_transcript=not trust_transcript)
+    with progress_line() as progress:
+        examined = examine(Studio(model, device=device), clone, transcribe, progress)
+    if as_json:
+        print(json.dumps(examined.as_json(), ensure_ascii=False))
+    else:
+        words = examined.clone.transcript or "none"
+        for name, fact in (examined.reference.facts | {"Transcript": words}).items():
+            print(f"{name}: {fact}")
+        tell(*(f"Warning: {warning}" for warning in examined.reference.warnings))
+    if save is not None:
+        tell(f"Saved as {examined.save(voices, save).name}.")
 
 
 def with_heard_transcript(studio: Studio, clone: Clone, progress: Progress) -> Clone:
     heard = studio.transcribed(clone, progress=progress)
     tell(f"Whisper hears “{heard.transcript}”")
     return replace(heard, or_x_vector=False)
-
-
-def parse_stretch(typed: str | None) -> tuple[float, float] | None:
-    if typed is None:
-        return None
-    if not (found := re.fullmatch(f"{_TIME}[-–]{_TIME}", typed)):
-        raise StudioError(f"--stretch must look like 12.5-24 or 1:05-1:18, not {typed!r}.")
-    start, end = (
-        sum(float(count) * 60**power for power, count in enumerate(time.split(":")[::-1]))
-        for time in found.groups()
-    )
-    return start, end

@@ -23,6 +23,7 @@ def page(
     ] = None,
     model: options.Model = None,
     precision: options.Precision = None,
+    device: options.Device = "auto",
     host: Annotated[
         str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in, with a password.")
     ] = "127.0.0.1",
@@ -31,6 +32,14 @@ def page(
     ] = False,
     public_name: Annotated[
         str | None, Option(metavar="NAME", help="Its name behind your own proxy, with a password.")
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SITE",
+            help="A site whose pages may call the API, or a name such as host.docker.internal "
+            "that callers use for this machine, with a password. Can be repeated.",
+        ),
     ] = None,
     password: Annotated[
         str | None,
@@ -55,13 +64,13 @@ def page(
 
     from components.access import Access
 
-    access = Access(host, port, password, share, public_name)
+    access = Access(host, port, password, share, public_name, allow_origin or ())
 
     from app import serving, serving_guests
     from studio.core import Studio
     from studio.showcase import USUAL_LINES
 
-    studio, lines = Studio(model, precision), guest_line or USUAL_LINES
+    studio, lines = Studio(model, precision, device=device), guest_line or USUAL_LINES
     server = serving_guests(studio, access, guest, lines) if guest else serving(studio, access)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
     with suppress(KeyboardInterrupt), server as (own, *others):

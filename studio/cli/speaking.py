@@ -10,7 +10,7 @@ import typer
 
 from studio.cli import options
 from studio.cli.printing import progress_line, tell
-from studio.cli.references import parse_stretch, with_heard_transcript
+from studio.cli.references import with_heard_transcript
 from studio.errors import StudioError
 from studio.request import Clone, Design, Mode, Preset, Request, TextLayout, Voice
 
@@ -60,9 +60,12 @@ def say(
         TextLayout, typer.Option(help="Give the model the text whole, or a token a frame.")
     ] = "whole",
     precision: options.Precision = None,
+    device: options.Device = "auto",
     keep: options.Keep = True,
 ) -> None:
     """Speak a text to an audio file."""
+    from studio.audio.stretch import parse_stretch
+
     asked = _request(text, text_file, language, preprocess, pronunciations)
     chosen = _voice(voice, reference, transcript, speaker, describe)
     if isinstance(chosen, Clone):
@@ -88,7 +91,8 @@ def say(
     from studio.reading.plan import is_one_take
     from studio.reading.script import Script
 
-    outputs, studio = Outputs(out, trace, captions, loudness, keep), Studio(model, precision)
+    outputs = Outputs(out, trace, captions, loudness, keep)
+    studio = Studio(model, precision, device=device)
     outputs.check(reference, text_file, pronunciations)
     if transcribe and isinstance(chosen, Clone):
         with progress_line() as progress:
@@ -120,6 +124,7 @@ def script(
     trust_transcript: options.TrustTranscript = False,
     seed: options.Seed = None,
     precision: options.Precision = None,
+    device: options.Device = "auto",
     keep: options.Keep = True,
 ) -> None:
     """Read a script in saved voices."""
@@ -143,7 +148,7 @@ def script(
     for name in parsed.cast.values() if trust_transcript else ():
         vouched_for(voices.get(name).clone())
     parsed = replace(parsed, seed=seed, split=split, check=check)
-    outputs.read(Studio(model, precision), parsed, redo or [])
+    outputs.read(Studio(model, precision, device=device), parsed, redo or [])
 
 
 def spoken(

@@ -22,6 +22,7 @@ def sweep(
     out: Annotated[Path, Option(help="The folder to write. The same command carries it on.")],
     address: Annotated[str | None, Argument(hidden=True, metavar="ADDRESS")] = None,
     model: options.Model = None,
+    device: options.Device = "auto",
     reference: Annotated[list[Path] | None, Option(help="A recording. Can be repeated.")] = None,
     voice: Annotated[list[str] | None, Option(help="A saved voice. Can be repeated.")] = None,
     seeds: Annotated[int, Option(min=1, help="For each prompt and reference.")] = 10,
@@ -62,9 +63,10 @@ def sweep(
     clones = [Clone(f, transcript_beside(f) if in_context else None) for f in reference or []]
     clones += [Library().voices.get(name).with_any_transcript() for name in voice or []]
     asked = Sweep(read_prompts(prompts), clones, seeds, axes, language, None, asr, speaker_model)
+    studio = Studio(model, device=device)
+    spread = Cluster(address, workers, studio.device) if ray else None
     with progress_line() as progress:
-        spread = Cluster(address, workers) if ray else None
-        summary = run_sweep(Studio(model), asked, out, progress, spread)
+        summary = run_sweep(studio, asked, out, progress, spread)
     _print_table(summary)
     tell(*summary.plan.notes, f"Wrote {out / 'report.html'} and {out / 'takes.csv'}.")
 

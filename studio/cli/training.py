@@ -18,6 +18,7 @@ def train(
     out: Annotated[Path, Option(help="A new folder. The same command carries it on.")],
     speaker: Annotated[str, Option(help="The name of the new preset voice.")] = "speaker",
     model: options.Model = None,
+    device: options.Device = "auto",
     language: options.Language = "auto",
     epochs: Annotated[int, Option(min=1, max=1_000)] = 3,
     rate: Annotated[
@@ -33,5 +34,5 @@ def train(
 
     with progress_line() as progress:
         tuning = Tuning(data, out, speaker, language, epochs, rate, batch_frames)
-        tune(Studio(model), tuning, progress, tell)
+        tune(Studio(model, device=device), tuning, progress, tell)
     tell(f"Wrote {out}. Speak with --model {out} --speaker {speaker.strip().lower()!r}.")

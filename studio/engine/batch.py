@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from studio.engine.loop import FrameLoop, unpack
 from studio.engine.row import Row
 from studio.engine.sampler import Sampler
 from studio.errors import MemoryLackError, StudioError
-from studio.model.device import explaining_lack_of_memory
+from studio.model.memory import explaining_lack_of_memory
 from studio.postprocess.config import RuleConfig
 from studio.request import Job
 from studio.take import Update
@@ -24,8 +25,18 @@ Event = tuple[Row, Update | StudioError]
 
 
 class Batch:
-    def __init__(self, engine: Engine) -> None:
+    """Rows that the memory has no room for wait, in order, until others have finished."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        free_bytes: Callable[[], float] = lambda: math.inf,
+        free_the_idle: Callable[[], None] = lambda: None,
+    ) -> None:
         self._engine, self._runner = engine, engine.runner
+        self._free_bytes, self._free_the_idle = free_bytes, free_the_idle
+        self._rows_that_fit = 1  # by estimate
+        self._rows_that_failed = math.inf  # the fewest with which the memory ran out
         self._rows: list[Row] = []
         self._loops: dict[FrameLoop, list[Row]] = {}  # newcomers have their own for one frame
         self._siblings: list[list[Row]] = []  # added together, and some still masked
@@ -42,25 +53,58 @@ class Batch:
         self._sampler(rows)  # refuses bad settings while they can harm no other row
         self._rows += rows
         self._siblings.append(rows)
+        self._rows_that_failed += 1  # so that a batch which never ends gets its size back
+        self._size_to_the_memory()
         return rows
 
     def step(self) -> list[Event] | None:
         """Draw a frame. None if every row is waiting for its text."""
         events = self._take_in_text()
+        failure, rows = None, list[Row]()
         try:
             with explaining_lack_of_memory(GENERATING):
                 rows, drawn = self._draw()
+                for row, values in zip(rows, drawn, strict=False):
+                    events += _record(row, values)
         except MemoryLackError as error:
-            return events + self._shed_the_newest(MemoryLackError(*error.args))
-        for row, values in zip(rows, drawn, strict=False):
-            try:
-                with explaining_lack_of_memory(GENERATING):
-                    update = row.add(*unpack(values)) if row.draws else None
-                events += row.with_twins(update) if update else ()
-            except StudioError as error:  # a NaN is this row's alone
-                events += row.with_twins(error)
+            failure = MemoryLackError(*error.args)  # its traceback would keep the tensors
+        if failure:
+            return events + self._shrink(failure)
         self._pair_twins()
         return events if rows or events else None
+
+    def _size_to_the_memory(self) -> None:
+        drawing = [row for row in self._rows if row.draws]
+        if len(drawing) == 1:
+            return
+        each = max(row.expected_bytes for row in drawing)  # rows of one loop are of one size
+        seated = sum(row.draws for rows in self._loops.values() for row in rows)
+        if (self._padded(len(drawing)) - seated) * each > self._free_bytes():
+            self._runner.drop_idle_loops()
+        room = seated + self._free_bytes() / each
+        sizes = range(len(drawing), 0, -1)
+        fitting = next((size for size in sizes if self._padded(size) <= room), 1)
+        self._rows_that_fit = max(fitting, seated)
+
+    def _seated(self) -> list[Row]:
+        most = max(min(self._rows_that_fit, self._rows_that_failed / 2), 1)
+        return [row for row in self._rows if row.ready][: int(most)]
+
+    def _shrink(self, error: MemoryLackError) -> list[Event]:
+        """Frees what is idle and halves the batch. A row fails only if it then runs out alone."""
+        seated, events = self._seated(), list[Event]()
+        if self._rows_that_failed == 1:
+            events += (event for row in seated for event in row.with_twins(error))
+        self._rows_that_failed = max(len(seated), 1)
+        self._leave_loops(copied=lambda _: False)
+        self._launched = None
+        # The step broke off anywhere, so the rows go back to their last whole frame.
+        for row in self._rows:
+            if row.draws:
+                row.rewind()
+        self._runner.drop_idle_loops()
+        self._free_the_idle()
+        return events
 
     def _draw(self) -> tuple[list[Row], list[list[float]]]:
         launched, self._launched = self._launched or self._launch(), None
@@ -70,16 +114,6 @@ class Batch:
         if self._runner.graphed:  # the device works on while this frame is decoded
             self._launched = self._launch()
         return rows, drawn
-
-    def _shed_the_newest(self, error: MemoryLackError) -> list[Event]:
-        """The step broke off anywhere, so the other rows go back to their last whole frame."""
-        drawing = [row for row in self._rows if row.draws]
-        events = [event for newest in drawing[-1:] for event in newest.with_twins(error)]
-        self._leave_loops(copied=lambda _: False)
-        self._launched = None
-        for row in drawing[:-1]:
-            row.rewind()
-        return events
 
     def close(self) -> None:
         while self._loops:
@@ -106,7 +140,7 @@ class Batch:
         return failures
 
     def _launch(self) -> tuple[list[Row], Tensor] | None:
-        ready = [row for row in self._rows if row.ready]
+        ready = self._seated()
         if fresh := [row for row in ready if row.state is None]:
             prompts, x_vectors = [r.prompt for r in fresh], [r.x_vector for r in fresh]
             for row, state in zip(
@@ -147,14 +181,25 @@ class Batch:
         return list(old)
 
     def _start(self, rows: list[Row]) -> FrameLoop:
-        size = 1 << (len(rows) - 1).bit_length() if self._runner.graphed else len(rows)
-        filled = rows + rows[-1:] * (size - len(rows))  # so that a few graphs serve every size
+        filled = rows + rows[-1:] * (self._padded(len(rows)) - len(rows))
         loop = self._runner.start(self._sampler(filled), [row.state for row in filled if row.state])
         for index, row in enumerate(rows):
             row.state = loop.state_of(index, copy=False)  # lets go of the memory that it came from
         self._loops[loop] = rows
         return loop
 
+    def _padded(self, rows: int) -> int:
+        """On a GPU, a power of two, so that a few graphs serve every size."""
+        return 1 << (rows - 1).bit_length() if self._runner.graphed else rows
+
     def _sampler(self, rows: list[Row]) -> Sampler:
         engine = self._engine
         return Sampler([row.request for row in rows], engine.config, engine.silence_ids)
+
+
+def _record(row: Row, values: list[float]) -> list[Event]:
+    try:
+        update = row.add(*unpack(values)) if row.draws else None
+    except StudioError as error:  # a NaN is this row's alone
+        return list(row.with_twins(error))
+    return list(row.with_twins(update)) if update else []

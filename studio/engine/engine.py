@@ -20,6 +20,7 @@ from studio.engine.speedups import fastest_codec, fastest_runner, int8_runner
 from studio.errors import CheckpointError, StudioError
 from studio.model.catalog import ModelFiles
 from studio.model.codec import Codec, load_codec
+from studio.model.config import ModelConfig
 from studio.model.device import exact_convolutions, float_dtype
 from studio.model.streaming import StreamState
 from studio.model.talker import SpeechModel
@@ -54,7 +55,7 @@ class Engine:
         self.files, self.device, self.precision = files, device, precision
         self.config, dtype = files.config, float_dtype(precision, device)
         self.tokenizer = TextTokenizer(files.folder, self.config.text_vocabulary)
-        model = build_model(files, precision)
+        model = build_model(files.config, precision)
         step, weights = f"Loading {files.name}", files.folder / "model.safetensors"
         self.model = load_weights(model, weights, device, lambda share: progress(step, share))
 
@@ -130,10 +131,10 @@ class Engine:
         )
 
 
-def build_model(files: ModelFiles, precision: Precision) -> SpeechModel:
+def build_model(config: ModelConfig, precision: Precision) -> SpeechModel:
     """The model with no weights yet. The speaker encoder runs once a voice, so it stays exact."""
     with torch.device("meta"):
-        model = SpeechModel(files.config)
+        model = SpeechModel(config)
     if precision == "int8":
         from studio.cpu.int8 import use_int8  # numba is slow to import, and a GPU needs none
 

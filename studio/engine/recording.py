@@ -33,7 +33,6 @@ class Recording:
         self._limit = origin.request.max_frames
         self._watching = origin.request.postprocess != "off"
         self.codes: list[list[int]] = []  # all that were drawn
-        self._waiting: list[list[int]] = []
         self._frames: list[Frame] = []
         self._draws: list[Draw] = []
         self._audio: list[Samples] = []
@@ -45,18 +44,18 @@ class Recording:
 
     def add(self, codes: list[int], draw: Draw) -> Update | None:
         """Take one draw, and return an update if it completes a chunk."""
+        stopped, sent = codes[0] == self._stop_id, len(self._frames)
+        waiting = self.codes[sent:] if stopped else [*self.codes[sent:], codes]
+        # A guard never shortens a chunk, so every mode decodes the same chunks to the same audio.
+        chunk_is_full = len(waiting) >= chunk_after(sent)
+        due = stopped or chunk_is_full or len(self._draws) + 1 == self.origin.request.max_frames
+        # Decoded first: if that runs out of memory, this draw is made and added again.
+        audio = self._decode(waiting) if due else None
         self._draws.append(draw)
         self.codes.append(codes)
-        stopped = codes[0] == self._stop_id
-        if not stopped:
-            self._waiting.append(codes)
-        # A guard never shortens a chunk, so every mode decodes the same chunks to the same audio.
-        chunk_is_full = len(self._waiting) >= chunk_after(len(self._frames))
-        if not (stopped or chunk_is_full or len(self._draws) == self.origin.request.max_frames):
+        if audio is None:
             return None
 
-        sent = len(self._frames)
-        audio = self._decode_waiting()
         guard_fired = self._watching and self._check_guards()
         at_limit = len(self._frames) >= self._limit
         kept, finished = min(len(self._frames), self._limit), stopped or at_limit
@@ -82,18 +81,17 @@ class Recording:
         take = update.take and own(update.take)
         return replace(update, row=self._row, take=take, so_far=lambda: own(update.so_far()))
 
-    def _decode_waiting(self) -> Samples:
-        if not self._waiting:
+    def _decode(self, waiting: list[list[int]]) -> Samples:
+        if not waiting:
             return np.zeros(0, np.float32)
-        audio = self._codec.decode(torch.tensor(self._waiting), self._state).numpy()
+        audio = self._codec.decode(torch.tensor(waiting), self._state).numpy()
         if np.isnan(audio).any():
             raise FaultError("The codec computed a NaN; its weights may be damaged.")
         levels = window_levels_dbfs(audio, FRAME_SAMPLES).tolist()
         self._frames += [
             Frame(tuple(codes), codes[0] in self.origin.silence_ids, level)
-            for codes, level in zip(self._waiting, levels, strict=True)
+            for codes, level in zip(waiting, levels, strict=True)
         ]
-        self._waiting = []
         self._audio.append(audio)
         self._first_audio_ms = self._first_audio_ms or self._elapsed_ms()
         return audio

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from studio.audio import FRAME_MS
 from studio.engine.prefill import RowState
 from studio.engine.recording import Recording
 from studio.errors import StudioError
@@ -15,11 +16,13 @@ from studio.postprocess.config import RuleConfig
 from studio.request import Job
 from studio.take import Draw, Update
 from studio.text.feed import NO_MORE_TEXT, TEXT_WAIT_SECONDS
+from studio.text.length import expected_length
 
 if TYPE_CHECKING:
     from studio.engine.engine import Engine, PreparedVoice
 
 _CLOSING_IDS = 2  # the end of the text, and the pad after it
+_SLOW_PACE = 1.5  # times the usual length of a text
 
 
 class Row:
@@ -48,6 +51,13 @@ class Row:
     @property
     def ready(self) -> bool:
         return self.draws and self._settled >= (self.fed + 1 if self.state else 0)
+
+    @property
+    def expected_bytes(self) -> int:
+        """The memory that it will take if it is spoken slowly."""
+        frames = int(_SLOW_PACE * expected_length(self.request.text).read_ms / FRAME_MS)
+        frames = min(frames, self.request.max_frames or frames)
+        return self._engine.runner.row_bytes(len(self.prompt.text), frames)
 
     @property
     def masks_left(self) -> int:

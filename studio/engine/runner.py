@@ -23,14 +23,27 @@ class Runner:
         self._idle: dict[Hashable, FrameLoop] = {}  # the longest unused comes first
 
     def start(self, sampler: Sampler, states: Sequence[RowState]) -> FrameLoop:
-        reserved = _FRAMES_RESERVED_IN_A_GRAPH if self.graphed else _FRAMES_RESERVED
-        needed = max(max(state.length + reserved, len(state.later_text)) for state in states)
-        slots = 1 << (needed - 1).bit_length()  # so that most batches can take over a loop
+        slots = max(self._slots(state.length, len(state.later_text)) for state in states)
         loop = self._idle.pop((sampler.shape, slots), None) or FrameLoop(
             self._talker, sampler, slots, self.ops, self.graphed
         )
         loop.start(sampler, states)
         return loop
+
+    def row_bytes(self, prompt_length: int, frames: int) -> int:
+        """A row's KV cache, twice over: it is copied when it grows, and when rows come or go."""
+        config, dtype = self._talker.stack.config, self._talker.code_table.weight.dtype
+        values = config.layers * 2 * config.kv_heads * config.head_dim
+        slots = self._slots(prompt_length, prompt_length + frames)
+        return 2 * slots * values * (self.ops.cache_dtype or dtype).itemsize
+
+    def _slots(self, filled: int, at_least: int) -> int:
+        """A power of two, so that most batches can take over a loop."""
+        reserved = _FRAMES_RESERVED_IN_A_GRAPH if self.graphed else _FRAMES_RESERVED
+        return 1 << (max(filled + reserved, at_least) - 1).bit_length()
+
+    def drop_idle_loops(self) -> None:
+        self._idle.clear()
 
     def release(self, loop: FrameLoop) -> None:
         if self.graphed and not loop.grown and loop.slots * loop.sampler.rows <= _MOST_SLOTS_KEPT:

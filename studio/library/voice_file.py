@@ -52,6 +52,9 @@ class SavedVoice:
     def name(self) -> str:
         return self.card.name
 
+    def as_json(self) -> dict[str, object]:
+        return asdict(self.card) | {"seconds": round(self.seconds, 3)}
+
     def with_any_transcript(self) -> Clone:
         return self.clone(in_context=bool(self.card.transcript))
 
@@ -68,6 +71,7 @@ class SavedVoice:
             or_x_vector=True,
             stretch=(0.0, self.seconds),
             check_transcript=not self.card.synthetic,  # which said its transcript
+            synthetic=self.card.synthetic,
         )
 
 

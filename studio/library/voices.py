@@ -9,8 +9,8 @@ from pathlib import Path
 from sqlite3 import Row
 
 from studio.audio import SAMPLE_RATE, Samples
-from studio.audio.reference import cut_clip, prepare_reference, read_clip
-from studio.errors import StudioError
+from studio.audio.reference import cut_clip, load_reference, prepare_reference, read_clip
+from studio.errors import NameTakenError, StudioError
 from studio.library.store import Change, Store, clip_digest
 from studio.library.voice_file import MAX_NAME_CHARACTERS, SavedVoice, VoiceCard, pack, unpack
 from studio.paths import write_or_explain
@@ -33,7 +33,13 @@ class Voices:
     ) -> SavedVoice:
         """Save a recording as a voice. A name that is taken is refused."""
         card = VoiceCard(name.strip(), transcript.strip(), in_context)
-        return self._add(card, cut_clip(Clone(clip, card.transcript or None, stretch=stretch))[1])
+        clone = Clone(clip, card.transcript or None, stretch=stretch)
+        return self._add(card, cut_clip(replace(clone, stretch=load_reference(clone).stretch))[1])
+
+    def require_free(self, name: str) -> None:
+        """So that a name is refused before slow work is done on its recording."""
+        if self.find(VoiceCard(name.strip()).name):
+            raise _taken(name.strip())
 
     def add_from_take(self, name: str, take: Take) -> SavedVoice:
         """Fix a designed or preset voice, which would otherwise change from line to line."""
@@ -51,9 +57,7 @@ class Voices:
     def _add(self, card: VoiceCard, audio: Samples) -> SavedVoice:
         with self._store.changing() as change:
             if _named(change, card.name):
-                raise StudioError(
-                    f"There is already a voice named {card.name!r}; pick another name."
-                )
+                raise _taken(card.name)
             return self._insert(change, card, audio)
 
     def import_file(self, file: str | Path) -> SavedVoice:
@@ -88,17 +92,17 @@ class Voices:
         choice = f"choose from {known}" if voices else "none has been saved yet"
         raise StudioError(f"There is no saved voice {name!r}; {choice}.")
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str) -> SavedVoice:
         """Takes in this voice stay, with the audio that they need to be spoken again."""
-        key = folded(self.get(name).name)
+        voice = self.get(name)
         with self._store.changing() as change:
-            change.db.execute("DELETE FROM voices WHERE key = ?", (key,))
+            change.db.execute("DELETE FROM voices WHERE key = ?", (folded(voice.name),))
         self._store.drop_unused_clips()
+        return voice
 
     def _insert(self, change: Change, card: VoiceCard, audio: Samples) -> SavedVoice:
-        prepare_reference(
-            audio, Clone("", name=f"The clip of {card.name}")
-        )  # refuses a useless one
+        # This refuses a clip that is silent or too short. Only a new recording must hold speech.
+        prepare_reference(audio, Clone("", name=f"The clip of {card.name}", synthetic=True))
         seconds, clip = len(audio) / SAMPLE_RATE, change.keep_clip(audio)
         facts = {"key": folded(card.name), "clip": clip, "seconds": seconds, "created": time.time()}
         change.insert("voices", asdict(card) | facts)
@@ -113,6 +117,10 @@ class Voices:
             bool(row["synthetic"]),
         )
         return SavedVoice(card, self._store.clip_file(row["clip"]), row["seconds"])
+
+
+def _taken(name: str) -> NameTakenError:
+    return NameTakenError(f"There is already a voice named {name!r}; pick another name.")
 
 
 def _named(change: Change, name: str) -> Row | None:

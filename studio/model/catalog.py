@@ -6,19 +6,10 @@ import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from huggingface_hub import (
-    constants,
-    get_hf_file_metadata,
-    hf_hub_download,
-    hf_hub_url,
-    try_to_load_from_cache,
-)
-from huggingface_hub.errors import OfflineModeIsEnabled
-from huggingface_hub.utils.tqdm import tqdm
+from huggingface_hub import constants, try_to_load_from_cache
 
-from studio.errors import CheckpointError, DownloadError, StudioError
+from studio.errors import CheckpointError
 from studio.model.config import CONFIG_FILES, ModelConfig, read_config
 from studio.paths import ASSETS
 from studio.progress import Progress, ignore_progress
@@ -26,9 +17,10 @@ from studio.progress import Progress, ignore_progress
 MINI = "mini"
 RELEASED = ("0.6B-Base", "1.7B-Base", "0.6B-CustomVoice", "1.7B-CustomVoice", "1.7B-VoiceDesign")
 _RELEASED_PREFIX = "Qwen/Qwen3-TTS-12Hz-"
-_MODEL_FILES = (*CONFIG_FILES, "vocab.json", "merges.txt", "model.safetensors")
-_CODEC_FILES = ("config.json", "model.safetensors")
-_WHISPER_FILES = (*CONFIG_FILES, "preprocessor_config.json", "tokenizer.json", "model.safetensors")
+_WEIGHTS = "model.safetensors"
+_MODEL_FILES = (*CONFIG_FILES, "vocab.json", "merges.txt", _WEIGHTS)
+_CODEC_FILES = ("config.json", _WEIGHTS)
+_WHISPER_FILES = (*CONFIG_FILES, "preprocessor_config.json", "tokenizer.json", _WEIGHTS)
 CODEC_FOLDER = "speech_tokenizer"
 _REVISION_PIECES, _PIECE_BYTES = 1024, 4096  # reading gigabytes would take seconds
 
@@ -48,7 +40,7 @@ class ModelFiles:
         """The hub's commit, or else a digest of pieces from all through the weights."""
         if self.folder.parent.name == "snapshots":
             return self.folder.name
-        digest, weights = hashlib.sha256(), self.folder / "model.safetensors"
+        digest, weights = hashlib.sha256(), self.folder / _WEIGHTS
         size = weights.stat().st_size
         with weights.open("rb") as stream:
             for offset in range(0, size, max(size // _REVISION_PIECES, _PIECE_BYTES)):
@@ -133,6 +125,14 @@ def is_cached(name: str, files: tuple[str, ...] = _MODEL_FILES) -> bool:
     return _cached_folder(hub_name(name), files) is not None
 
 
+def require_available(name: str, patient: bool) -> None:
+    """Raises unless a released model's weights are here, or the hub will send them."""
+    if not is_cached(name, (_WEIGHTS,)):
+        from studio.model.download import require_served
+
+        require_served(hub_name(name), _WEIGHTS, patient)
+
+
 def cached_models(whisper: str) -> list[str]:
     codec = fetch_config(MINI).extension.codec or ""
     others = {f"{MINI}'s codec": is_cached(codec, _CODEC_FILES)}
@@ -170,46 +170,8 @@ def _download(repository: str, files: tuple[str, ...], progress: Progress) -> Pa
     """Asks the hub only when a file is missing, so that cached models work offline."""
     if folder := _cached_folder(repository, files):
         return folder
-    try:
-        # A download retries for half a minute when there is no network. This asks once.
-        get_hf_file_metadata(hf_hub_url(repository, files[0]))
-        # All from one commit, which is that of any files that are here already.
-        folder = _cached_folder(repository, ("config.json",))
-        for file in files:
-            step, commit = f"Downloading {file} of {repository}", folder.name if folder else None
-            progress(step, None)
-            reporter = _reporter(step, progress)
-            path = hf_hub_download(repository, file, revision=commit, tqdm_class=reporter)
-            folder = _snapshot(path, file)
-    except StudioError:
-        raise
-    except Exception as error:  # the hub, its HTTP client and the disk share no base class
-        raise DownloadError(f"{repository} could not be downloaded: {_cause(error)}.") from None
-    assert folder is not None
-    return folder
+    from studio.model.download import download  # a machine with no network needs no HTTP client
 
-
-def _reporter(step: str, progress: Progress) -> type[tqdm]:
-    class Reporter(tqdm):
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(*args, **kwargs | {"disable": True})
-
-        def update(self, n: float | None = 1) -> None:
-            self.n += n or 0
-            progress(step, self.n / self.total if self.total else None)
-
-    return Reporter
-
-
-def _cause(error: BaseException) -> str:
-    """The hub wraps a refusal in advice about the connection; dig out what really happened."""
-    cause: BaseException | None = error
-    while cause is not None:
-        if status := getattr(getattr(cause, "response", None), "status_code", None):
-            return f"the hub answered HTTP {status}"
-        cause = cause.__cause__
-    if isinstance(error, OfflineModeIsEnabled):
-        return "HF_HUB_OFFLINE is set"
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror.lower()
-    return "the hub cannot be reached"
+    # All come from one commit, which is that of any files that are here already.
+    folder = _cached_folder(repository, ("config.json",))
+    return download(repository, files, folder.name if folder else None, progress)

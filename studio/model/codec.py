@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -46,12 +47,16 @@ class Codec:
         """[frame, codebook] to [sample] on the CPU. Carries on from `state`, and moves it on."""
         sizes = _graphed_sizes(len(codes)) if self.graphs else _FRAMES_PER_CALL
         run = partial(self.graphs.run, self._run) if self.graphs else self._run
-        pieces, audio = codes[None].cpu().split(sizes, dim=1), []
-        with torch.cuda.stream(codec_stream(self.device)):
-            for piece in pieces:
-                state.memory = run({"codes": piece, **state.memory})
-                audio.append(state.memory.pop("audio"))
-            return torch.cat(audio).cpu()
+        stream = codec_stream(self.device)
+        memory, pieces = state.memory, []
+        # Even for no stream, torch.cuda.stream asks for the current device, which MPS lacks.
+        with torch.cuda.stream(stream) if stream else nullcontext():
+            for piece in codes[None].cpu().split(sizes, dim=1):
+                memory = run({"codes": piece, **memory})
+                pieces.append(memory.pop("audio"))
+            audio = torch.cat(pieces).cpu()
+        state.memory = memory  # only now, so that a call which ran out of memory can be repeated
+        return audio
 
     @exact_convolutions()
     def _run(self, inputs: Tensors) -> Tensors:

@@ -1,29 +1,77 @@
-"""Which device and precision to use, and what running out of memory looks like on each."""
+"""Which device and precision to use."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
+from torch.nn import functional as F
 
-from studio.errors import MemoryLackError, StudioError
+from studio.errors import DeviceError, StudioError
 from studio.request import Precision
 
-_ALLOCATION_FAILURE = re.compile("out of memory|allocate memory|not enough memory|bad_alloc", re.I)
+CPU = torch.device("cpu")
+_PROBE_SAMPLES = 70_000  # before macOS 15.1, MPS refuses a convolution of over 65,536 steps
 
 
-def best_device() -> torch.device:
+def choose_device(asked: str) -> tuple[torch.device, str | None]:
+    """Gives the device and, if `auto` passed over a GPU, what is wrong with that GPU."""
+    if asked == "auto":
+        gpu = reported_gpu()
+        fault = probe(gpu) if gpu else None
+        return (gpu, None) if gpu and not fault else (CPU, fault)
+    device = torch.device("cuda:0" if asked == "cuda" else asked)
+    if device != CPU and (fault := _absence(device) or probe(device)):
+        raise DeviceError(f"The device {asked} cannot be used ({fault}); try --device cpu.")
+    return device, None
+
+
+def reported_gpu() -> torch.device | None:
+    """The GPU that torch says it has, which may still fail the probe."""
     if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+        return torch.device("cuda:0")
+    return torch.device("mps") if torch.backends.mps.is_available() else None
+
+
+def probe(device: torch.device) -> str | None:
+    """Runs one operation of each library that a take needs. Gives torch's complaint, if any."""
+    try:
+        with selected(device):
+            sound = torch.ones(_PROBE_SAMPLES, device=device)
+            sound = F.conv1d(sound[None, None], sound[None, None, :3]).flatten()
+            window = torch.hann_window(64, device=device)
+            spectrum = sound[:1024].stft(64, window=window, return_complex=True).real
+            weights = spectrum.to(getattr(torch, best_precision(device)))
+            (weights @ weights.T).sum().item()
+    except (RuntimeError, AssertionError, TypeError) as error:  # the last two: a build without it
+        return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    return None
+
+
+def _absence(device: torch.device) -> str | None:
+    if device.type == "mps":
+        return None if torch.backends.mps.is_available() else "torch finds no Apple GPU"
+    if not torch.cuda.is_available():
+        return "torch finds no CUDA GPU; onset doctor says why"
+    count = torch.cuda.device_count()
+    return None if device.index < count else f"the last GPU is cuda:{count - 1}"
+
+
+def selected(device: torch.device) -> AbstractContextManager[object]:
+    """CUDA graphs and Triton use the thread's current GPU, wherever their tensors are."""
+    return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+
+
+def default_precision(device: torch.device) -> Precision:
+    return "int8" if device == CPU else best_precision(device)
 
 
 def best_precision(device: torch.device) -> Precision:
     """bfloat16 where the hardware has it. Never float16, which overflows in the code predictor."""
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        with selected(device):
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
     elif device.type == "mps":
         native = torch.backends.mps.is_macos_or_newer(14, 0)
     else:
@@ -34,17 +82,9 @@ def best_precision(device: torch.device) -> Precision:
 
 def float_dtype(precision: Precision, device: torch.device) -> torch.dtype:
     """Under int8, the codec runs in the best exact precision."""
-    if precision == "int8" and device.type != "cpu":
+    if precision == "int8" and device != CPU:
         raise StudioError("int8 runs on a CPU only; on a GPU, use bfloat16 or float32.")
     return getattr(torch, best_precision(device) if precision == "int8" else precision)
-
-
-def free_gpu_bytes(device: torch.device) -> int:
-    if device.type == "cuda":
-        return torch.cuda.mem_get_info(device)[0]
-    if device.type == "mps":
-        return torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()
-    return 0
 
 
 @contextmanager
@@ -52,15 +92,3 @@ def exact_convolutions() -> Iterator[None]:
     """By default, cuDNN runs float32 convolutions with a 10-bit mantissa."""
     with torch.backends.cudnn.flags(enabled=torch.backends.cudnn.enabled, allow_tf32=False):
         yield
-
-
-@contextmanager
-def explaining_lack_of_memory(task: str) -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and not _ALLOCATION_FAILURE.search(str(error)):
-            raise
-        raise MemoryLackError(
-            f"There is not enough memory to {task}; close other programs or use a smaller model."
-        ) from None

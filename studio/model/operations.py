@@ -94,13 +94,26 @@ class Placement:
             cached.scatter_(2, self._slots, torch.cat([k, v], dim=1))
             if self._visible is not None:
                 k, v = cached.chunk(2, dim=1)
-        mixed = F.scaled_dot_product_attention(
-            q, k, v, self._visible, is_causal=self._visible is None, enable_gqa=True
-        )
-        return mixed.transpose(1, 2).flatten(2)
+        return _grouped_attention(q, k, v, self._visible).transpose(1, 2).flatten(2)
 
     def _rotate(self, x: Tensor) -> Tensor:
         return torch.addcmul(x * self._cos, x.roll(x.shape[-1] // 2, -1), self._sin)
+
+
+def _grouped_attention(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None) -> Tensor:
+    """Grouped-query attention, which is causal if there is no mask.
+
+    With `enable_gqa`, a mask or float32 sends CUDA to the unfused math kernel. With equal head
+    counts, it takes the memory-efficient one.
+    """
+    group = q.shape[1] // k.shape[1]
+    if visible is not None and q.shape[2] == 1:
+        # A group's heads pass as so many tokens of one head, so the KV cache is not copied.
+        tokens = q.reshape(len(q), -1, group, q.shape[-1])
+        return F.scaled_dot_product_attention(tokens, k, v, visible).reshape(q.shape)
+    if group > 1:
+        k, v = k.repeat_interleave(group, dim=1), v.repeat_interleave(group, dim=1)
+    return F.scaled_dot_product_attention(q, k, v, visible, is_causal=visible is None)
 
 
 @cache

@@ -17,15 +17,16 @@ from studio.errors import CheckpointError
 from studio.model.catalog import fetch_files, fetch_whisper
 from studio.model.config import reading
 from studio.model.speaker_encoder import SpeakerEncoder
-from studio.model.whisper import Whisper, quiet_transformers
+from studio.model.whisper import WHISPER_BYTES, Whisper, quiet_transformers
 from studio.progress import Progress, ignore_progress
 
+SCORERS_BYTES = WHISPER_BYTES + 0.5e9  # with WavLM
 _SHORTEST_SAMPLES = SAMPLE_RATE // 2  # of a take that has a voice to judge
 
 
 class Scorers:
     def __init__(self, asr: str | None, speaker_model: str | None, device: torch.device) -> None:
-        self._device, self._whisper, self._other = device, None, None
+        self._whisper, self._other = None, None
         if asr and _is_whisper(asr):
             self._whisper = Whisper(fetch_whisper(asr), device)
         elif asr:
@@ -55,7 +56,7 @@ class Scorers:
             audio = torch.frombuffer(bytearray(samples), dtype=torch.float32)
             if self._speaker:
                 return self._speaker(audio.numpy())
-            return own.embed(audio[None].to(self._device))
+            return own.embed(audio[None].to(own.fc.weight.device))
 
         return [
             round(torch.cosine_similarity(vector(a.tobytes()), vector(b.tobytes())).item(), 4)

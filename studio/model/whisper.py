@@ -11,10 +11,14 @@ import torch
 from tokenizers import Tokenizer
 
 from studio.audio import SAMPLE_RATE, Samples
+from studio.audio.speech import find_speech
 from studio.errors import CheckpointError
 from studio.model.device import best_precision
+from studio.model.memory import is_lack_of_memory
 from studio.progress import TRANSCRIBING, Progress
+from studio.text.chinese import in_script_of
 
+WHISPER_BYTES = 1.5e9  # an estimate for whisper-small, with room to run
 _RATE, _WINDOW_SECONDS = 16_000, 30
 _BATCH = 8
 _MOST_TOKENS = 440  # its context, less its prompt
@@ -45,10 +49,26 @@ class Whisper:
     def transcribe(
         self, clips: Sequence[Samples], language: str | None, progress: Progress
     ) -> list[str]:
-        heard: list[str] = []
-        for first in range(0, len(clips), _BATCH):
-            progress(TRANSCRIBING, first / len(clips) if clips[_BATCH:] else None)
-            heard += self._transcribe(clips[first : first + _BATCH], language)
+        """A clip with no speech gets an empty transcript, where Whisper would make words up."""
+        spoken = [index for index, clip in enumerate(clips) if find_speech(clip)]
+        heard = self._in_batches([clips[index] for index in spoken], language, progress)
+        if language != "ja":
+            heard = [in_script_of(text) for text in heard]
+        texts = dict(zip(spoken, heard, strict=True))
+        return [texts.get(index, "") for index in range(len(clips))]
+
+    def _in_batches(
+        self, clips: Sequence[Samples], language: str | None, progress: Progress
+    ) -> list[str]:
+        heard, size = list[str](), _BATCH
+        while waiting := clips[len(heard) : len(heard) + size]:
+            progress(TRANSCRIBING, len(heard) / len(clips) if clips[size:] else None)
+            try:
+                heard += self._transcribe(waiting, language)
+            except (MemoryError, RuntimeError) as error:
+                if len(waiting) == 1 or not is_lack_of_memory(error):
+                    raise
+                size = len(waiting) // 2
         return heard
 
     @torch.inference_mode()

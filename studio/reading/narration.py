@@ -17,6 +17,7 @@ from studio.audio.encoding import encode_exactly
 from studio.audio.levels import sounding_samples
 from studio.errors import StudioError
 from studio.library.library import Library
+from studio.model.catalog import MINI
 from studio.paths import write_or_explain
 from studio.progress import Progress, ignore_progress
 from studio.reading.joining import joined
@@ -25,7 +26,8 @@ from studio.reading.outlet import Outlet
 from studio.reading.plan import NO_WORDS, is_one_take, lay_out
 from studio.reading.reader import Reader, designed_clone, part_seed
 from studio.reading.script import Script
-from studio.request import Design, Request, has_words
+from studio.request import MAX_TEXT_CHARACTERS, Design, Request, has_words
+from studio.stand_in import require_english
 from studio.take import Take, Update
 from studio.text.chunks import Chunk, finished_sentences, spoken_text
 from studio.text.codes import CODES, language_name
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from studio.core import Studio
 
 _SHORTEST_SAMPLE_MS = 1_000  # of speech, from which a designed voice is cloned
+_WORDLESS_MS = 250
 _POLL_SECONDS = 0.05
 
 
@@ -58,12 +61,21 @@ class Narration(ExitStack):
     ) -> None:
         super().__init__()
         self._studio, self._like, self._listener, self._progress = studio, like, listener, progress
+        self._stand_in = studio.fallback_note(like.model, like.voice_kind)
+        if self._stand_in:  # the voice must not change if the hub comes back in mid-speech
+            self._like = replace(like, model=MINI)
+            self._note(self._stand_in)
         self._spoken, self._pause_due_ms = 0, 0
         self._quiet = 0  # the samples heard since the last sound
+        self._was_given_text = False
         self._last: Take | None = None
 
     def say_whole(self, text: str) -> None:
         """As `onset say` would: in batches and with retries, so nothing is heard until the end."""
+        if not self._has_speech(text):
+            self.say(text)
+            return
+        require_english(text, self._like.language, self._stand_in)
         script = Script.of(request := replace(self._like, text=text))
         if is_one_take(self._studio, script):
             take = self._studio.speak(request, self._progress)
@@ -80,14 +92,26 @@ class Narration(ExitStack):
     def say(self, text: str, last: bool = True) -> None:
         """Heard as it is generated, a part at a time. Unless it is the `last`, more will follow."""
         if has_words(text):
+            require_english(text, self._like.language, self._stand_in)
             layout, notes = lay_out(self._studio, Script.of(replace(self._like, text=text)))
             self._note(*notes)
             for index, (chunk, pause_ms) in enumerate(layout.chunks):
                 self._pause(pause_ms if index else layout.marks_ms.get(0, self._pause_due_ms))
                 self._speak(chunk, last and index == len(layout.chunks) - 1)
             self._pause(layout.marks_ms.get(len(layout.chunks), 0))
+        self._was_given_text |= bool(text.strip())
         if last and not self._spoken:
-            raise StudioError(NO_WORDS)
+            if not self._was_given_text:
+                raise StudioError(NO_WORDS)
+            # Chat clients split a reply into sentences, and send on a "..." or an emoji.
+            self._note("The text has no words, so this is a short silence.")
+            self._pause(_WORDLESS_MS)
+
+    def _has_speech(self, text: str) -> bool:
+        """An emoji or a pause mark can hold letters, and still leave nothing to say."""
+        if not has_words(text) or len(text) > MAX_TEXT_CHARACTERS:
+            return has_words(text)
+        return bool(lay_out(self._studio, Script.of(replace(self._like, text=text)))[0].chunks)
 
     def say_as_written(self, feed: TextFeed) -> None:
         """Each sentence once it is complete or, in the `fed` layout, each word."""

@@ -157,6 +157,9 @@ class _Planner:
         for index, (style, own) in enumerate(by_style.items(), start=1):
             role = self._role(style, progress)
             texts = [part.text for part in own]
+            lines = dict.fromkeys(self._lines[part.number - 1].request.text for part in own)
+            for text in lines:  # only now is it known whether a stand-in reads them
+                self._studio.check_language(replace(style, text=text))
             skipped = _unreadable(texts, role.files.name, role.files.config)
             who = f"{own[0].name}: " if own[0].name else ""
             notes += [who + note for note in (*role.notes, *skipped)]

@@ -185,6 +185,7 @@ def designed_clone(file: Path, transcript: str | None, samples: int) -> Clone:
         or_x_vector=True,
         stretch=(0.0, samples / SAMPLE_RATE),
         check_transcript=False,
+        synthetic=True,
     )
 
 

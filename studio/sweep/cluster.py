@@ -27,9 +27,9 @@ _POLL_SECONDS = 0.5
 class RemoteWorker:
     """It is sent each item's references, so that machines need share no disk."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, device: str) -> None:
         self._clips = TemporaryDirectory(prefix="onset-")
-        self._worker = ItemWorker(Studio(), plan, Path(self._clips.name))
+        self._worker = ItemWorker(Studio(device=device), plan, Path(self._clips.name))
 
     def run(self, item: int | None, clips: dict[str, bytes]) -> list[Result] | str:
         """A failure comes back as its sentence, where Ray would wrap it in a traceback."""
@@ -49,6 +49,11 @@ class RemoteWorker:
 class Cluster:
     address: str | None = None  # by default, a new cluster on this machine
     workers: int | None = None  # by default one a GPU, or with no GPU, one for two cores
+    device: str = "auto"  # each worker's
+
+    def __post_init__(self) -> None:
+        if ":" in self.device:
+            raise StudioError("Ray gives each worker its own GPU, so --device takes no number.")
 
     def __call__(
         self, folder: SweepFolder, items: Sequence[int], progress: Progress
@@ -65,6 +70,7 @@ class Cluster:
     ) -> Generator[tuple[int, list[Result]]]:
         plan, has = folder.plan, ray.cluster_resources()
         gpus, cores = int(has.get("GPU", 0)), int(has.get("CPU", 1))
+        gpus = 0 if self.device == "cpu" else gpus
         count = self.workers or gpus or max(cores // _CORES_A_WORKER, 1)
         share = {"num_gpus": min(gpus / count, 1)} if gpus else {"num_cpus": cores // count}
         running: dict[Any, tuple[Any, int | None]] = {}
@@ -77,7 +83,7 @@ class Cluster:
             running[worker.run.remote(item, clips)] = worker, item
 
         def hire() -> None:  # it gets no item until it answers, since its machine may be gone
-            send(ray.remote(RemoteWorker).options(**share).remote(plan), None)
+            send(ray.remote(RemoteWorker).options(**share).remote(plan, self.device), None)
 
         for _ in range(min(count, len(waiting))):
             hire()

@@ -51,8 +51,9 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
             f"A sweep has at least one seed, and up to {MAX_ARMS} arms and {MAX_TAKES:,} takes; "
             f"this has {arms} arms and {len(pairs) * sweep.seeds * arms:,} takes."
         )
-    check_ability("clone", *studio.describe(sweep.model))
-    files, _ = studio.prepare([Request("Any", model=sweep.model, preprocess=False)], progress)
+    model = studio.required_model(sweep.model)
+    check_ability("clone", *studio.describe(model))
+    files, _ = studio.prepare([Request("Any", model=model, preprocess=False)], progress)
     texts, notes = _spoken(studio, sweep, files, progress)
     references, clips, places = dict[SweptReference, int](), dict[str, Clone](), {}
     clones = dict.fromkeys(clone for _, clone in pairs)
@@ -140,6 +141,7 @@ def _fixed(
 def _scorers(
     studio: Studio, sweep: Sweep, notes: list[str], progress: Progress
 ) -> tuple[str | None, str | None]:
+    from studio.model.device import CPU
     from studio.model.scorers import fetch_recogniser, lasting_name, speaker_scorer
 
     asr: str | None = sweep.asr or studio.whisper
@@ -153,7 +155,7 @@ def _scorers(
     speaker_model = lasting_name(sweep.speaker_model) if sweep.speaker_model else None
     if name := speaker_model:
         try:
-            studio.run(lambda home, _: bool(speaker_scorer(name, home.device)), progress)
+            studio.run(lambda *_: bool(speaker_scorer(name, CPU)), progress)
         except CheckpointError as error:
             speaker_model = None
             notes.append(f"The speaker model was not used. {error}")

@@ -97,10 +97,12 @@ class ItemWorker:
     def _score(
         self, takes: list[Take], home: Residence, progress: Progress
     ) -> list[tuple[str | None, float | None]]:
-        from studio.model.scorers import Scorers
+        from studio.model.scorers import SCORERS_BYTES, Scorers
 
         plan, files = self._plan, fetch_model(self._plan.model)
-        self._scorers = self._scorers or Scorers(plan.asr, plan.speaker_model, home.device)
+        if self._scorers is None:
+            device = home.placement.beside_the_models("Scoring", SCORERS_BYTES)
+            self._scorers = Scorers(plan.asr, plan.speaker_model, device)
         own = home.load(files, takes[0].request.precision, progress).model.speaker_encoder
         assert own is not None
         clips = [take.heard() for take in takes]

@@ -14,14 +14,14 @@ _SURE = 0.65  # the same digits read in the wrong language are worse than digits
 _SAMPLE_CHARACTERS = 2_000
 
 
-def detected(text: str, surrounding: str | None = None) -> str | None:
+def detected(text: str, surrounding: str | None = None, sure: float = _SURE) -> str | None:
     """Its code. A text too short to be sure of has the language around it, if that fits best."""
     if surrounding and not regex.search(r"\p{L}", text):
         return surrounding
     code, chance = _identifier().classify(text[:_SAMPLE_CHARACTERS])
     if code == "zh" and surrounding == "ja":  # a line may be all kanji
         return surrounding
-    return code if chance >= _SURE or code == surrounding else None
+    return code if chance >= sure or code == surrounding else None
 
 
 def code_for_whisper(language: str, texts: list[str]) -> str | None:

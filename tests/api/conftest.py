@@ -83,4 +83,4 @@ def eventually(condition):
 
 
 def is_idle(studio):
-    return not running_tasks() and not studio._worker._awake
+    return not running_tasks() and studio._worker.is_idle

@@ -154,7 +154,7 @@ def sent_by_hand(client, **body):
 @pytest.mark.parametrize("stream", [True, False])
 def test_a_client_that_disconnects_frees_its_place(client, mini, stream):
     with sent_by_hand(client, input=ENDLESS[:20_000], stream=stream):
-        eventually(lambda: task.running_tasks() and mini._worker._awake)
+        eventually(lambda: task.running_tasks() and not mini._worker.is_idle)
     eventually(lambda: is_idle(mini))
 
 

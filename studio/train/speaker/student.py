@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import psutil
 import torch
 from torch import Tensor, nn
 
 from studio.errors import StudioError
 from studio.model.config import ModelConfig, StackConfig
-from studio.model.device import free_gpu_bytes
+from studio.model.memory import free_bytes
 from studio.model.talker import Talker
 from studio.train.batches import Batch
 from studio.train.trainer import Losses, code_losses, talker_states
@@ -64,7 +63,7 @@ def bytes_needed(config: ModelConfig, positions: int) -> float:
 
 def require_memory(name: str, config: ModelConfig, positions: int, device: torch.device) -> None:
     needed = bytes_needed(config, positions)
-    free = free_gpu_bytes(device) or psutil.virtual_memory().available
+    free = free_bytes(device)
     if needed > free:
         smaller = "; lower --batch-frames" if bytes_needed(config, 200) < free else ""
         raise StudioError(

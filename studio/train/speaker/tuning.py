@@ -20,8 +20,9 @@ from studio.core import Studio
 from studio.engine.engine import build_model
 from studio.engine.prompt import lay_out
 from studio.errors import StudioError
-from studio.model.catalog import ModelFiles, fetch_official_extras
-from studio.model.device import best_device, best_precision, explaining_lack_of_memory
+from studio.model.catalog import ModelFiles, fetch_model, fetch_official_extras
+from studio.model.device import best_precision
+from studio.model.memory import explaining_lack_of_memory
 from studio.model.tokenizer import TextTokenizer
 from studio.model.weights import load_weights
 from studio.paths import write_or_explain
@@ -33,7 +34,7 @@ from studio.train.batches import Example, collate, plan_epoch
 from studio.train.speaker.checkpoint import write_checkpoint
 from studio.train.speaker.lessons import Lesson, lessons_from
 from studio.train.speaker.recordings import FEWEST, Recording, read_recordings
-from studio.train.speaker.student import Student, require_memory, sizes
+from studio.train.speaker.student import Student, bytes_needed, require_memory, sizes
 from studio.train.trainer import Losses, Schedule, fit
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 50
@@ -60,13 +61,18 @@ def tune(
     tell: Callable[[str], object] = print,
 ) -> None:
     check_text(tuning.speaker, "The speaker's name", 80)
-    recordings, device, work = read_recordings(tuning.data), best_device(), _work_folder(tuning.out)
-    name, config = studio.describe()
+    recordings, work = read_recordings(tuning.data), _work_folder(tuning.out)
+    model = studio.required_model()
+    name, config = studio.describe(model)
     if "clone" not in config.voice_kinds:
         raise StudioError(f"{name} cannot be tuned; that takes a Base model.")
-    studio.check([Request("Any", language=tuning.language, preprocess=False)])
+    studio.check([Request("Any", model=model, language=tuning.language, preprocess=False)])
+    needed = bytes_needed(config, tuning.batch_frames)
+    device = studio.run(
+        lambda home, _: home.placement.beside_the_models(f"Training {name}", needed), progress
+    )
     require_memory(name, config, tuning.batch_frames, device)
-    files, _ = studio.prepare([Request("Any", preprocess=False)], progress)
+    files = fetch_model(model, progress)
     extras = fetch_official_extras(files.source, progress)
     language = language_name(tuning.language).strip().lower()
     try:
@@ -114,7 +120,7 @@ def _student(
 ) -> Student:
     step, weights = f"Loading {files.name}", files.folder / "model.safetensors"
     model = load_weights(
-        build_model(files, "float32"), weights, device, lambda s: progress(step, s)
+        build_model(files.config, "float32"), weights, device, lambda s: progress(step, s)
     )
     assert model.speaker_encoder is not None
     clips = list(dict.fromkeys(one.reference or one.audio for one in recordings))[:_VOICE_CLIPS]

@@ -1,0 +1,73 @@
+"""How much memory a device has, and what running out of it looks like on each."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import torch
+
+from studio.errors import MemoryLackError
+
+# The allocators' own words, and then the statuses of cuBLAS, cuFFT and cuDNN.
+_ALLOCATION_FAILURE = re.compile(
+    "out of memory|allocate memory|not enough memory|bad_alloc|invalid buffer size"
+    "|alloc(ation)?_failed",
+    re.I,
+)
+
+
+def free_bytes(device: torch.device) -> int:
+    """What new tensors can take, with the blocks that torch has cached for reuse."""
+    if device.type == "cuda":
+        return capacity_bytes(device) - torch.cuda.memory_allocated(device)
+    if device.type == "mps":
+        return capacity_bytes(device) - torch.mps.current_allocated_memory()
+    import psutil  # here, because the engine must import without it
+
+    memory = psutil.virtual_memory()
+    if sys.platform == "darwin":
+        # macOS keeps little memory "available", and compresses other programs' on demand.
+        return max(memory.available, memory.total * 3 // 4 - psutil.Process().memory_info().rss)
+    return memory.available
+
+
+def capacity_bytes(device: torch.device) -> int:
+    """The most that can be had: on a GPU with this process's own, and on a CPU with swap."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory()
+    import psutil
+
+    with suppress(RuntimeError):  # Windows with its performance counters off
+        return free_bytes(device) + psutil.swap_memory().free
+    return free_bytes(device)
+
+
+def empty_cache(device: torch.device) -> None:
+    """Hands back the blocks that torch keeps, which cuBLAS and cuDNN cannot use."""
+    if device.type == "cuda":
+        torch.cuda.empty_cache()
+    elif device.type == "mps":
+        torch.mps.empty_cache()
+
+
+def is_lack_of_memory(error: BaseException) -> bool:
+    if isinstance(error, RuntimeError):
+        return bool(_ALLOCATION_FAILURE.search(str(error)))
+    return isinstance(error, MemoryError)
+
+
+@contextmanager
+def explaining_lack_of_memory(task: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not is_lack_of_memory(error):
+            raise
+        raise MemoryLackError(
+            f"There is not enough memory to {task}; close other programs or use a smaller model."
+        ) from None
