@@ -172,6 +172,11 @@ class Studio:
         for request in requests:
             self._job(request, *self.describe(request.model, request.voice_kind))
 
+    def check_device(self) -> None:
+        """Refuse a GPU that was asked for by name, if it cannot be used."""
+        if self.device not in ("auto", "cpu"):
+            self._home()
+
     def check_language(self, request: Request) -> None:
         """Refuse a request that would go to the stand-in in a language that it lacks."""
         note = self.fallback_note(request.model, request.voice_kind)
@@ -263,6 +268,7 @@ class Studio:
 
     def describe(self, model: str | None = None, kind: str = "clone") -> tuple[str, ModelConfig]:
         """The model that would serve this kind of voice, and its config. Loads no weights."""
+        self.check_device()
         return self._or_mini(
             model, kind, lambda name: (short_name(name), fetch_config(name)), check_weights=True
         )

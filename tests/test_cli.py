@@ -161,7 +161,7 @@ def test_hub_models_share_one_codec_and_then_work_offline(checkpoints, tmp_path)
         designed = in_new_process(hub.environment, *say, "--describe", "Low.")
     assert "by 0.6B-Base" in cloned.stderr
     assert "by 1.7B-VoiceDesign" in designed.stderr
-    assert sum(file.endswith("speech_tokenizer/model.safetensors") for file in hub.downloads) == 1
+    assert sum("speech_tokenizer/model" in name for name, _ in hub.downloads) == 1
     assert (
         "by 1.7B-VoiceDesign" in in_new_process(hub.environment, *say, "--describe", "Low.").stderr
     )
@@ -229,3 +229,22 @@ def test_bench_prints_its_figures_and_keeps_no_take(onset, checkpoints):
     assert (code, Library().takes.find()[1]) == (0, kept)
     for words in ("small-presets on", "First audio", "real time", "Four mask settings", "GB"):
         assert words in printed.out
+
+
+def test_a_suspect_take_of_any_length_is_written_and_exits_with_3(onset, checkpoints, tmp_path):
+    say = ["say", "--model", checkpoints / "small-base", "--max-frames", 2, "--out", "a.wav"]
+    code, printed = onset(*say, "--text", "This is cut off after two frames.")
+    assert (code, "Suspect" in printed.err, (tmp_path / "a.wav").exists()) == (3, True, True)
+    assert onset(*say, "--text", "This is cut off.", "--postprocess", "off")[0] == 0
+
+
+def test_voices_are_added_listed_and_deleted(onset, tmp_path, monkeypatch):
+    monkeypatch.setenv("ONSET_HOME", str(tmp_path))
+    assert onset("voices", "add", "Zoë", CLIP, "--stretch", "0-3")[0] == 0
+    assert "already a voice" in onset("voices", "add", "zoë", CLIP)[0]
+    assert onset("voices")[1].out == "Zoë\t3.0 s\tx-vector\n"
+    assert [voice["name"] for voice in json.loads(onset("voices", "list", "--json")[1].out)] == [
+        "Zoë"
+    ]
+    assert "Deleted Zoë." in onset("voices", "delete", "ZOË")[1].err
+    assert "no saved voice" in onset("voices", "delete", "Zoë")[0]

@@ -7,6 +7,7 @@ import torch
 
 from studio.machine import Machine
 from tests.faults import sounding
+from tests.simulated_gpu import simulated_gpu
 
 HEALTHY = Machine("2.13.0", "13.0", "cuda", "NVIDIA L4", "580.65.06", 16 * 10**9, 20 * 10**9)
 
@@ -19,7 +20,10 @@ HEALTHY = Machine("2.13.0", "13.0", "cuda", "NVIDIA L4", "580.65.06", 16 * 10**9
         ({"device": "cpu", "cuda": None}, "is a CPU build"),
         ({"device": "cpu", "driver": "552.22"}, "too old for torch's CUDA 13.0, which needs 580"),
         ({"device": "cpu", "driver": "552.22", "cuda": "12.8"}, "CUDA_VISIBLE_DEVICES"),
-        ({"gpu_fault": "no kernel image is available"}, "a build for its generation"),
+        ({"device": "cpu", "cpu_by_choice": True}, None),
+        ({"device": "cpu", "probe_fault": "no kernel image"}, "a build for its generation"),
+        ({"device": "cpu", "probe_fault": "out of memory"}, "Close other programs"),
+        ({"device": "cpu", "gpu": None, "cuda": None, "probe_fault": "65536"}, "macOS 15.1"),
         ({"free_gpu_bytes": 2 * 10**9}, "2.0 GB of GPU memory"),
         ({"device": "cpu", "gpu": None, "free_bytes": 2 * 10**9}, "--model mini"),
     ],
@@ -38,6 +42,17 @@ def test_it_asks_the_driver_and_says_why_its_gpu_is_idle(onset, tmp_path, monkey
     assert (code, "Heard" in printed.out) == (1, False)
     assert "Trouble: NVIDIA GeForce RTX 3060 is not used." in printed.out
     assert ("too old" if torch.version.cuda else "CPU build") in printed.out
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="has a real GPU")
+def test_it_says_what_triton_needs(onset, monkeypatch):
+    with simulated_gpu(monkeypatch, "cuda"):
+        code, printed = onset("doctor", "--no-speak")
+        assert (code, "which need the package triton." in printed.out) == (1, True)
+        monkeypatch.setattr("studio.machine.find_spec", lambda _: True)
+        monkeypatch.setenv("PATH", "")
+        monkeypatch.delenv("CC", raising=False)
+        assert "which need a C compiler" in onset("doctor", "--no-speak")[1].out
 
 
 @pytest.mark.usefixtures("mini")

@@ -18,7 +18,7 @@ from studio.engine.batch import Batch
 from studio.engine.loop import FrameLoop
 from studio.engine.prefill import PromptReader
 from studio.engine.sampler import Sampler
-from studio.errors import CancelledError, MemoryLackError
+from studio.errors import CancelledError
 from studio.examples import EXAMPLE_VOICES
 from studio.worker import Worker
 
@@ -151,7 +151,7 @@ def test_settled_text_keeps_its_tokens_whatever_follows(engine_for):
         (Sampler, "draw_later", 40),  # in the middle of a frame that they share
     ],
 )
-def test_running_out_of_memory_fails_the_newest_request_and_changes_no_other(
+def test_running_out_of_memory_as_a_caller_joins_changes_no_ones_take(
     studio, usual, pool, monkeypatch, owner, step, calls_before
 ):
     earlier, real, calls = replace(usual, max_frames=80), getattr(owner, step), count()
@@ -177,6 +177,7 @@ def test_running_out_of_memory_fails_the_newest_request_and_changes_no_other(
     monkeypatch.setattr(Batch, "add", adding)
     future = pool.submit(studio.speak_all, [earlier], on_update=lambda _: sounding.set())
     assert sounding.wait(60)
-    with pytest.raises(MemoryLackError, match="not enough memory to generate"):
-        studio.speak(replace(usual, seed=4, max_frames=80))
+    later = replace(usual, seed=4, max_frames=80)
+    assert_same(studio.speak(later), studio.speak(later))
     assert_same(future.result(60)[0], alone)
+    assert next(calls) > calls_before

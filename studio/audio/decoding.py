@@ -24,7 +24,7 @@ from studio.errors import StudioError
 _NOTHING_ELSE = {"protocol_whitelist": "none"}
 _MOST_WAV_CHUNKS = 1_000
 _OPEN_LENGTH = 0x7FFF0000  # from here on, a length is a streaming recorder's placeholder
-_MISSING_SECONDS = 0.25  # an encoder's padding is shorter
+_PADDING_SECONDS = 0.25  # by which a lossy file's stated length may be too long
 
 Blocks = Generator[tuple[int, Samples]]  # each with its sample rate
 
@@ -113,8 +113,9 @@ class Decoder:
         # What follows an MP3's last frame is a tag or padding, and was never sound.
         junk_follows = container.format.name == "mp3"
         lost = [at for at in self._bad_packets if at < self._seconds or not junk_follows]
-        stated = _stated_seconds(container, track)
-        if stated - self._seconds > _MISSING_SECONDS:
+        stated = _stated_seconds(container, track, self._size)
+        padding = 0.001 if container.format.name == "flac" else _PADDING_SECONDS
+        if stated - self._seconds > padding:
             read = f"{self._seconds:.1f} s of its {stated:.1f} s could be read"
             self._on_loss(f"{self._name} is damaged or cut off: {read}.")
         elif lost:
@@ -151,15 +152,15 @@ class Decoder:
         return self._stream.read(count)
 
 
-def _stated_seconds(container: Any, track: Any) -> float:
+def _stated_seconds(container: Any, track: Any, file_bytes: int) -> float:
     """Zero if FFmpeg has no length for the track, or only guessed it from the file's size."""
     if track.duration is not None:
         seconds = float(track.duration * track.time_base)
     else:
         seconds = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
     kind = container.format.name
-    lacks_xing_header = kind == "mp3" and not track.start_time
-    return 0 if kind in ("aac", "wav") or lacks_xing_header else seconds
+    fits_the_file = seconds * (track.cctx.bit_rate or 0) <= 8 * file_bytes
+    return 0 if kind in ("aac", "wav") or (kind == "mp3" and fits_the_file) else seconds
 
 
 def _as_blocks(frames: Iterator[av.AudioFrame]) -> Blocks:

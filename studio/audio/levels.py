@@ -28,6 +28,11 @@ def decibels(power: np.ndarray) -> np.ndarray:
     return 10 * np.log10(np.maximum(power, 10 ** (_FLOOR_DBFS / 10)))
 
 
+def dc_offset(audio: Samples) -> np.float32:
+    """Lopsided peaks move the mean and not the median, so it is the smaller of the two."""
+    return min(audio.mean(), np.median(audio), key=abs)
+
+
 def onset_ms(audio: Samples) -> float | None:
     """The first 5 ms window whose peak reaches 0.02."""
     return _first_ms(np.abs(windows(audio, samples_in(5))).max(axis=1) >= ONSET_PEAK, 5)

@@ -11,7 +11,14 @@ import numpy as np
 
 from studio.audio import SAMPLE_RATE, Samples, samples_in
 from studio.audio.files import read_audio
-from studio.audio.levels import WINDOW, ends_loud, faded_out, sounding_part, window_levels_dbfs
+from studio.audio.levels import (
+    WINDOW,
+    dc_offset,
+    ends_loud,
+    faded_out,
+    sounding_part,
+    window_levels_dbfs,
+)
 from studio.audio.quality import speech_warnings
 from studio.audio.source import Source, identity, open_source
 from studio.audio.speech import Speech, find_speech
@@ -113,7 +120,7 @@ def prepare_reference(
     if not clone.synthetic:
         speech = _speech_of(audio, clone)
         warnings += speech_warnings(audio, speech, stretch_start)
-        if abs(offset := audio.mean()) >= _LEAST_DC_OFFSET:
+        if abs(offset := dc_offset(audio)) >= _LEAST_DC_OFFSET:
             fate = "It was kept, since the reference is raw." if clone.raw else "It was removed."
             warnings.append(f"The reference has noise: a DC offset of {abs(offset):.1%}. {fate}")
             audio = audio if clone.raw else audio - offset

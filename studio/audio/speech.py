@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from studio.audio import SAMPLE_RATE, Samples
-from studio.audio.levels import WINDOW, decibels, silence_threshold, window_levels_dbfs
+from studio.audio.levels import WINDOW, dc_offset, decibels, silence_threshold, window_levels_dbfs
 from studio.audio.vad import STEP_SAMPLES, speech_probabilities
 
 FFT_SIZE = 3 * WINDOW  # 40 ms, centred on each window
@@ -51,7 +51,7 @@ def find_speech(audio: Samples) -> Speech | None:
     """None if there is none, as in silence, steady noise, hum or a tone."""
     if len(audio) < FFT_SIZE:
         return None
-    audio = audio - audio.mean()
+    audio = audio - dc_offset(audio)
     levels, power = window_levels_dbfs(audio, WINDOW), _power_spectrum(audio)
     active = _voice_activity(audio, levels)
     noise = _noise_spectrum(power, levels, active)

@@ -71,6 +71,7 @@ def page(
     from studio.showcase import USUAL_LINES
 
     studio, lines = Studio(model, precision, device=device), guest_line or USUAL_LINES
+    studio.check_device()
     server = serving_guests(studio, access, guest, lines) if guest else serving(studio, access)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
     with suppress(KeyboardInterrupt), server as (own, *others):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -45,7 +46,7 @@ def probe(device: torch.device) -> str | None:
             weights = spectrum.to(getattr(torch, best_precision(device)))
             (weights @ weights.T).sum().item()
     except (RuntimeError, AssertionError, TypeError) as error:  # the last two: a build without it
-        return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        return re.split(r"\.\s|\n", str(error).strip())[0].rstrip(".") or type(error).__name__
     return None
 
 

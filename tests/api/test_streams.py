@@ -228,7 +228,7 @@ def test_in_the_fed_layout_it_speaks_before_the_sentence_ends(checkpoints, libra
         (['{"voice": "nobody"}'], "no voice 'nobody'"),
         (['{"text_layout": "fed"}'], "takes its text whole"),
         (["{}", '{"text": "Hello."}'], '"text" cannot be used'),
-        (['{"input": "…", "end": true}'], "no words"),
+        (['{"input": " ", "end": true}'], "no words"),
         (["{}", json.dumps({"input": " " * 200_001})], "over the limit"),
         (['{"input": "Never finished"}'], "No more text came"),
     ],

@@ -17,9 +17,10 @@ TONE = (0.3 * np.sin(np.arange(24_000) * 2 * np.pi * 225 / 24_000)).astype(np.fl
 
 @pytest.fixture
 def prepare(tmp_path):
-    def run(audio, **options):
+    def run(audio, synthetic=True, **options):
+        """A take of the studio's own need not be speech, so a tone can mark exact edges."""
         soundfile.write(tmp_path / "clip.wav", audio, 24_000, "FLOAT")
-        return load_reference(Clone(tmp_path / "clip.wav", **options), in_context_seconds=6)
+        return load_reference(Clone(tmp_path / "clip.wav", synthetic=synthetic, **options), 6)
 
     return run
 
@@ -61,13 +62,12 @@ def test_raw_skips_all_preparation(prepare):
 
 
 def test_a_quiet_recording_keeps_its_words_and_its_level(prepare):
-    loud, quiet = prepare(SPEECH).audio, prepare(SPEECH / 30).audio
+    loud, quiet = (prepare(clip, synthetic=False).audio for clip in (SPEECH, SPEECH / 30))
     assert len(quiet) > len(loud) - samples_in(250)
     assert quiet.max() == pytest.approx(loud.max() / 30)
 
 
-def test_a_clipped_clip_or_a_long_stretch_is_used_and_said(prepare):
-    assert "clipped" in prepare((SPEECH * 20).clip(-1, 1)).notes[0]
+def test_a_long_stretch_is_used_and_said(prepare):
     long = prepare(np.tile(TONE, 70), stretch=(0, 70))
     assert (len(long.audio), long.notes) == (60 * 24_000, ("Used the reference's first 60 s.",))
 
@@ -78,6 +78,8 @@ def test_a_clipped_clip_or_a_long_stretch_is_used_and_said(prepare):
         (TONE * 0, {}, "is silent"),
         (TONE * 1e-3, {"raw": True}, "is silent"),
         (np.pad(TONE[:12_000], 24_000), {}, "too short: it has 0.5"),
+        (SPEECH[:18_000], {"synthetic": False}, "too short"),
+        (TONE, {"synthetic": False}, "has no speech"),
         (TONE[:100], {}, "too short"),
         (TONE[:0], {}, "holds no audio"),
         (TONE * np.nan, {}, "not numbers"),

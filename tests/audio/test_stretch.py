@@ -6,6 +6,7 @@ from studio import Clone, StudioError
 from studio.audio.levels import window_levels_dbfs
 from studio.audio.reference import load_reference
 from studio.audio.source import open_source
+from studio.audio.stretch import best_stretch
 from tests.conftest import reference_material
 from tests.speech import MAN, meeting, noise
 
@@ -33,7 +34,7 @@ def test_a_stretch_of_human_speech_does_not_end_in_a_word(tmp_path):
 @pytest.mark.parametrize("seconds", [21, 40])
 def test_a_clip_with_no_pause_still_gets_a_stretch(tmp_path, seconds):
     soundfile.write(tmp_path / "a.wav", noise(seconds, 0.1), 24_000)
-    start, end = load_reference(Clone(tmp_path / "a.wav")).stretch
+    start, end = best_stretch(open_source(tmp_path / "a.wav"))
     assert 10 <= round(end - start, 1) <= 15
 
 

@@ -10,6 +10,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
+from benchmarks.noises import with_noise
 from benchmarks.scoring import SENTENCES, transcribe
 from studio import Library
 from studio.audio.files import read_audio
@@ -17,7 +18,7 @@ from studio.audio.levels import window_levels_dbfs
 from studio.examples import EXAMPLE_VOICES
 from tests.components.browser import button, download, downloaded, field, generate, upload
 from tests.faults import plant, room_tone_after, sounding
-from tests.speech import CONTAINERS, MAN, encoded, meeting, noise
+from tests.speech import CONTAINERS, MAN, WOMAN, encoded, meeting, noise
 
 CLIP = EXAMPLE_VOICES[1].clip
 
@@ -100,6 +101,10 @@ def test_references_as_people_bring_them(page, tmp_path):
     for audio, shown in [
         (MAN[:loudest], "0 ms, set to 150 ms"),
         ((MAN * 40).clip(-1, 1), "clipped"),
+        (with_noise(np.pad(MAN, 24_000), "fan"), "has noise or hum"),
+        (np.concatenate([MAN, WOMAN]), "a second speaker"),
+        (MAN[:40_000], "too little speech"),
+        (noise(3, 0.05), "has no speech"),
         (noise(3, 1e-5), "is silent"),
         (MAN[12_000:24_000], "is too short"),
     ]:

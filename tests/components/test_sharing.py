@@ -90,7 +90,14 @@ def elsewhere():
 
 
 @pytest.mark.parametrize(
-    "exposed", [{"host": "0.0.0.0"}, {"host": "studio.test"}, {"share": True}, {"public_name": "a"}]
+    "exposed",
+    [
+        {"host": "0.0.0.0"},
+        {"host": "studio.test"},
+        {"share": True},
+        {"public_name": "a"},
+        {"allowed": ["a"]},
+    ],
 )
 def test_whatever_lets_others_in_gets_a_password_of_its_own(exposed):
     one, other = Access(**exposed), Access(**exposed)
@@ -281,3 +288,60 @@ def test_a_colleague_signs_in_and_works_while_nothing_leaves_the_machine(
     button(page, "Generate").click()
     expect(page.locator("#connection")).to_contain_text("sign in again")
     assert "Left the machine" not in process.said
+
+
+def test_the_health_route_needs_no_password_and_says_nothing_else(locked):
+    assert locked.get("health").json() == {"status": "ok"}
+    for foreign in ({"Host": "elsewhere.test"}, {"Origin": "http://elsewhere.test"}):
+        assert locked.get("health", headers=foreign).status_code == 403
+    assert locked.delete("v1/audio/voices/a").status_code == 401
+
+
+def test_a_container_is_allowed_by_name_and_still_needs_the_password(studio, tmp_path):
+    docker = {"Host": "host.docker.internal:7860"}
+    with small_server(studio, tmp_path, password=PASSWORD, allowed=["Host.Docker.Internal"]) as own:
+        assert own.get("v1/models", headers=docker).status_code == 401
+        assert own.get("v1/models", headers=docker | KEY).status_code == 200
+        assert own.get("v1/models", headers={"Host": "other.internal"} | KEY).status_code == 403
+    for typed in ("*", "null://", "https://*.example.org", "http://a.test/path", ""):
+        with pytest.raises(StudioError, match="--allow-origin takes one site"):
+            Access(allowed=[typed])
+    assert Access(allowed=["HTTPS://a.test:443/"]).origins == ["https://a.test"]
+
+
+def test_an_allowed_sites_page_uses_the_api_with_the_key_and_nothing_else(
+    browser, mini, tmp_path, elsewhere
+):
+    calls = """async ([studio, key]) => {
+      const status = (path, more) => fetch(studio + path, more).then((r) => r.status, () => 0);
+      const headers = { Authorization: `Bearer ${key}`, "Content-Type": "application/json" };
+      const body = JSON.stringify({ input: "...", seed: 5 });
+      const speech = await fetch(`${studio}v1/audio/speech`, { method: "POST", headers, body });
+      const opens = (...protocols) => new Promise((resolve) => {
+        const socket = new WebSocket(`${studio.replace("http", "ws")}v1/audio/speech`, protocols);
+        socket.onopen = () => resolve(true, socket.close());
+        socket.onerror = () => resolve(false);
+      });
+      return {
+        seed: speech.headers.get("X-Onset-Seed"),
+        byCookie: await status("v1/models", { credentials: "include" }),
+        page: await status("config", { headers }),
+        sockets: [await opens(`openai-insecure-api-key.${key}`), await opens()],
+      };
+    }"""
+    key, page = "correct-horse", browser.new_page()
+    with small_server(mini, tmp_path, password=key, allowed=[elsewhere.url]) as client:
+        page.goto(client.urls[0])
+        page.locator("input[type=password]").fill(key)
+        page.keyboard.press("Enter")
+        expect(page.get_by_label("Textbox")).to_be_visible()
+        page.goto(elsewhere.url)
+        got = page.evaluate(calls, [client.urls[0], key])
+        assert got == {"seed": "5", "byCookie": 401, "page": 403, "sockets": [True, False]}
+        other = {"Origin": "http://127.0.0.1:1", "Authorization": f"Bearer {key}"}
+        assert client.get("v1/models", headers=other).status_code == 403
+    with small_server(mini, tmp_path, password=key, allowed=["https://chat.test"]) as client:
+        asking = {"Origin": "https://chat.test", "Access-Control-Request-Method": "DELETE"}
+        allowed = client.options("v1/audio/voices/a", headers=asking).headers
+        assert allowed["access-control-allow-origin"] == "https://chat.test"
+    page.close()

@@ -95,9 +95,17 @@ def test_a_lack_of_memory_rewinds_the_frame_that_was_launched_ahead(eager, monke
         return drawn
 
     monkeypatch.setattr(FrameLoop, "next_frame", failing_once)
-    older, newer = (batch.add([one], RuleConfig())[0] for one in jobs)
+    rows = [batch.add([one], RuleConfig())[0] for one in jobs]
     last = {}
     while len(batch):
         last |= dict(batch.step())
-    assert "not enough memory" in str(last[newer])
-    np.testing.assert_array_equal(codes_of(last[older].take), codes_of(speak(eager, jobs[:1])[0]))
+    for row, one in zip(rows, jobs, strict=True):
+        np.testing.assert_array_equal(codes_of(last[row].take), codes_of(speak(eager, [one])[0]))
+
+
+def test_idle_loops_are_freed_for_a_batch_that_needs_their_memory(eager):
+    engine, jobs = sped_up(eager), [job(frames=4, seed=seed) for seed in range(3)]
+    Batch(engine).add(jobs, RuleConfig())
+    assert engine.runner._idle
+    Batch(engine, free_bytes=lambda: 1).add(jobs, RuleConfig())
+    assert not engine.runner._idle
