@@ -199,7 +199,7 @@ def test_say_still_writes_its_file_when_the_library_cannot_be_written(
 ):
     monkeypatch.setenv("ONSET_HOME", str(tmp_path))
     (tmp_path / "library").touch()
-    model = ["--model", checkpoints / "small-base", "--max-frames", 2]
+    model = ["--model", checkpoints / "small-base", "--max-frames", 2, "--postprocess", "off"]
     code, printed = onset("say", "--text", "Hi.", "--out", "a.wav", *model)
     assert (code, soundfile.info(tmp_path / "a.wav").frames) == (0, 3840)
     assert "Not kept. The library in" in printed.err

@@ -94,7 +94,8 @@ def test_a_transcript_of_part_of_the_clip_is_caught_with_the_heard_one_offered(s
     assert "Whisper hears “I left the keys" in message
     *_, (trace,) = say("Hello there.", *partial, "--transcribe")
     assert word_error_rate([TRANSCRIPT], [trace["request"]["voice"]["transcript"]]) == 0
-    assert say("Hello there.", *partial, "--trust-transcript")[0] == 0
+    *_, (trace,) = say("Hello there.", *partial, "--trust-transcript")
+    assert trace["request"]["voice"]["transcript"] == partial[-1]
 
 
 def test_a_reference_that_ends_mid_word_is_padded(say, tmp_path):

@@ -196,6 +196,7 @@ def test_instructions_do_not_swap_a_real_model_for_mini(checkpoints, library, mo
         return fetch_config(name if name == "mini" else str(checkpoints / "small-base"))
 
     monkeypatch.setattr("studio.core.fetch_config", only_base_is_cached)
+    monkeypatch.setattr("studio.stand_in.require_available", lambda *_, **__: None)
     body = Speech(input=LINE, voice="alloy", instructions="Cheerfully.")
     request, (note,) = Offer(Studio(), library.voices).request(body)
     assert (request.voice, "were ignored" in note) == (Clone(WOMAN.clip), True)

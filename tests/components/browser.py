@@ -69,7 +69,7 @@ def upload(page, file):
         clear.click()
         expect(reference.locator(".block.clip")).to_be_hidden()
     reference.locator("input[type=file]").first.set_input_files(file)
-    expect(reference.locator(".block.clip :is(dl, .notice)")).to_be_visible()
+    expect(reference.locator(".block.clip :is(dl, .notice.error)")).to_be_visible()
 
 
 def generate(page, text):

@@ -15,7 +15,7 @@ def table(folder):
 @pytest.fixture
 def sweep(onset, mini, monkeypatch, tmp_path):
     """Runs `onset sweep` into a folder named out."""
-    monkeypatch.setattr("studio.core.Studio", lambda *_: mini)  # it is loaded already
+    monkeypatch.setattr("studio.core.Studio", lambda *_, **__: mini)  # it is loaded already
     (tmp_path / "p.txt").write_text("Please sit down.\n=Go <b>home</b> at 9.\n")
 
     def run(*options):
