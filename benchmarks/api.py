@@ -12,7 +12,7 @@ from benchmarks.load import running_studio
 from benchmarks.scoring import SENTENCES
 from studio import Request, Studio
 from studio.audio import SAMPLE_RATE
-from studio.examples import stock_voice
+from studio.resolve.examples import stock_voice
 
 _Times = tuple[float, float]  # ms to the first audio, and for each second of speech
 

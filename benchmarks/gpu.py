@@ -21,13 +21,14 @@ import torch
 from benchmarks.random_checkpoints import write_checkpoint, write_codec
 from studio.audio import FRAME_MS, SAMPLE_RATE
 from studio.engine.engine import Engine
+from studio.engine.job import Job
 from studio.engine.prompt import embed
 from studio.engine.runner import Runner
-from studio.examples import EXAMPLE_VOICES
 from studio.model.catalog import fetch_model
 from studio.model.operations import PLAIN
 from studio.postprocess.config import RuleConfig
-from studio.request import Clone, Job, Precision, Request, Sampling
+from studio.request import Clone, Precision, Request, Sampling
+from studio.resolve.examples import EXAMPLE_VOICES
 from studio.take import Take
 
 GPU, CPU = torch.device("cuda"), torch.device("cpu")
@@ -101,7 +102,7 @@ def agreement_with_float32(engine: Engine) -> float:
     whole = engine.prompt(greedy.request, voice).followed_by(codes[:-1])
     exact, drawn = deepcopy(engine.model.talker).float(), torch.tensor(codes, device=GPU)
     text, tracks = (torch.tensor(t[None], device=GPU) for t in (whole.text, whole.codes))
-    states = exact.stack(embed(exact, text, tracks, voice.x_vector))[0, -len(codes) :]
+    states = exact.transformer(embed(exact, text, tracks, voice.x_vector))[0, -len(codes) :]
     first = exact.codec_head(states)[:, None, : engine.config.codebook_size]
     later = exact.code_predictor(states, exact.code_table(drawn[:, 0]), drawn)
     return (torch.cat([first, later], dim=1).argmax(-1) == drawn).float().mean().item()

@@ -10,10 +10,10 @@ from statistics import median
 
 from benchmarks.scoring import SENTENCES
 from studio.audio import FRAME_SAMPLES
-from studio.examples import STORED_TAKES
-from studio.export import load_take
 from studio.library.library import Library
+from studio.library.take_files import load_take
 from studio.request import Preset
+from studio.resolve.examples import STORED_TAKES
 from studio.take import Take
 
 _SIZES = (100, 10_000)

@@ -46,7 +46,7 @@ def free_port() -> int:
 def running_studio(model: str = "mini") -> Iterator[tuple[str, psutil.Process]]:
     """Its address and its process. A folder of a released model's name stands in for that model."""
     port, root = free_port(), Path(__file__).parents[1]
-    command = [sys.executable, "-m", "studio", "--model", model, "--port", str(port)]
+    command = [sys.executable, "-m", "app", "--model", model, "--port", str(port)]
     with tempfile.TemporaryDirectory() as folder:
         for name in _MODELS.keys() - {"mini", model}:
             shutil.copytree(ASSETS / "mini", Path(folder, name))

@@ -19,8 +19,8 @@ import soundfile
 
 from benchmarks.scoring import SENTENCES, normalised, transcribe, word_error_rate
 from studio import Library, Request, Studio
-from studio.examples import EXAMPLE_VOICES
 from studio.paths import data_folder
+from studio.resolve.examples import EXAMPLE_VOICES
 
 _LINES = 68  # of three sentences each, which makes about ten minutes
 _ENDING = "She left with the purple umbrella."
@@ -41,7 +41,7 @@ def read(script: list[tuple[str, list[str]]], home: Path) -> tuple[float, float]
         Library(home / "library").voices.add(voice.name, voice.clip)
     (home / "a.txt").write_text("\n".join(f"{name}: {' '.join(line)}" for name, line in script))
     files = [home / "a.txt", "--out", home / "a.wav", "--captions", home / "a.srt"]
-    command = [sys.executable, "-m", "studio", "script", *files, "--model", "mini", "--seed", "0"]
+    command = [sys.executable, "-m", "app", "script", *files, "--model", "mini", "--seed", "0"]
     started = time.perf_counter()
     with subprocess.Popen(
         [*map(str, command)], env=os.environ | {"ONSET_HOME": str(home)}

@@ -18,7 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.scoring import SENTENCES
 from studio.audio.reference import read_clip
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 
 _WATCH = """() => {
   addEventListener("click", () => (window.clickedAt = performance.now()), true);

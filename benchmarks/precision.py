@@ -18,10 +18,10 @@ from benchmarks.scoring import SENTENCES, normalised, transcribe
 from studio import Clone, Request, Studio
 from studio.engine.engine import Engine
 from studio.engine.sampler import Sampler
-from studio.jobs import make_job
 from studio.model.catalog import fetch_model
 from studio.paths import data_folder
 from studio.request import Precision
+from studio.resolve.requests import make_job
 from studio.take import Take
 
 _OUTLIER = 100.0

@@ -19,9 +19,9 @@ import typer
 
 from studio.audio import SAMPLE_RATE
 from studio.audio.reference import read_clip
-from studio.bench import Bench
-from studio.examples import EXAMPLE_VOICES, SENTENCE
+from studio.evaluation.bench import Bench
 from studio.request import Clone, Precision, Request
+from studio.resolve.examples import EXAMPLE_VOICES, SENTENCE
 
 _WOMAN = EXAMPLE_VOICES[0]
 

@@ -9,10 +9,10 @@ from studio.text.feed import TextFeed
 
 if TYPE_CHECKING:
     from studio.core import Studio
-    from studio.export import save_audio, save_trace
     from studio.library.library import Library
-    from studio.reading.reader import Reader
-    from studio.reading.script import Script
+    from studio.library.take_files import save_audio, save_trace
+    from studio.pipeline.reader import Reader
+    from studio.pipeline.script import Script
 
 __all__ = [
     "Clone",
@@ -33,10 +33,10 @@ __all__ = [
 _ON_DEMAND = {
     "Studio": "core",
     "Library": "library.library",
-    "Reader": "reading.reader",
-    "Script": "reading.script",
-    "save_audio": "export",
-    "save_trace": "export",
+    "Reader": "pipeline.reader",
+    "Script": "pipeline.script",
+    "save_audio": "library.take_files",
+    "save_trace": "library.take_files",
 }
 
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from studio.engine.job import Job
 from studio.errors import CancelledError, DownloadError, MovedToCpuError, StudioError
-from studio.jobs import make_job
 from studio.model.catalog import (
     MINI,
     ModelFiles,
@@ -26,16 +26,17 @@ from studio.model.catalog import (
 from studio.model.config import ModelConfig
 from studio.postprocess.config import RuleConfig
 from studio.progress import Progress, ignore_progress
-from studio.request import MAX_FRAMES, Clone, Job, Precision, Request, device_name
-from studio.stand_in import DefaultModel, require_english
+from studio.request import MAX_FRAMES, Clone, Precision, Request, device_name
+from studio.resolve.requests import make_job
+from studio.resolve.stand_in import DefaultModel, require_english
+from studio.resolve.transcripts import checked, with_transcript
 from studio.take import Take, Update
 from studio.text.feed import TextFeed
-from studio.transcripts import checked, with_transcript
 
 if TYPE_CHECKING:
     from studio.audio import Samples
-    from studio.residence import Residence
-    from studio.worker import Worker
+    from studio.engine.model_cache import ModelCache
+    from studio.engine.worker import Worker
 
 T = TypeVar("T")
 _WHISPER = "openai/whisper-small"
@@ -63,7 +64,7 @@ class Studio:
         self.rules = rules or RuleConfig()
         self.whisper = whisper or os.environ.get("ONSET_WHISPER") or _WHISPER
         self._defaults: dict[str, DefaultModel] = {}
-        self._residence: Residence | None = None
+        self._model_cache: ModelCache | None = None
         self._starting = threading.Lock()
 
     def speak(self, request: Request, progress: Progress = ignore_progress) -> Take:
@@ -133,13 +134,13 @@ class Studio:
             raise StudioError("The requests of one batch must share a model and a precision.")
         first, ((_, precision),) = requests[0], wanted
 
-        home = self._home()  # probes the device, before anything is downloaded
+        models = self._models()  # probes the device, before anything is downloaded
 
         def fetch(name: str) -> tuple[ModelFiles, list[Job]]:
             # The config alone shows a bad request, before gigabytes are fetched or loaded.
             config = fetch_config(name)
             jobs = [self._job(request, short_name(name), config) for request in requests]
-            placed = home.place(name, config, precision)[1]
+            placed = models.place(name, config, precision)[1]
             jobs = [
                 replace(job, request=replace(job.request, model=name, precision=placed))
                 for job in jobs
@@ -156,9 +157,11 @@ class Studio:
         progress: Progress = ignore_progress,
     ) -> list[str]:
         """What Whisper hears. `language` is a code such as "en"; by default it is detected."""
-        self._home()
+        self._models()
         folder = fetch_whisper(self.whisper, progress)
-        return self.run(lambda home, told: home.transcribe(folder, clips, language, told), progress)
+        return self.run(
+            lambda models, told: models.transcribe(folder, clips, language, told), progress
+        )
 
     def transcribed(
         self, clone: Clone, model: str | None = None, progress: Progress = ignore_progress
@@ -175,7 +178,7 @@ class Studio:
     def check_device(self) -> None:
         """Refuse a GPU that was asked for by name, if it cannot be used."""
         if self.device not in ("auto", "cpu"):
-            self._home()
+            self._models()
 
     def check_language(self, request: Request) -> None:
         """Refuse a request that would go to the stand-in in a language that it lacks."""
@@ -206,7 +209,7 @@ class Studio:
     def load_for(self, kinds: Sequence[str], progress: Progress = ignore_progress) -> None:
         """Have the models for two kinds of voice loaded together."""
         loaded = [self._load(self.model_for(kind), kind, progress) for kind in kinds]
-        if missing := [files.name for files in loaded if not self._home().holds(files)]:
+        if missing := [files.name for files in loaded if not self._models().holds(files)]:
             raise StudioError(
                 f"There is no room to keep {missing[0]} loaded as well, "
                 "so it will be loaded each time that it is needed."
@@ -216,7 +219,7 @@ class Studio:
         """None, unless the studio's own model lacks this kind of voice: then one that has it."""
         if self.model is None or kind in fetch_config(self.model).voice_kinds:
             return None
-        return self._home().placement.default_model(kind)
+        return self._models().placement.default_model(kind)
 
     def cloning_model(self, designer: str | None) -> str | None:
         """The model that carries on in a voice which `designer` made."""
@@ -224,16 +227,16 @@ class Studio:
         return designer if clones else self.model_for("clone")
 
     def _load(self, model: str | None, kind: str, progress: Progress) -> ModelFiles:
-        home = self._home()
+        models = self._models()
 
         def fetch(name: str) -> ModelFiles:
-            home.place(name, fetch_config(name), self.precision)  # may refuse it, or say why not
+            models.place(name, fetch_config(name), self.precision)  # may refuse it, or say why not
             return fetch_model(name, progress)
 
         files = self._or_mini(model, kind, fetch)
 
-        def load(home: Residence, told: Progress) -> ModelFiles:
-            return home.load(files, self.precision, told).files
+        def load(models: ModelCache, told: Progress) -> ModelFiles:
+            return models.load(files, self.precision, told).files
 
         return _again_if_moved(partial(self.run, load, progress))
 
@@ -241,30 +244,30 @@ class Studio:
         self, audio: Samples, progress: Progress = ignore_progress
     ) -> tuple[str, list[int], frozenset[int]]:
         """The default model's name, and its codec's codebook-0 ids for audio and for silence."""
-        self._home()
+        self._models()
         name, folder = self._or_mini(None, "clone", lambda n: (n, fetch_codec_of(n, progress)))
         ids = self.run(
-            lambda home, told: home.encode(folder, self.precision, audio, told), progress
+            lambda models, told: models.encode(folder, self.precision, audio, told), progress
         )
         return short_name(name), *ids
 
     def probe_ids(self, model: str, progress: Progress) -> dict[int, frozenset[int]]:
         folder = fetch_codec_of(model, progress)
-        return self.run(lambda home, told: home.probe_ids(folder, told), progress)
+        return self.run(lambda models, told: models.probe_ids(folder, told), progress)
 
-    def run(self, errand: Callable[[Residence, Progress], T], progress: Progress) -> T:
+    def run(self, device_call: Callable[[ModelCache, Progress], T], progress: Progress) -> T:
         """Other work on the device, on the one thread that may use it."""
-        return self._working().run(partial(errand, self._home()), progress)
+        return self._working().run(partial(device_call, self._models()), progress)
 
     @property
     def running(self) -> str | None:
         """The loaded models, with their device and precision."""
-        return self._residence.running if self._residence else None
+        return self._model_cache.running if self._model_cache else None
 
     @property
     def device_notes(self) -> list[str]:
         """Why `auto` uses the CPU in place of a GPU, where it does."""
-        return self._residence.placement.notes if self._residence else []
+        return self._model_cache.placement.notes if self._model_cache else []
 
     def describe(self, model: str | None = None, kind: str = "clone") -> tuple[str, ModelConfig]:
         """The model that would serve this kind of voice, and its config. Loads no weights."""
@@ -281,7 +284,7 @@ class Studio:
     def _chosen(self, model: str | None, kind: str) -> str:
         if model is not None:
             return canonical_name(model)
-        return self.model or self._home().placement.default_model(kind)
+        return self.model or self._models().placement.default_model(kind)
 
     def _default(self, model: str | None, kind: str) -> DefaultModel | None:
         """None for a model that was asked for by name, which is never swapped."""
@@ -297,19 +300,19 @@ class Studio:
         return default.fetch(fetch, check_weights) if default else fetch(self._chosen(model, kind))
 
     def _working(self) -> Worker:
-        self._home()
+        self._models()
         return self._worker
 
-    def _home(self) -> Residence:
+    def _models(self) -> ModelCache:
         with self._starting:
-            if self._residence is None:
-                from studio.placement import Placement  # torch takes seconds to import
-                from studio.residence import Residence
-                from studio.worker import Worker
+            if self._model_cache is None:
+                from studio.engine.model_cache import ModelCache
+                from studio.engine.placement import Placement  # torch takes seconds to import
+                from studio.engine.worker import Worker
 
-                self._residence = Residence(Placement(self.device))
-                self._worker = Worker(self._residence)
-            return self._residence
+                self._model_cache = ModelCache(Placement(self.device))
+                self._worker = Worker(self._model_cache)
+            return self._model_cache
 
 
 def _again_if_moved(work: Callable[[], T]) -> T:

@@ -7,21 +7,16 @@ import re
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, get_args
+from typing import ClassVar, Literal, get_args
 
-from studio.audio import Samples
 from studio.errors import StudioError
-
-if TYPE_CHECKING:
-    from studio.text.feed import TextFeed
+from studio.text.checks import MAX_SCRIPT_CHARACTERS, check_text
 
 Mode = Literal["trim", "report", "off"]
 Precision = Literal["float32", "bfloat16", "int8"]
 TextLayout = Literal["whole", "fed"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 
-MAX_TEXT_CHARACTERS = 5_000  # in one take
-MAX_SCRIPT_CHARACTERS = 200_000
 MAX_FRAMES = 30_000  # the talker was trained on 32,768 positions
 BATCH_ROWS = 12  # of one long job, which leaves room in the running batch for other callers
 DEFAULT_MASK_FRAMES = 2
@@ -168,43 +163,10 @@ class Request:
         return self.voice.kind if self.voice else "clone"
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    """A request with its defaults filled in and its reference read."""
-
-    request: Request
-    reference: Samples | None = None
-    notes: tuple[str, ...] = ()
-    more: TextFeed | None = None
-    written: str | None = None
-
-
 def device_name(typed: str) -> str:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]?))?", name := typed.strip().lower()):
         raise StudioError(f"There is no device {typed!r}; choose auto, cpu, cuda, cuda:N or mps.")
     return name
-
-
-def has_words(text: str) -> bool:
-    return any(character.isalnum() for character in text)
-
-
-def is_unicode(text: str) -> bool:
-    """JSON and file names can both hold halves of characters, which nothing can encode."""
-    return not re.search("[\ud800-\udfff]", text)
-
-
-def check_text(
-    text: str, name: str, limit: int = MAX_TEXT_CHARACTERS, needs_words: bool = True
-) -> None:
-    if len(text) > limit:
-        raise StudioError(f"{name} has {len(text):,} characters, and the limit is {limit:,}.")
-    if not text.strip():
-        raise StudioError(f"{name} is empty.")
-    if needs_words and not has_words(text):
-        raise StudioError(f"{name} has no letters or digits.")
-    if not is_unicode(text):
-        raise StudioError(f"{name} holds bytes that are not valid Unicode.")
 
 
 def _check_range(value: float, name: str, low: float, high: float) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from studio.audio import FRAME_MS, Samples, samples_in
 from studio.audio.levels import ends_loud, faded_out, onset_ms
 from studio.postprocess.config import RuleConfig
@@ -28,7 +30,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Draw:
+class StepStatistics:
     """What the sampler saw as it drew codebook 0."""
 
     masked: bool
@@ -64,7 +66,7 @@ class Judged:
 
     audio: Samples
     frames: tuple[Frame, ...]
-    draws: tuple[Draw, ...]
+    draws: tuple[StepStatistics, ...]
     trace: Trace
     rules: RuleConfig
 
@@ -97,7 +99,7 @@ class Take(Judged):
     origin: Origin
     audio: Samples
     frames: tuple[Frame, ...]
-    draws: tuple[Draw, ...]  # one a frame, and one more if the take ended
+    draws: tuple[StepStatistics, ...]  # one a frame, and one more if the take ended
     ended: bool  # the model drew its stop id
     timing: Timing
     trace: Trace = field(init=False)
@@ -128,6 +130,11 @@ class Take(Judged):
     def heard(self, mode: Mode | None = None) -> Samples:
         """The audio that a mode gives: the requested one, unless another is named."""
         return super().heard(mode or self.request.postprocess)
+
+
+def identical(one: Take, other: Take) -> bool:
+    """Say whether two takes sound the same, sample for sample."""
+    return np.array_equal(one.heard(), other.heard())
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from app import main
 from benchmarks.random_checkpoints import write_all
 from studio import Studio
-from studio.cli import main
 from studio.engine.engine import Engine
 from studio.errors import DownloadError
 from studio.model.catalog import fetch_codec, fetch_model, fetch_whisper

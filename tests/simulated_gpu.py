@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import torch
 from torch.overrides import TorchFunctionMode
 
-from studio.device_thread import DeviceThread
-from studio.gpu import graphs
-from tests.gpu import recorded_graph
+from studio.engine.device_thread import DeviceThread
+from studio.model import graphs
+from tests.kernels import recorded_graph
 
 
 class _OnTheCpu(TorchFunctionMode):
@@ -67,7 +67,7 @@ def simulated_gpu(monkeypatch, kind, gigabytes=24, bfloat16=True, fault=None):
     }
     for name, report in reports[kind].items():
         monkeypatch.setattr(f"torch.{name}", report)
-    for module in ("triton", "studio.gpu.fused"):
+    for module in ("triton", "studio.kernels.fused"):
         monkeypatch.setitem(sys.modules, module, None)
     for module in ("model.codec", "engine.speedups"):
         monkeypatch.setattr(f"studio.{module}.codec_stream", lambda _: None)

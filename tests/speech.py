@@ -5,7 +5,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 
 WOMAN, MAN = (soundfile.read(voice.clip, dtype="float32")[0] for voice in EXAMPLE_VOICES)
 CONTAINERS = {

@@ -12,10 +12,10 @@ import pytest
 import soundfile
 
 from studio import Library
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 from tests.conftest import ROOT
+from tests.evaluation.test_inspection import with_a_stray_word
 from tests.local_hub import local_hub
-from tests.test_inspection import with_a_stray_word
 
 CLIP = EXAMPLE_VOICES[1].clip
 LINE = {
@@ -28,7 +28,7 @@ LINE = {
 
 
 def in_new_process(environment, *arguments):
-    command = [sys.executable, "-m", "studio", *map(str, arguments)]
+    command = [sys.executable, "-m", "app", *map(str, arguments)]
     return subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
 
 

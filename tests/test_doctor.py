@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from studio.machine import Machine
+from studio.cli.machine import Machine
 from tests.faults import sounding
 from tests.simulated_gpu import simulated_gpu
 
@@ -49,7 +49,7 @@ def test_it_says_what_triton_needs(onset, monkeypatch):
     with simulated_gpu(monkeypatch, "cuda"):
         code, printed = onset("doctor", "--no-speak")
         assert (code, "which need the package triton." in printed.out) == (1, True)
-        monkeypatch.setattr("studio.machine.find_spec", lambda _: True)
+        monkeypatch.setattr("studio.cli.machine.find_spec", lambda _: True)
         monkeypatch.setenv("PATH", "")
         monkeypatch.delenv("CC", raising=False)
         assert "which need a C compiler" in onset("doctor", "--no-speak")[1].out

@@ -14,9 +14,9 @@ from studio import Clone, Library, Request, Studio
 from studio.audio.files import read_audio
 from studio.audio.levels import window_levels_dbfs
 from studio.audio.pitch import median_pitch_hz
-from studio.examples import EXAMPLE_VOICES
 from studio.paths import data_folder
 from studio.progress import ignore_progress
+from studio.resolve.examples import EXAMPLE_VOICES
 from tests.faults import plant, room_tone_after, sounding
 from tests.speech import CONTAINERS, MAN, encoded, meeting, noise
 

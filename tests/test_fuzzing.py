@@ -11,18 +11,18 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from components.take_figure import take_figure
-from components.take_words import facts, notes
+from components.figures.take_figure import take_figure
+from components.widgets.take_words import facts, notes
 from studio import Library, Request, Script, Studio, StudioError
-from studio.api.bodies import Opening, Speech, parse
-from studio.api.offer import Offer
-from studio.cli.references import parse_stretch
-from studio.examples import EXAMPLE_VOICES, STORED_TAKES
-from studio.inspection import inspect_trace
+from studio.audio.stretch import parse_stretch
+from studio.evaluation.inspection import inspect_trace
+from studio.evaluation.sweep.prompts import read_prompts
+from studio.pipeline.plan import lay_out, preview
 from studio.postprocess.config import RuleConfig
-from studio.reading.plan import lay_out, preview
-from studio.sweep.prompts import read_prompts
-from studio.take import Draw, Frame
+from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
+from studio.server.api.bodies import Opening, Speech, parse
+from studio.server.api.voice_resolver import VoiceResolver
+from studio.take import Frame, StepStatistics
 from studio.text.chunks import finished_sentences, spoken_text
 from studio.text.pronunciations import parse_pronunciations, pronouncer
 
@@ -113,7 +113,13 @@ def test_prompt_files(tmp_path, text, suffix, encoding):
 
 
 STORED = json.loads(STORED_TAKES[0].trace.read_bytes())
-READ = ["text", "frame_ms", "ended", "silent", *(f.name for f in (*fields(Frame), *fields(Draw)))]
+READ = [
+    "text",
+    "frame_ms",
+    "ended",
+    "silent",
+    *(f.name for f in (*fields(Frame), *fields(StepStatistics))),
+]
 
 
 @fuzzed
@@ -159,7 +165,7 @@ BODY = Opening(input="Hello.").model_dump()
 @given(damaged(BODY) | st.binary(max_size=20), st.sampled_from([Speech, Opening]))
 def test_an_api_request_is_refused_or_can_be_spoken(reader, tmp_path, content, shape):
     try:
-        request, _ = Offer(reader, Library(tmp_path).voices).request(parse(shape, content))
+        request, _ = VoiceResolver(reader, Library(tmp_path).voices).request(parse(shape, content))
     except StudioError as error:
         assert str(error).endswith(".")  # noqa: PT017
         return

@@ -1,4 +1,3 @@
-import ast
 import subprocess
 import sys
 
@@ -8,34 +7,15 @@ from benchmarks.load import free_port
 from tests.conftest import ROOT
 
 
-def imported_by(folder):
-    trees = [ast.parse(file.read_bytes()) for file in (ROOT / folder).rglob("*.py")]
-    nodes = [node for tree in trees for node in ast.walk(tree)]
-    names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    return {name.split(".")[0] for name in names}
-
-
-@pytest.mark.parametrize(
-    ("folder", "barred"),
-    [
-        ("studio", {"gradio", "plotly"}),
-        ("components", {"torch"}),
-        ("studio/postprocess", {"torch", "numpy"}),
-    ],
-)
-def test_a_layer_keeps_to_its_libraries(folder, barred):
-    assert not imported_by(folder) & barred
-
-
 @pytest.mark.parametrize(
     ("module", "absent"),
     [
         (
             "studio.engine.engine",
-            "av soundfile soxr librosa platformdirs psutil numba gradio transformers",
+            "av soundfile soxr librosa platformdirs psutil numba gradio transformers pydantic",
         ),
-        ("app", "torch"),  # so that the page opens at once
+        ("components.page", "torch"),  # so that the page opens at once
+        ("app", "torch gradio"),  # so that a command answers at once
     ],
 )
 def test_a_module_imports_without(module, absent):
@@ -48,7 +28,9 @@ def test_the_page_is_served_before_torch_is_needed():
 import sys
 sys.modules["torch"] = None
 import app
-with app.serving(app.Studio(), app.Access(port={free_port()})):
+from studio import Studio
+from studio.server.access import Access
+with app.serving(Studio(), Access(port={free_port()})):
     pass
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

@@ -8,10 +8,10 @@ from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
 from studio import Clone, Design, Preset, Request, StudioError
 from studio.audio.files import read_audio
 from studio.audio.pitch import median_pitch_hz
-from studio.examples import EXAMPLE_VOICES, STORED_TAKES
-from studio.export import load_take
+from studio.library.take_files import load_take
 from studio.paths import ASSETS
 from studio.postprocess.config import RuleConfig
+from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
 from tests.conftest import reference_material
 
 WOMAN, MAN = EXAMPLE_VOICES

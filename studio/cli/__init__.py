@@ -40,11 +40,12 @@ for command in (
 cli.add_typer(voices.commands, name="voices")
 
 
-def main() -> None:
+def run_command_line(serve: serving.Serve, serve_guests: serving.ServeGuests) -> None:
+    """Run the command that was typed. With none, `serve` or `serve_guests` starts the page."""
     for stream in (sys.stdout, sys.stderr):  # whatever the locale
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        cli(prog_name="onset")
+        cli(prog_name="onset", obj=(serve, serve_guests))
     except TranscriptError as error:
         sys.exit(f"{error} Take that with --transcribe, or keep yours with --trust-transcript.")
     except StudioError as error:
@@ -59,7 +60,7 @@ def bench(
     frames: Annotated[int, typer.Option(min=1, max=30_000, help="The length of each take.")] = 63,
 ) -> None:
     """Time a model on this machine."""
-    from studio.bench import Bench
+    from studio.evaluation.bench import Bench
 
     with progress_line() as progress:
         lines = list(Bench(model, precision, progress, device).report(frames))

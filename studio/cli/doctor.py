@@ -48,7 +48,7 @@ def doctor(
 
 
 def _findings(studio: Studio, speak: bool, progress: Progress) -> Findings:
-    from studio.machine import examine, system
+    from studio.cli.machine import examine, system
     from studio.model.catalog import cache_folder, cached_models
 
     yield "System", f"{system()}, Python {platform.python_version()}"
@@ -67,7 +67,7 @@ def _findings(studio: Studio, speak: bool, progress: Progress) -> Findings:
     on_gpu = f", and {machine.free_gpu_bytes / 1e9:.1f} GB on the GPU" * (machine.device != "cpu")
     yield "Free memory", f"{machine.free_bytes / 1e9:.1f} GB{on_gpu}"
     yield from ((_TROUBLE, trouble) for trouble in machine.troubles())
-    placement = studio.run(lambda home, _: home.placement, progress)
+    placement = studio.run(lambda models, _: models.placement, progress)
     yield "Precision", studio.precision or machine.precision
     yield "Default model", placement.default_model("clone")
     if speak:
@@ -75,10 +75,10 @@ def _findings(studio: Studio, speak: bool, progress: Progress) -> Findings:
 
 
 def _spoken(studio: Studio, progress: Progress) -> Findings:
-    from studio.examples import SENTENCE, stock_voice
     from studio.request import Request
+    from studio.resolve.examples import SENTENCE, stock_voice
+    from studio.resolve.transcripts import TOLERATED_MS
     from studio.text.mismatch import mismatch
-    from studio.transcripts import TOLERATED_MS
 
     request = Request(SENTENCE, stock_voice(studio.describe()[1]), seed=1, preprocess=False)
     take = studio.speak(request, progress)

@@ -58,7 +58,7 @@ def _inspect_recording(
     file: Path, text: str, model: str | None, device: str, config: RuleConfig, as_json: bool
 ) -> None:
     from studio.core import Studio
-    from studio.inspection import inspect_recording
+    from studio.evaluation.inspection import inspect_recording
 
     with progress_line() as progress:
         seen = inspect_recording(Studio(model, rules=config, device=device), file, text, progress)

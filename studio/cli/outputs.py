@@ -16,13 +16,13 @@ from studio.audio.loudness import check_loudness
 from studio.cli.printing import onset_words, progress_line, tell
 from studio.core import Studio
 from studio.errors import StudioError
-from studio.export import save_audio, save_trace, trace_bytes
 from studio.library.library import Library
+from studio.library.reading import Reading
+from studio.library.take_files import save_audio, save_trace, trace_bytes
 from studio.paths import replacing_or_explaining
-from studio.reading.captions import save_captions
-from studio.reading.parts import Reading
-from studio.reading.reader import Reader
-from studio.reading.script import Script
+from studio.pipeline.captions import save_captions
+from studio.pipeline.reader import Reader
+from studio.pipeline.script import Script
 from studio.request import Request
 
 _SUSPECT = 3  # an exit status; 2 is for a command that is mistyped

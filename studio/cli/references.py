@@ -31,8 +31,8 @@ def reference(
     """Show how a recording would be used as a reference."""
     from studio.audio.stretch import parse_stretch
     from studio.core import Studio
-    from studio.examining import examine
     from studio.library.library import Library
+    from studio.pipeline.examining import examine
 
     voices = Library().voices
     if save is not None:

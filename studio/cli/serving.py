@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import signal
 import time
-from contextlib import suppress
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -13,6 +14,13 @@ from typer import Option
 from studio.cli import options
 from studio.errors import StudioError
 
+if TYPE_CHECKING:
+    from studio.core import Studio
+    from studio.server.access import Access
+
+Server = AbstractContextManager[list[str]]  # it gives its URLs, and stops when it is left
+Serve = Callable[["Studio", "Access"], Server]
+ServeGuests = Callable[["Studio", "Access", Sequence[str], Sequence[str]], Server]
 _DAY_SECONDS = 24 * 60 * 60
 
 
@@ -62,17 +70,17 @@ def page(
     if guest_line and not guest:
         raise StudioError("--guest-line needs a --guest voice.")
 
-    from components.access import Access
+    from studio.server.access import Access
 
     access = Access(host, port, password, share, public_name, allow_origin or ())
 
-    from app import serving, serving_guests
     from studio.core import Studio
-    from studio.showcase import USUAL_LINES
+    from studio.pipeline.showcase import USUAL_LINES
 
     studio, lines = Studio(model, precision, device=device), guest_line or USUAL_LINES
     studio.check_device()
-    server = serving_guests(studio, access, guest, lines) if guest else serving(studio, access)
+    serve, serve_guests = context.obj
+    server = serve_guests(studio, access, guest, lines) if guest else serve(studio, access)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
     with suppress(KeyboardInterrupt), server as (own, *others):
         told = [f"Onset Studio is at {own}" + " for guests only" * bool(guest)]

@@ -88,8 +88,8 @@ def say(
 
     from studio.cli.outputs import Outputs
     from studio.core import Studio
-    from studio.reading.plan import is_one_take
-    from studio.reading.script import Script
+    from studio.pipeline.plan import is_one_take
+    from studio.pipeline.script import Script
 
     outputs = Outputs(out, trace, captions, loudness, keep)
     studio = Studio(model, precision, device=device)
@@ -131,9 +131,9 @@ def script(
     from studio.cli.outputs import Outputs
     from studio.core import Studio
     from studio.library.library import Library
-    from studio.reading.script import Script
+    from studio.pipeline.script import Script
+    from studio.resolve.transcripts import vouched_for
     from studio.text.names import folded
-    from studio.transcripts import vouched_for
 
     outputs = Outputs(out, trace, captions, loudness, keep)
     outputs.check(file, pronunciations)
@@ -161,8 +161,8 @@ def spoken(
 ) -> None:
     """Print a text as it would be spoken, with a line for each part. Loads no weights."""
     from studio.core import Studio
-    from studio.reading.plan import preview
-    from studio.reading.script import Script
+    from studio.pipeline.plan import preview
+    from studio.pipeline.script import Script
 
     request = _request(text, text_file, language, True, pronunciations)
     lines, notes = preview(Studio(model), Script.of(request, split))
@@ -173,7 +173,7 @@ def spoken(
 def _request(
     text: str | None, file: Path | None, language: str, preprocess: bool, listed: Path | None
 ) -> Request:
-    from studio.reading.script import read_script
+    from studio.pipeline.script import read_script
     from studio.text.pronunciations import read_pronunciations
 
     if (text is None) == (file is None):

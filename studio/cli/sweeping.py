@@ -14,7 +14,7 @@ from studio.errors import StudioError
 from studio.request import Clone
 
 if TYPE_CHECKING:
-    from studio.sweep.summary import Summary
+    from studio.evaluation.sweep.summary import Summary
 
 
 def sweep(
@@ -47,11 +47,11 @@ def sweep(
 ) -> None:
     """Measure settings over a grid of references, prompts and seeds."""
     from studio.core import Studio
+    from studio.evaluation.sweep.cluster import Cluster
+    from studio.evaluation.sweep.planning import Sweep
+    from studio.evaluation.sweep.prompts import read_prompts
+    from studio.evaluation.sweep.running import run_sweep
     from studio.library.library import Library
-    from studio.sweep.cluster import Cluster
-    from studio.sweep.planning import Sweep
-    from studio.sweep.prompts import read_prompts
-    from studio.sweep.running import run_sweep
     from studio.text.files import transcript_beside
 
     if not ray and (address or workers):
@@ -72,7 +72,7 @@ def sweep(
 
 
 def _print_table(summary: Summary) -> None:
-    from studio.sweep.report import shown
+    from studio.evaluation.sweep.report import shown
 
     table = [["", *summary.plan.labels]]
     table += [

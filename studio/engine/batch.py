@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from torch import Tensor
 
+from studio.engine.job import Job
 from studio.engine.loop import FrameLoop, unpack
 from studio.engine.row import Row
 from studio.engine.sampler import Sampler
 from studio.errors import MemoryLackError, StudioError
 from studio.model.memory import explaining_lack_of_memory
 from studio.postprocess.config import RuleConfig
-from studio.request import Job
 from studio.take import Update
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from studio.engine.batch import Batch
+from studio.engine.job import Job
 from studio.engine.prompt import Prompt, lay_out
 from studio.engine.runner import Runner
 from studio.engine.silence import cached_silence_ids
@@ -28,7 +29,7 @@ from studio.model.tokenizer import TextTokenizer
 from studio.model.weights import load_weights
 from studio.postprocess.config import RuleConfig
 from studio.progress import Progress, ignore_progress
-from studio.request import Clone, Design, Job, Precision, Preset, Request
+from studio.request import Clone, Design, Precision, Preset, Request
 from studio.take import Origin, Update
 
 _VOICES_KEPT = 8
@@ -136,7 +137,7 @@ def build_model(config: ModelConfig, precision: Precision) -> SpeechModel:
     with torch.device("meta"):
         model = SpeechModel(config)
     if precision == "int8":
-        from studio.cpu.int8 import use_int8  # numba is slow to import, and a GPU needs none
+        from studio.kernels.int8 import use_int8  # numba is slow to import, and a GPU needs none
 
         use_int8(model.talker)
     else:

@@ -12,10 +12,10 @@ from torch.nn import functional as F
 from studio.engine.prefill import RowState
 from studio.engine.sampler import Observation, Sampler
 from studio.errors import FaultError
-from studio.gpu.graphs import Graphs, Tensors
+from studio.model.graphs import Graphs, Tensors
 from studio.model.operations import Operations
 from studio.model.talker import Talker
-from studio.take import Draw
+from studio.take import StepStatistics
 
 _SPAN_STEP = 32  # attention reads the cache in steps of this many slots, so that shapes repeat
 
@@ -29,8 +29,8 @@ class FrameLoop:
     ) -> None:
         like, rows, codebooks = talker.code_table.weight, sampler.rows, sampler.codebooks
         self._talker, self.sampler, self._ops = talker, sampler.to(like.device), ops
-        self._cache = talker.stack.new_cache(rows, slots, ops.cache_dtype)
-        self._predictor_cache = talker.code_predictor.stack.new_cache(
+        self._cache = talker.transformer.new_cache(rows, slots, ops.cache_dtype)
+        self._predictor_cache = talker.code_predictor.transformer.new_cache(
             rows, codebooks, ops.cache_dtype
         )
         self._hidden = like.new_zeros(rows, like.shape[1])
@@ -104,7 +104,7 @@ class FrameLoop:
         x = self._talker.embed_codes(self._codes[:, None]) + self._later_text.take_along_dim(due, 1)
         span = self.slots if self._graphs else -(-self._longest // _SPAN_STEP) * _SPAN_STEP
         position, cache = self._prompt_length + self._frame, self._ops.reading(self._cache, span)
-        self._hidden.copy_(self._talker.stack(x, position, cache, self._ops)[:, 0])
+        self._hidden.copy_(self._talker.transformer(x, position, cache, self._ops)[:, 0])
         self._frame += 1
         return self._draw()
 
@@ -127,14 +127,14 @@ class FrameLoop:
         return torch.cat([self._codes.float(), torch.stack([f.float() for f in facts], 1)], dim=1)
 
 
-def unpack(row: list[float]) -> tuple[list[int], Draw]:
+def unpack(row: list[float]) -> tuple[list[int], StepStatistics]:
     """One row's codes, and what the sampler saw in drawing the first of them."""
     codes = len(row) - len(Observation._fields) - 1
     finite, masked, removed, unmasked_id, log_stop, rank = row[codes:]
     if not finite:
         raise FaultError("The model computed a NaN or an infinity; its weights may be damaged.")
     barred = log_stop == -math.inf
-    return [int(code) for code in row[:codes]], Draw(
+    return [int(code) for code in row[:codes]], StepStatistics(
         masked=bool(masked),
         mask_removed=removed,
         unmasked_id=int(unmasked_id),

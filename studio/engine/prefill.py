@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from studio.engine.prompt import Prompt, embed
-from studio.gpu.graphs import Graphs, Tensors
+from studio.model.graphs import Graphs, Tensors
 from studio.model.talker import Talker
 
 GRAPHED_LENGTHS = (32, 64, 128, 256, 512)  # a longer prompt keeps a GPU busy without a graph
@@ -41,7 +41,7 @@ class RowState:
         return replace(self, cache=cache, fed=fed, codes=torch.tensor(frames[-1]), drawn=drawn)
 
 
-class PromptReader:
+class Prefill:
     def __init__(self, talker: Talker, graphed: bool) -> None:
         self._talker, self._device = talker, talker.code_table.weight.device
         self._graphs = Graphs(self._device) if graphed else None
@@ -77,7 +77,7 @@ class PromptReader:
         return self._talker.embed_text(torch.tensor(prompt.later_text, device=self._device))
 
     def _run(self, inputs: Tensors) -> Tensors:
-        tracks, stack = inputs["tracks"].to(self._device), self._talker.stack
+        tracks, stack = inputs["tracks"].to(self._device), self._talker.transformer
         vectors = embed(self._talker, tracks[..., 0], tracks[..., 1:], inputs["x_vector"])
         cache = stack.new_cache(1, tracks.shape[1])
         return {"states": stack(vectors, 0, cache), "cache": cache}

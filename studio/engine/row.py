@@ -9,12 +9,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from studio.audio import FRAME_MS
+from studio.engine.job import Job
 from studio.engine.prefill import RowState
-from studio.engine.recording import Recording
+from studio.engine.sequence_output import SequenceOutput
 from studio.errors import StudioError
 from studio.postprocess.config import RuleConfig
-from studio.request import Job
-from studio.take import Draw, Update
+from studio.take import StepStatistics, Update
 from studio.text.feed import NO_MORE_TEXT, TEXT_WAIT_SECONDS
 from studio.text.length import expected_length
 
@@ -32,7 +32,7 @@ class Row:
         self._engine, self._job, self._voice = engine, job, voice
         self.request, self.x_vector = job.request, voice.x_vector
         origin, stop_id = engine.origin(job, rules), engine.config.ids.stop
-        self._recording = Recording(number, origin, engine.codec, voice.decoder.fork(), stop_id)
+        self._output = SequenceOutput(number, origin, engine.codec, voice.decoder.fork(), stop_id)
         self.prompt = engine.prompt(self.request, voice)
         self.state: RowState | None = None  # until its prompt has been read
         self.fed, self.done, self.has_new_text = 0, False, False
@@ -61,12 +61,12 @@ class Row:
 
     @property
     def masks_left(self) -> int:
-        return (self.request.mask_frames or 0) - len(self._recording.codes)
+        return (self.request.mask_frames or 0) - len(self._output.codes)
 
     def future(self) -> Hashable:
         """Rows that agree in this draw the same frames, once their masks are over."""
         unmasked = replace(self.request, mask_frames=0, extra_mask_ids=())
-        return unmasked, id(self.x_vector), tuple(map(tuple, self._recording.codes))
+        return unmasked, id(self.x_vector), tuple(map(tuple, self._output.codes))
 
     def follow(self, leader: Row) -> None:
         self._is_twin, self.state = True, None
@@ -76,7 +76,7 @@ class Row:
         self.done = self.done or isinstance(news, StudioError) or news.finished
         yield self, news
         for twin in self._twins:
-            own = news if isinstance(news, StudioError) else twin._recording.adopt(news)
+            own = news if isinstance(news, StudioError) else twin._output.adopt(news)
             yield from twin.with_twins(own)
 
     def take_in_text(self) -> None:
@@ -103,16 +103,16 @@ class Row:
 
     def rewind(self) -> None:
         """To the last frame that was recorded, whatever has been drawn since."""
-        codes = self._recording.codes
+        codes = self._output.codes
         self.fed = max(len(codes) - 1, 0)
         self.state = self.state.at(len(self.prompt.text), codes) if self.state and codes else None
 
-    def add(self, codes: list[int], draw: Draw) -> Update | None:
-        if self._job.more and self._recording.ends_with(codes):
+    def add(self, codes: list[int], draw: StepStatistics) -> Update | None:
+        if self._job.more and self._output.ends_with(codes):
             self._job.more.close()  # so that text which comes too late is refused, and not lost
             self._set_text(self._job.more.read()[0])
-        return self._recording.add(codes, draw)
+        return self._output.add(codes, draw)
 
     def _set_text(self, more: str) -> None:
         self.request = replace(self.request, text=self._job.request.text + more)
-        self._recording.origin = replace(self._recording.origin, request=self.request)
+        self._output.origin = replace(self._output.origin, request=self.request)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from studio.engine.loop import FrameLoop
-from studio.engine.prefill import PromptReader, RowState
+from studio.engine.prefill import Prefill, RowState
 from studio.engine.sampler import Sampler
 from studio.model.operations import PLAIN, Operations
 from studio.model.talker import Talker
@@ -19,7 +19,7 @@ _FRAMES_RESERVED, _FRAMES_RESERVED_IN_A_GRAPH = 32, 384
 class Runner:
     def __init__(self, talker: Talker, graphed: bool = False, ops: Operations = PLAIN) -> None:
         self._talker, self.graphed, self.ops = talker, graphed, ops
-        self.reader = PromptReader(talker, graphed)
+        self.reader = Prefill(talker, graphed)
         self._idle: dict[Hashable, FrameLoop] = {}  # the longest unused comes first
 
     def start(self, sampler: Sampler, states: Sequence[RowState]) -> FrameLoop:
@@ -32,7 +32,7 @@ class Runner:
 
     def row_bytes(self, prompt_length: int, frames: int) -> int:
         """A row's KV cache, twice over: it is copied when it grows, and when rows come or go."""
-        config, dtype = self._talker.stack.config, self._talker.code_table.weight.dtype
+        config, dtype = self._talker.transformer.config, self._talker.code_table.weight.dtype
         values = config.layers * 2 * config.kv_heads * config.head_dim
         slots = self._slots(prompt_length, prompt_length + frames)
         return 2 * slots * values * (self.ops.cache_dtype or dtype).itemsize

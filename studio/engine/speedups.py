@@ -15,9 +15,9 @@ from studio.engine.prefill import GRAPHED_LENGTHS
 from studio.engine.prompt import Prompt
 from studio.engine.runner import Runner
 from studio.engine.sampler import Sampler
-from studio.gpu.graphs import Graphs, codec_stream
 from studio.model.codec import GRAPHED_CHUNKS, Codec
 from studio.model.config import ModelConfig
+from studio.model.graphs import Graphs, codec_stream
 from studio.model.operations import PLAIN, Cutoffs, Operations
 from studio.model.streaming import StreamState
 from studio.model.talker import Talker
@@ -33,7 +33,7 @@ class DisagreementError(Exception):
 
 
 def int8_runner(talker: Talker, config: ModelConfig) -> Runner:
-    from studio.cpu.int8 import INT8
+    from studio.kernels.int8 import INT8
 
     runner = Runner(talker, ops=INT8)
     _two_frames(runner, config, 1)  # numba compiles now, and not in the first take
@@ -65,12 +65,12 @@ def _unless_it_fails(name: str, checked: Callable[[], T], plain: T) -> T:
 @torch.inference_mode()
 def checked_kernels(talker: Talker) -> Operations:
     """Judged on single layers: through a whole stack, rounding alone parts two right answers."""
-    from studio.gpu.fused import FusedOperations  # Triton is not on every platform
+    from studio.kernels.fused import FusedOperations  # Triton is not on every platform
 
     like, random = talker.code_table.weight, torch.Generator().manual_seed(0)
     fused = FusedOperations()
     far_in = torch.tensor([[2]], device=like.device)
-    for stack, start in ((talker.stack, far_in), (talker.code_predictor.stack, 2)):
+    for stack, start in ((talker.transformer, far_in), (talker.code_predictor.transformer, 2)):
         x = torch.randn(1, 3, stack.config.width, generator=random).to(like)
         cache, layer = stack.new_cache(1, 16)[0], stack.layers[0]
         layer(x[:, :2], PLAIN.place(stack.config, x[:, :2], 0, 16), cache, PLAIN)

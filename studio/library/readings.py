@@ -8,9 +8,9 @@ from dataclasses import asdict, astuple, dataclass, fields, replace
 from sqlite3 import Row
 
 from studio.errors import StudioError
+from studio.library.reading import TRIES, Outcome, Part, Reading
 from studio.library.store import Store
 from studio.library.takes import Takes
-from studio.reading.parts import TRIES, Outcome, Part, Reading
 from studio.take import Take
 from studio.text.chunks import Phrase
 

@@ -12,8 +12,8 @@ from studio.audio import FRAME_MS, SAMPLE_RATE, samples_in
 from studio.audio.encoding import encode_exactly
 from studio.audio.reference import LONGEST_STRETCH_SECONDS, cut_clip
 from studio.errors import StudioError
-from studio.export import load_take, trace_bytes
 from studio.library.store import Change, Store
+from studio.library.take_files import load_take, trace_bytes
 from studio.request import Clone
 from studio.take import Take
 from studio.text.names import folded

@@ -14,7 +14,8 @@ from studio.audio.encoding import encode_exactly
 from studio.audio.files import check_size, decode_audio
 from studio.audio.reference import LONGEST_STRETCH_SECONDS
 from studio.errors import StudioError
-from studio.request import Clone, check_text
+from studio.request import Clone
+from studio.text.checks import check_text
 
 VOICE_FORMAT = 1
 VOICE_SUFFIX = ".onset-voice"  # not .zip, which some browsers unpack

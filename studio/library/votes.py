@@ -9,11 +9,10 @@ from random import Random, SystemRandom
 from sqlite3 import Connection, Row
 
 from studio.errors import StudioError
-from studio.lab.arms import identical
-from studio.lab.blind import VOTES, BlindTest, Setup, Trial
+from studio.library.blind_test import VOTES, BlindTest, Setup, Trial
 from studio.library.store import Change, Store
 from studio.library.takes import Takes
-from studio.take import Take
+from studio.take import Take, identical
 
 Pair = tuple[Take, Take]
 _TRIAL = ", ".join(field.name for field in fields(Trial))

@@ -11,9 +11,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from studio.gpu.graphs import Graphs, Tensors, codec_stream
 from studio.model.config import ModelConfig, reading
 from studio.model.device import exact_convolutions
+from studio.model.graphs import Graphs, Tensors, codec_stream
 from studio.model.mimi import Mimi
 from studio.model.qwen_codec import QwenCodec
 from studio.model.streaming import MAX_CHUNK_STEPS, StreamState

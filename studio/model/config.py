@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import CheckpointError
-from studio.request import MAX_TEXT_CHARACTERS, Sampling
+from studio.request import Sampling
+from studio.text.checks import MAX_TEXT_CHARACTERS
 from studio.text.codes import language_name
 
 Json = Mapping[str, Any]
@@ -19,7 +20,7 @@ CONFIG_FILES = ("config.json", "generation_config.json")
 
 
 @dataclass(frozen=True)
-class StackConfig:
+class TransformerConfig:
     layers: int
     width: int
     mlp_width: int
@@ -82,8 +83,8 @@ class Extension:
 
 @dataclass(frozen=True)
 class ModelConfig:
-    talker: StackConfig
-    predictor: StackConfig
+    talker: TransformerConfig
+    predictor: TransformerConfig
     speaker_encoder: SpeakerEncoderConfig | None
     text_vocabulary: int
     text_width: int
@@ -127,10 +128,10 @@ def reading(file: Path) -> Iterator[Json]:
         raise CheckpointError(f"{file} cannot be used ({error}).") from None
 
 
-def read_stack(config: Json) -> StackConfig:
+def read_transformer(config: Json) -> TransformerConfig:
     if config.get("attention_bias") or config.get("use_sliding_window"):
         raise ValueError("attention_bias and use_sliding_window are not supported")
-    return StackConfig(
+    return TransformerConfig(
         layers=config["num_hidden_layers"],
         width=config["hidden_size"],
         mlp_width=config["intermediate_size"],
@@ -169,8 +170,8 @@ def _parse_config(config: Json) -> ModelConfig:
     known = {entry.name for entry in fields(SpeakerEncoderConfig)} & encoder.keys()
     extension = Extension(**config.get("onset", {}))
     return ModelConfig(
-        talker=replace(read_stack(talker), qk_norm=True, window=None),
-        predictor=replace(read_stack(predictor), qk_norm=True, window=None),
+        talker=replace(read_transformer(talker), qk_norm=True, window=None),
+        predictor=replace(read_transformer(predictor), qk_norm=True, window=None),
         speaker_encoder=(
             SpeakerEncoderConfig(**{key: encoder[key] for key in known}) if kind == "base" else None
         ),

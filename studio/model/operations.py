@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from studio.model.config import StackConfig
+from studio.model.config import TransformerConfig
 
 HeadNorms = tuple[nn.Module, nn.Module]  # of queries, and of keys
 
@@ -41,7 +41,9 @@ class Operations:
             y = F.silu(gate) * up
         return y if onto is None else onto + y
 
-    def place(self, config: StackConfig, x: Tensor, start: Tensor | int, span: int) -> Attending:
+    def place(
+        self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
+    ) -> Attending:
         """Attention for tokens that begin at `start`, over a cache of `span` slots (0 for none)."""
         return Placement(config, x, start, span)
 
@@ -60,7 +62,9 @@ PLAIN = Operations()
 class Placement:
     """Where a call's tokens sit: worked out once and shared by every layer."""
 
-    def __init__(self, config: StackConfig, x: Tensor, start: Tensor | int, span: int) -> None:
+    def __init__(
+        self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
+    ) -> None:
         self._config = config
         positions = start + torch.arange(x.shape[1], device=x.device)[None]
         angles = positions[:, None, :, None] * rotary_frequencies(config, x.device)
@@ -117,7 +121,7 @@ def _grouped_attention(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None) 
 
 
 @cache
-def rotary_frequencies(config: StackConfig, device: torch.device) -> Tensor:
+def rotary_frequencies(config: TransformerConfig, device: torch.device) -> Tensor:
     exponents = torch.arange(0, config.head_dim, 2, device="cpu") / config.head_dim
     return (1.0 / config.rope_base**exponents).to(device)
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from studio.model.config import Json, read_stack
+from studio.model.config import Json, read_transformer
 from studio.model.mimi import MimiEncoder
 from studio.model.quantizer import SplitQuantizer
 from studio.model.streaming import CausalConv, CausalUpsample, Chain, Nested, Stateful, StreamState
-from studio.model.transformer import Stack
+from studio.model.transformer import Transformer
 
 
 class Snake(nn.Module):
@@ -54,16 +54,16 @@ class ConvNeXt(Stateful):
 
 
 class LatentTransformer(Stateful):
-    stored_as: ClassVar = {"stack.": ""}
+    stored_as: ClassVar = {"transformer.": ""}
 
     def __init__(self, config: Json) -> None:
         super().__init__()
         self.input_proj = nn.Linear(config["latent_dim"], config["hidden_size"])
-        self.stack = Stack(replace(read_stack(config), layer_scale=True))
+        self.transformer = Transformer(replace(read_transformer(config), layer_scale=True))
         self.output_proj = nn.Linear(config["hidden_size"], config["latent_dim"])
 
     def forward(self, x: Tensor, state: StreamState) -> Tensor:
-        return self.output_proj(state.attend(self.stack, self.input_proj(x)))
+        return self.output_proj(state.attend(self.transformer, self.input_proj(x)))
 
 
 class Decoder(nn.Module):
@@ -90,9 +90,11 @@ class Decoder(nn.Module):
         )
         self.decoder = Chain([CausalConv(latent, channels, 7)])
         for rate in config["upsample_rates"]:
-            widen = [Snake(channels), CausalUpsample(channels, channels // 2, 2 * rate, rate)]
+            project_up = [Snake(channels), CausalUpsample(channels, channels // 2, 2 * rate, rate)]
             channels //= 2
-            self.decoder.append(Nested([*widen, *(ResidualUnit(channels, d) for d in (1, 3, 9))]))
+            self.decoder.append(
+                Nested([*project_up, *(ResidualUnit(channels, d) for d in (1, 3, 9))])
+            )
         self.decoder.extend([Snake(channels), CausalConv(channels, 1, 7)])
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from studio.model.transformer import Stack
+from studio.model.transformer import Transformer
 
 MAX_CHUNK_STEPS = 64  # the most that a windowed transformer takes in one call
 
@@ -34,7 +34,7 @@ class StreamState:
         self.memory[layer] = x[:, -steps:].clone()
         return x
 
-    def attend(self, stack: Stack, x: Tensor) -> Tensor:
+    def attend(self, stack: Transformer, x: Tensor) -> Tensor:
         """Run the stream's one sliding-window transformer on the next chunk."""
         if stack in self.memory:
             cache, start = self.memory[stack].clone(), self.memory["position"]

@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from studio.model.config import ModelConfig
 from studio.model.operations import Operations
 from studio.model.speaker_encoder import SpeakerEncoder
-from studio.model.transformer import Stack
+from studio.model.transformer import Transformer
 
 ABSENT = -1  # an id that adds nothing to its position
 
 
 class CodePredictor(nn.Module):
-    stored_as: ClassVar = {"stack.": "model.", "embeddings.": "model.codec_embedding."}
+    stored_as: ClassVar = {"transformer.": "model.", "embeddings.": "model.codec_embedding."}
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -25,7 +25,7 @@ class CodePredictor(nn.Module):
         size = config.codebook_size
         self.embeddings = nn.ModuleList(_embedding(size, outer) for _ in range(later))
         self.small_to_mtp_projection = nn.Identity() if outer == inner else nn.Linear(outer, inner)
-        self.stack = Stack(config.predictor)
+        self.transformer = Transformer(config.predictor)
         self.lm_head = nn.ModuleList(nn.Linear(inner, size, bias=False) for _ in range(later))
 
     def draw(
@@ -47,7 +47,7 @@ class CodePredictor(nn.Module):
             span = codebook + 1
             if isinstance(self.small_to_mtp_projection, nn.Linear):
                 x = ops.project(x, self.small_to_mtp_projection)
-            logits = self.stack(x, span - x.shape[1], ops.reading(cache, span), ops, head)
+            logits = self.transformer(x, span - x.shape[1], ops.reading(cache, span), ops, head)
             codes.append(choose(codebook, logits))
             x = table(codes[-1])[:, None]
         return codes
@@ -55,14 +55,16 @@ class CodePredictor(nn.Module):
     def forward(self, hidden: Tensor, first: Tensor, codes: Tensor) -> Tensor:
         """Teacher-forced logits, [frame, codebook - 1, id], for known [frame, codebook] codes."""
         known = [table(codes[:, n]) for n, table in enumerate(list(self.embeddings)[:-1], 1)]
-        states = self.stack(self.small_to_mtp_projection(torch.stack([hidden, first, *known], 1)))
+        states = self.transformer(
+            self.small_to_mtp_projection(torch.stack([hidden, first, *known], 1))
+        )
         pairs = zip(self.lm_head, states.unbind(1)[1:], strict=True)
         return torch.stack([head(state) for head, state in pairs], dim=1)
 
 
 class Talker(nn.Module):
     stored_as: ClassVar = {
-        "stack.": "model.",
+        "transformer.": "model.",
         "text_table.": "model.text_embedding.",
         "code_table.": "model.codec_embedding.",
         "text_projection.0.": "text_projection.linear_fc1.",
@@ -77,7 +79,7 @@ class Talker(nn.Module):
             nn.Linear(text_width, text_width), nn.SiLU(), nn.Linear(text_width, width)
         )
         self.code_table = _embedding(config.talker_vocabulary, width)
-        self.stack = Stack(config.talker)
+        self.transformer = Transformer(config.talker)
         self.codec_head = nn.Linear(width, config.talker_vocabulary, bias=False)
         self.code_predictor = CodePredictor(config)
 

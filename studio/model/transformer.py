@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from studio.model.config import StackConfig
+from studio.model.config import TransformerConfig
 from studio.model.operations import PLAIN, Attending, HeadNorms, Operations
 from studio.model.weights import FusedLinear
 
 
 class Attention(nn.Module):
-    def __init__(self, config: StackConfig) -> None:
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         queries, keys = config.heads * config.head_dim, config.kv_heads * config.head_dim
         self.qkv = FusedLinear(config.width, q_proj=queries, k_proj=keys, v_proj=keys)
@@ -33,11 +33,11 @@ class GatedMLP(nn.Module):
         self.gate_up = FusedLinear(width, gate_proj=inner, up_proj=inner)
         self.down_proj = nn.Linear(inner, width, bias=False)
 
-    def widen(self, x: Tensor, norm: nn.Module, ops: Operations) -> Tensor:
+    def project_up(self, x: Tensor, norm: nn.Module, ops: Operations) -> Tensor:
         return ops.project(x, self.gate_up, norm, gated=True)
 
     @property
-    def narrow(self) -> nn.Linear:
+    def down(self) -> nn.Linear:
         return self.down_proj
 
 
@@ -47,11 +47,11 @@ class GeluMLP(nn.Module):
         self.fc1 = nn.Linear(width, inner, bias=False)
         self.fc2 = nn.Linear(inner, width, bias=False)
 
-    def widen(self, x: Tensor, norm: nn.Module, ops: Operations) -> Tensor:
+    def project_up(self, x: Tensor, norm: nn.Module, ops: Operations) -> Tensor:
         return F.gelu(ops.project(x, self.fc1, norm))
 
     @property
-    def narrow(self) -> nn.Linear:
+    def down(self) -> nn.Linear:
         return self.fc2
 
 
@@ -72,7 +72,7 @@ class ScaledResidual(nn.Module):
 
 
 class Block(nn.Module):
-    def __init__(self, config: StackConfig) -> None:
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         norm = nn.LayerNorm if config.classic else nn.RMSNorm
         self.input_layernorm = norm(config.width, config.norm_eps)
@@ -88,14 +88,14 @@ class Block(nn.Module):
         qkv = ops.project(x, attention.qkv, self.input_layernorm)
         mixed = at.attend(qkv, attention.norms, cached)
         x = self.self_attn_layer_scale(x, mixed, attention.o_proj, ops)
-        inner = self.mlp.widen(x, self.post_attention_layernorm, ops)
-        return self.mlp_layer_scale(x, inner, self.mlp.narrow, ops)
+        inner = self.mlp.project_up(x, self.post_attention_layernorm, ops)
+        return self.mlp_layer_scale(x, inner, self.mlp.down, ops)
 
 
-class Stack(nn.Module):
+class Transformer(nn.Module):
     """Causal blocks with rotary positions, over [batch, time, width]."""
 
-    def __init__(self, config: StackConfig) -> None:
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         self.config = config
         self.layers = nn.ModuleList(Block(config) for _ in range(config.layers))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import StudioError
-from studio.request import MAX_SCRIPT_CHARACTERS, has_words, is_unicode
+from studio.text.checks import MAX_SCRIPT_CHARACTERS, has_words, is_unicode
 from studio.text.files import read_text
 
 MAX_FILE_BYTES = 1_000_000_000

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import regex
 import sentencex
 
-from studio.request import has_words
+from studio.text.checks import has_words
 from studio.text.language import UNSPACED
 from studio.text.length import expected_length
 from studio.text.preprocess import Passage

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 
 from studio.errors import StudioError
-from studio.request import MAX_TEXT_CHARACTERS
+from studio.text.checks import MAX_TEXT_CHARACTERS
 
 TEXT_WAIT_SECONDS = 60
 NO_MORE_TEXT = f"No more text came for {TEXT_WAIT_SECONDS} s."

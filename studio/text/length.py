@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from studio.request import has_words
+from studio.text.checks import has_words
 
 # By the first word of a character's Unicode name.
 _LETTER_MS = {

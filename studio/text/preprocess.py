@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import regex
 
@@ -15,12 +15,6 @@ from studio.text.language import detected
 from studio.text.pronunciations import parse_pronunciations, pronouncer, saved_list
 from studio.text.quantities import spell_quantities, spelled
 from studio.text.tidy import listed, tidied
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from studio.model.config import ModelConfig
-    from studio.request import Request
 
 LONGEST_PAUSE_SECONDS = 60
 _PAUSE = regex.compile(r"[\[［【] ?(pause(?![a-z])[^\[\]］】]{0,40})[\]］】]", regex.I)
@@ -41,15 +35,28 @@ class Passage:
 
 
 class Preprocessor:
-    """For one request's settings. `surrounding` is the whole of which each text is a part."""
+    """Turns written text into passages, and gathers notes on what it changed."""
 
-    def __init__(self, request: Request, config: ModelConfig, surrounding: str) -> None:
-        self._on, self._surrounding = request.preprocess, surrounding
-        self._language = CODES.get(config.language_of(request.language))
-        self._skips_digits = "0" not in (config.extension.alphabet or "0")
-        entries = request.pronunciations
+    def __init__(
+        self,
+        surrounding: str,
+        enabled: bool = True,
+        language: str = "auto",
+        alphabet: str | None = None,
+        pronunciations: tuple[tuple[str, str], ...] | None = None,
+    ) -> None:
+        """`surrounding` is the whole text, whose language a short passage takes.
+
+        `alphabet` holds the characters that the model reads, if it does not read them all.
+        Without `pronunciations`, the saved list is used.
+        """
+        self._on = enabled
+        self._surrounding = surrounding
+        self._language = CODES.get(language)
+        self._skips_digits = "0" not in (alphabet or "0")
+        entries = pronunciations
         if entries is None:
-            entries = parse_pronunciations(saved_list()) if self._on else ()
+            entries = parse_pronunciations(saved_list()) if enabled else ()
         self._pronounce = pronouncer(entries)
         self._notes: list[str] = []
 

@@ -10,7 +10,7 @@ import regex
 
 from studio.errors import StudioError
 from studio.paths import data_folder, write_or_explain
-from studio.request import has_words
+from studio.text.checks import has_words
 from studio.text.files import read_text
 from studio.text.language import UNSPACED
 from studio.text.tidy import plain

@@ -26,7 +26,7 @@ Losses = dict[str, Tensor]
 
 def talker_states(talker: Talker, batch: Batch) -> Tensor:
     """The state from which each target is drawn, [draw, width]."""
-    return talker.stack(embed(talker, batch.text, batch.codes, batch.x_vectors))[batch.draws]
+    return talker.transformer(embed(talker, batch.text, batch.codes, batch.x_vectors))[batch.draws]
 
 
 def code_losses(talker: Talker, states: Tensor, targets: Tensor, predictor_share: float) -> Losses:
@@ -105,7 +105,7 @@ def _optimisers(module: nn.Module, schedule: Schedule) -> list[torch.optim.Optim
     matrices, others = list[nn.Parameter](), list[nn.Parameter]()
     for name, parameter in module.named_parameters():
         if parameter.requires_grad:
-            in_block = ".stack.layers." in name and parameter.ndim == 2
+            in_block = ".transformer.layers." in name and parameter.ndim == 2
             (matrices if in_block and schedule.matrix_rate else others).append(parameter)
     adam = torch.optim.AdamW(
         others, schedule.other_rate, (0.9, 0.98), weight_decay=0.01, fused=True

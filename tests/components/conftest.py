@@ -7,9 +7,9 @@ from playwright.sync_api import expect, sync_playwright
 
 import app
 from benchmarks.load import free_port
-from components.access import Access
 from studio import Library
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
+from studio.server.access import Access
 from tests.components.browser import CHROMIUM, FLAGS, home_with_cache, serving
 from tests.conftest import needs
 from tests.local_hub import local_hub

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from studio.lab.playback import disguised
+from studio.evaluation.playback import disguised
 from tests.components.browser import button, choose, downloaded, field, open_tab, upload
 from tests.speech import encoded
 

@@ -15,7 +15,7 @@ from benchmarks.scoring import SENTENCES, transcribe
 from studio import Library
 from studio.audio.files import read_audio
 from studio.audio.levels import window_levels_dbfs
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 from tests.components.browser import button, download, downloaded, field, generate, upload
 from tests.faults import plant, room_tone_after, sounding
 from tests.speech import CONTAINERS, MAN, WOMAN, encoded, meeting, noise

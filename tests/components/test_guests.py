@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from benchmarks.scoring import transcribe, word_error_rate
 from studio import Library
 from studio.audio.files import decode_audio
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 from tests.components.browser import button, field, home_with_cache, serving
 
 WOMAN, MAN = EXAMPLE_VOICES

@@ -5,9 +5,9 @@ import soundfile
 from playwright.sync_api import expect
 
 from studio.audio.files import read_audio
-from studio.examples import EXAMPLE_VOICES, STORED_TAKES
+from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
 from tests.components.browser import button, field, open_tab
-from tests.test_inspection import with_a_stray_word
+from tests.evaluation.test_inspection import with_a_stray_word
 
 WOMAN = EXAMPLE_VOICES[0]
 

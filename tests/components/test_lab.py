@@ -3,7 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 from tests.components.browser import button, choose, downloaded, field, open_tab
 
 

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from studio import Clone, Request
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 from tests.components.browser import button, downloaded, field, open_tab, upload
 
 MAN = EXAMPLE_VOICES[1]

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from benchmarks.load import free_port
 from benchmarks.scoring import transcribe, word_error_rate
 from studio.audio.files import read_audio
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 from tests.components.browser import button, choose, download, field, serving, speak, upload
 from tests.faults import slowly
 from tests.local_hub import local_hub

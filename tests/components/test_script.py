@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from pyloudnorm import Meter
 
 from studio import Library, Studio
-from studio.reading import reader
+from studio.pipeline import reader
 from tests.components.browser import button, downloaded, field, open_tab
 
 BOX = "Script, as Name: text"

@@ -19,14 +19,14 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.load import free_port
-from components import gate
-from components.access import Access
+from components.launch import blank_page, launched
 from components.live import Channels
 from components.served import ServedFiles
-from components.server import blank_page, launched
 from studio import Library, StudioError
-from studio.api.routes import api
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
+from studio.server import auth as gate
+from studio.server.access import Access
+from studio.server.api.routes import api
 from tests.components.browser import (
     button,
     download,

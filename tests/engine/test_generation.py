@@ -15,11 +15,11 @@ from studio import Clone, Preset, Request, Sampling, Studio, StudioError, save_a
 from studio.audio.levels import window_levels_dbfs
 from studio.engine import runner, silence
 from studio.errors import CancelledError
-from studio.examples import EXAMPLE_VOICES
-from studio.export import load_take
+from studio.library.take_files import load_take
 from studio.model.codec import Codec
 from studio.model.streaming import StreamState
 from studio.postprocess.config import RuleConfig
+from studio.resolve.examples import EXAMPLE_VOICES
 
 WOMAN, MAN = (voice.clip for voice in EXAMPLE_VOICES)
 
@@ -221,7 +221,7 @@ def test_two_models_stay_loaded_while_they_fit_and_share_the_codec(usual, checkp
 
     def use(kind, voice=usual.voice):
         studio.speak(replace(usual, voice=voice, model=str(checkpoints / kind), max_frames=1))
-        engine = studio._residence._engines[0]
+        engine = studio._model_cache._engines[0]
         return weakref.ref(engine.model), engine.codec
 
     gc.disable()

@@ -1,7 +1,7 @@
 import pytest
 
 from studio import Clone, Library, Request
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 
 
 @pytest.fixture

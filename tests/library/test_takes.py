@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from studio import Library, StudioError
-from studio.examples import EXAMPLE_VOICES
-from studio.export import trace_json
+from studio.library.take_files import trace_json
+from studio.resolve.examples import EXAMPLE_VOICES
 
 
 def test_a_take_comes_back_whole_and_speaks_again_after_its_clip_is_gone(

@@ -11,8 +11,8 @@ from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
 from studio import Design, Library, Request, StudioError
 from studio.audio.files import read_audio
 from studio.audio.pitch import median_pitch_hz
-from studio.examples import EXAMPLE_VOICES
 from studio.library.voice_file import unpack
+from studio.resolve.examples import EXAMPLE_VOICES
 
 MAN = EXAMPLE_VOICES[1]
 

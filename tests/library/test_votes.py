@@ -4,7 +4,8 @@ import pytest
 from scipy.stats import chisquare
 
 from studio import StudioError
-from studio.lab.blind import Setup
+from studio.evaluation.blind import result_of
+from studio.library.blind_test import Setup
 
 ABX = Setup("abx", "first", "second")
 
@@ -34,7 +35,7 @@ def test_identical_pairs_are_no_trials_and_takes_stay_hidden_until_the_end(libra
 
 def test_a_test_of_only_identical_pairs_ends_at_once(library, pair):
     test = library.votes.start(ABX, [(pair[0], pair[0])])
-    assert "Every pair came out identical" in test.result().conclusion
+    assert "Every pair came out identical" in result_of(test).conclusion
     with pytest.raises(StudioError, match="identical"):
         library.votes.start_on_saved(ABX, (1, 2), 5)
 

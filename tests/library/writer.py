@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import count
 
 from studio import Clone, Library, StudioError
-from studio.examples import EXAMPLE_VOICES, STORED_TAKES
-from studio.export import load_take
+from studio.library.take_files import load_take
+from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
 
 TAKE = load_take(STORED_TAKES[0].trace, STORED_TAKES[0].audio)
 

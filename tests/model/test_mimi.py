@@ -4,10 +4,10 @@ import torch
 from transformers import MimiModel
 
 from studio.audio.files import read_audio
-from studio.examples import EXAMPLE_VOICES
 from studio.model.catalog import fetch_codec
 from studio.model.codec import load_codec
 from studio.model.streaming import StreamState
+from studio.resolve.examples import EXAMPLE_VOICES
 
 
 @pytest.mark.usefixtures("mini")

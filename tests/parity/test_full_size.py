@@ -6,8 +6,8 @@ import pytest
 from benchmarks.random_checkpoints import write_full_size
 from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
 from studio import Clone, Design, Preset, Request, Studio
-from studio.examples import EXAMPLE_VOICES
 from studio.model.catalog import fetch_model, is_cached
+from studio.resolve.examples import EXAMPLE_VOICES
 from tests.conftest import reference_material
 from tests.parity.cases import CASES
 from tests.parity.comparing import assert_same_take, run_official

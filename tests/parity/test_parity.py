@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from studio import Clone, Request, Sampling
+from studio.engine.job import Job
 from studio.engine.sampler import Sampler
 from studio.model.operations import Cutoffs
 from studio.model.streaming import StreamState
-from studio.request import Job
 from tests.parity import cases
 from tests.parity.cases import CASES, SAMPLED, SAMPLING, long_codes, reference_audio
 from tests.parity.comparing import as_request, assert_same_take, run_official

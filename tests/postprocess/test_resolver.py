@@ -16,7 +16,7 @@ from studio.postprocess.config import RuleConfig
 from studio.postprocess.guards import ceiling_frames
 from studio.postprocess.resolver import judge
 from studio.postprocess.trace import parse_trace
-from studio.take import Draw, Frame, Origin, Take, Timing
+from studio.take import Frame, Origin, StepStatistics, Take, Timing
 from studio.text.length import expected_length
 from tests.conftest import reference_material
 from tests.postprocess.shapes import trace_of
@@ -172,7 +172,7 @@ def take_of(trace, mode):
     frames = tuple(
         Frame((code,), silent, -20) for code, silent in zip(trace.ids, trace.silent, strict=True)
     )
-    draws = tuple(Draw(False, 0, 0, chance, 1) for chance in trace.stop_probability)
+    draws = tuple(StepStatistics(False, 0, 0, chance, 1) for chance in trace.stop_probability)
     origin = Origin(Request(trace.text, postprocess=mode), "", "", "", "", frozenset(), RULES, ())
     audio = np.random.default_rng(0).random(len(frames) * 1920, np.float32)
     return Take(origin, audio, frames, draws, trace.ended, Timing(1, 1))

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from studio import Request, Script, StudioError
-from studio.reading.plan import preview
+from studio.pipeline.plan import preview
 from studio.text.pronunciations import parse_pronunciations, save_list, saved_list
 
 

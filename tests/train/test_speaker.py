@@ -12,9 +12,9 @@ import torch
 from studio import Preset, Request, Sampling, Studio, StudioError
 from studio.engine.prompt import lay_out
 from studio.errors import CancelledError
-from studio.examples import EXAMPLE_VOICES
 from studio.model.catalog import fetch_model
 from studio.model.tokenizer import TextTokenizer
+from studio.resolve.examples import EXAMPLE_VOICES
 from studio.train.batches import Example, collate
 from studio.train.speaker import tuning
 from studio.train.speaker.recordings import Recording, read_recordings

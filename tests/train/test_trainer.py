@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from studio import Clone, Request, Sampling
-from studio.examples import EXAMPLE_VOICES
-from studio.jobs import make_job
 from studio.postprocess.config import RuleConfig
+from studio.resolve.examples import EXAMPLE_VOICES
+from studio.resolve.requests import make_job
 from studio.train.batches import Example, collate, plan_epoch
 from studio.train.trainer import Schedule, code_losses, fit, talker_states
 

@@ -14,8 +14,8 @@ from studio.model.tokenizer import TextTokenizer
 from studio.model.weights import save_weights
 from studio.train.mini.blueprint import CODEC, PRESETS, write_blueprint
 from studio.train.mini.clips import read_corpus
-from studio.train.mini.ear import train_ear
-from studio.train.mini.school import train_talker
+from studio.train.mini.pretraining import train_talker
+from studio.train.mini.speaker_encoder import train_ear
 from studio.train.mini.voices import traits
 from studio.train.trainer import Schedule
 

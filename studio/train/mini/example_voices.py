@@ -8,7 +8,7 @@ from piper import PiperVoice
 
 from studio.audio import SAMPLE_RATE, samples_in
 from studio.audio.encoding import encode_audio
-from studio.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES
 from studio.train.mini.narrator import piper_files
 
 _NARRATORS = {"woman": "ljspeech", "man": "john"}

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from studio.core import Studio
 from studio.errors import StudioError
-from studio.examples import EXAMPLE_VOICES, STORED_TAKES
-from studio.export import save_audio, save_trace
+from studio.library.take_files import save_audio, save_trace
 from studio.model.catalog import MINI
 from studio.request import Clone, Request, Sampling
+from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
 from studio.take import Take
 
 _TEXT = "Every take starts somewhere, and this is where you can see it."

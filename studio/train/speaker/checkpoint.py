@@ -16,7 +16,7 @@ from studio.model.catalog import CODEC_FOLDER, ModelFiles
 from studio.model.config import ModelConfig
 from studio.model.weights import save_weights
 from studio.paths import write_or_explain
-from studio.train.speaker.student import Student
+from studio.train.speaker.model import Student
 
 _USUAL_ID = 3_000  # where Qwen's own fine-tuning puts a speaker
 _COPIED = ("generation_config.json", "vocab.json", "merges.txt")

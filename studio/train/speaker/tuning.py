@@ -27,14 +27,15 @@ from studio.model.tokenizer import TextTokenizer
 from studio.model.weights import load_weights
 from studio.paths import write_or_explain
 from studio.progress import Progress, TimeLeft, ignore_progress
-from studio.request import Clone, Request, check_text
+from studio.request import Clone, Request
+from studio.text.checks import check_text
 from studio.text.codes import language_name
 from studio.text.names import digest
 from studio.train.batches import Example, collate, plan_epoch
 from studio.train.speaker.checkpoint import write_checkpoint
-from studio.train.speaker.lessons import Lesson, lessons_from
+from studio.train.speaker.examples import Lesson, lessons_from
+from studio.train.speaker.model import Student, bytes_needed, require_memory, sizes
 from studio.train.speaker.recordings import FEWEST, Recording, read_recordings
-from studio.train.speaker.student import Student, bytes_needed, require_memory, sizes
 from studio.train.trainer import Losses, Schedule, fit
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 50
@@ -69,7 +70,7 @@ def tune(
     studio.check([Request("Any", model=model, language=tuning.language, preprocess=False)])
     needed = bytes_needed(config, tuning.batch_frames)
     device = studio.run(
-        lambda home, _: home.placement.beside_the_models(f"Training {name}", needed), progress
+        lambda models, _: models.placement.beside_the_models(f"Training {name}", needed), progress
     )
     require_memory(name, config, tuning.batch_frames, device)
     files = fetch_model(model, progress)

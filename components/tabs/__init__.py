@@ -1,0 +1,1 @@
+"""Each tab lays out widgets, and passes what the visitor asks for to the studio."""

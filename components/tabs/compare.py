@@ -1,0 +1,93 @@
+"""The Compare tab: one request in several arms, side by side or blind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import gradio as gr
+
+from components.context import LATEST, Context, Values
+from components.widgets.arm_form import SAVED, ArmForm, arm_label, take_number
+from components.widgets.blind_panel import BlindPanel
+from components.widgets.compare_view import CompareView
+from components.widgets.voice_form import VoiceForm
+from components.widgets.work import Work
+from studio.evaluation.arms import AXES, Arm, arms_along, check_arm_count, speak_arms
+from studio.library.blind_test import Setup
+from studio.request import Request, new_seed
+from studio.server.tasks import Task
+from studio.take import Take
+
+
+class CompareTab:
+    def __init__(self, context: Context, tab: gr.Tab, speak_form: VoiceForm) -> None:
+        self._context = context
+        with gr.Row():
+            with gr.Column(scale=3, min_width=350):
+                self._arms = arms = ArmForm(context)
+                self._work = work = Work(context, "compare", "Compare")
+                with gr.Column() as self._voice_column:
+                    self._form = form = VoiceForm(context, "compare-reference")
+                    form.add_examples_and_settings()
+            with gr.Column(scale=8, min_width=340), gr.Tabs() as self._views:
+                with gr.Tab("Side by side", id="side"):
+                    self._view = CompareView(context.served)
+                with gr.Tab("Blind test", id="blind") as blind_tab:
+                    self._blind = blind = BlindPanel(context, arms)
+
+        form.connect([form.follow(speak_form, tab.select)], work, blind.work)
+        blind.connect(blind_tab)
+        self.status = work.status
+        self.outputs = [arms.axis, arms.values, self._views, *self._view.outputs]
+        arms.axis.change(
+            lambda axis: gr.update(visible=axis != SAVED), arms.axis, self._voice_column, **LATEST
+        )
+        work.on(work.start.click, self._compare, form.inputs | arms.inputs, self.outputs)
+        inputs = form.inputs | arms.inputs | blind.inputs
+        blind.work.on(blind.work.start.click, self._start_blind, inputs, blind.outputs)
+
+    def show_saved(self, take_ids: Sequence[int]) -> Values:
+        check_arm_count(len(take_ids))
+        takes = [self._context.library.takes.open(take) for take in take_ids]
+        return self.show([f"take {n}" for n in take_ids], takes) | self._arms.of_saved(take_ids)
+
+    def show(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
+        return self._view.show(labels, takes) | {self._views: gr.Tabs(selected="side")}
+
+    def _compare(self, values: Values, task: Task[Values]) -> Values:
+        axis = values[self._arms.axis]
+        chosen = self._arms.checked(axis, values[self._arms.values])
+        if axis == SAVED:
+            return self.show_saved([take_number(value) for value in chosen])
+        arms = arms_along(axis, chosen)
+        (takes,) = self._speak([self._request(values)], arms, task)
+        return self._work.keep(*takes)[1] | self.show([arm.label for arm in arms], takes)
+
+    def _start_blind(self, values: Values, task: Task[Values]) -> Values:
+        axis, blind, votes = values[self._arms.axis], self._blind, self._context.library.votes
+        plan = blind.plan(values, with_texts=axis != SAVED)
+        first, second = self._arms.checked(axis, plan.arms)
+        labels = arm_label(axis, first), arm_label(axis, second)
+        setup = Setup(plan.kind, *labels, plan.aligned, plan.matched)
+        if axis == SAVED:
+            pair = take_number(first), take_number(second)
+            return blind.show(votes.start_on_saved(setup, pair, plan.rounds))
+        # New seeds always: the listener may have seen the takes of the seed in the form.
+        request = self._request(values)
+        requests = [
+            replace(request, text=text, seed=new_seed())
+            for text in plan.texts
+            for _ in range(1 if request.greedy else plan.rounds)
+        ]
+        arms = [AXES[axis].arm(first), AXES[axis].arm(second)]
+        rows = self._speak(requests, arms, task)
+        return blind.show(votes.start(setup, [(one, other) for one, other in rows]))
+
+    def _speak(
+        self, requests: list[Request], arms: list[Arm], task: Task[Values]
+    ) -> list[list[Take]]:
+        return speak_arms(self._context.studio, requests, arms, task.report, self._work.keep)
+
+    def _request(self, values: Values) -> Request:
+        return self._form.request(values, both_modes=values[self._arms.axis] == "cloning")

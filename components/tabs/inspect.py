@@ -1,0 +1,109 @@
+"""The Inspect tab: any recording or trace in the take view, under rules that can be changed."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+
+import gradio as gr
+
+from components.context import LATEST, Context, Values, explaining
+from components.markup import panel, render
+from components.served import ServedFiles
+from components.widgets.take_view import ShownTake, TakeView
+from components.widgets.work import Work
+from studio.errors import StudioError
+from studio.evaluation.inspection import Inspected, inspect_recording, inspect_take, inspect_trace
+from studio.postprocess.config import RuleConfig
+from studio.postprocess.trace import is_trace_file, trace_lines
+from studio.server.tasks import Task
+from studio.take import Take
+
+_CONSTANTS = "Times are in ms. A reads value is a multiple of the text's median reading time."
+
+
+class InspectTab:
+    def __init__(self, context: Context) -> None:
+        self._context, self._subject = context, gr.State()
+        self._usual = asdict(context.studio.rules)
+        with gr.Row():
+            with gr.Column(scale=3, min_width=350):
+                with gr.Group():
+                    self._files = gr.File(
+                        label="A recording, a trace, or both",
+                        file_count="multiple",
+                        height=150,
+                        elem_id="inspected-files",
+                    )
+                    self._line = gr.Number(1, label="Which trace", precision=0, visible=False)
+                    self._text = gr.Textbox(
+                        label="What it should say", placeholder="If known", lines=2, max_lines=8
+                    )
+                self._work = work = Work(context, "inspect", "Inspect")
+            with gr.Column(scale=8, min_width=340):
+                self._view = TakeView("inspected", render("library.inspect"), downloads=False)
+                with gr.Accordion("The rules' constants", open=False, elem_id="constants"):
+                    panel(render("parts.caption", text=_CONSTANTS))
+                    self._constants = {
+                        name: gr.Number(value, label=name, step=_step(name), min_width=160)
+                        for name, value in self._usual.items()
+                    }
+                    reset = gr.Button("Back to the defaults", size="sm")
+
+        self.outputs, constants = [self._subject, self._text], list(self._constants.values())
+        for event in (work.start.click, self._files.upload, self._line.input):
+            inputs = {self._files, self._line, self._text, self._subject}
+            work.on(event, self._read, inputs, [*self.outputs, self._line])
+        gr.on(
+            [self._subject.change, self._text.change, *(box.change for box in constants)],
+            explaining(work.status, self._judge),
+            {self._subject, self._text, *constants},
+            [work.status, *self._view.outputs],
+            **LATEST,
+        )
+        reset.click(lambda: list(self._usual.values()), None, constants, **LATEST)
+
+    def show_take(self, name: str, take: Take) -> Values:
+        return self._showing(inspect_take(name, take))
+
+    def _showing(self, seen: Inspected, typed: str = "") -> Values:
+        subject = ShownTake(seen, ServedFiles(self._context.served))
+        return {self._subject: subject, self._text: seen.trace.text or typed}
+
+    def _read(self, values: Values, task: Task[Values]) -> Values:
+        files = [Path(file) for file in values[self._files] or []]
+        traces = [file for file in files if is_trace_file(file)]
+        recordings = [file for file in files if file not in traces]
+        if not files or traces[1:] or recordings[1:]:
+            raise StudioError("Drop in one recording, one file of traces, or one of each.")
+        # The last trace's own text must not be taken for this file's.
+        last, typed = values[self._subject], values[self._text] or ""
+        typed = "" if last and typed == last.take.trace.text else typed
+        if not traces:
+            seen = inspect_recording(self._context.studio, recordings[0], progress=task.report)
+            return self._showing(seen, typed) | {self._line: gr.update(visible=False, value=1)}
+        lines = list(trace_lines(traces[0]))
+        which = min(max(values[self._line] or 1, 1), len(lines))
+        number, line = lines[which - 1]
+        chooser = {self._line: gr.update(visible=bool(lines[1:]), info=f"From 1 to {len(lines):,}")}
+        task.interim.append(chooser)  # so that a bad line can be stepped over
+        try:
+            seen = inspect_trace(traces[0].name, line, self._context.studio.rules, *recordings)
+        except StudioError as error:
+            raise StudioError(
+                f"Line {number} of {traces[0].name} cannot be shown. {error}"
+            ) from None
+        return self._showing(seen, typed) | chooser
+
+    def _judge(self, values: Values) -> Values:
+        rules = RuleConfig(**{name: values[box] for name, box in self._constants.items()})
+        if (subject := values[self._subject]) is None:
+            return {}
+        seen = subject.take.judged_by(rules, values[self._text] or "")
+        return self._view.show(ShownTake(seen, subject.files))
+
+
+def _step(name: str) -> float:
+    if name.endswith("_ms"):
+        return 80
+    return 1 if name.endswith("_cycles") else 0.001 if "probability" in name else 0.05

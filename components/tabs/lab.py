@@ -1,0 +1,189 @@
+"""The Lab tab: setting a sweep up, following it, and reading its report."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from shutil import rmtree
+
+import gradio as gr
+
+from components.context import IN_ORDER, LATEST, Context, Values, explaining
+from components.markup import notice, panel, render, status_line, when
+from components.served import ServedFiles, download
+from components.tabs.compare import CompareTab
+from components.widgets.text_form import model_choices, named_model
+from components.widgets.work import Work
+from studio.errors import StudioError
+from studio.evaluation.arms import AXES, MOST_ARMS
+from studio.evaluation.sweep.folder import SweepFolder
+from studio.evaluation.sweep.planning import NO_ASR, Sweep, plan_sweep
+from studio.evaluation.sweep.prompts import Prompt, read_prompts, typed_prompts
+from studio.evaluation.sweep.report import report_body
+from studio.evaluation.sweep.running import carry_on
+from studio.model.catalog import short_name
+from studio.request import Clone
+from studio.resolve.examples import EXAMPLE_VOICES
+from studio.server.tasks import Task
+from studio.text.numbers import whole_number
+
+_PROMPTS = "Please close the window.\nThe train leaves at nine.\nAfter lunch we went for a walk."
+_RECOGNISERS = [f"openai/whisper-{size}" for size in ("base", "small", "large-v3-turbo")]
+_SPEAKER_MODELS = [("The checkpoint's own encoder", ""), ("WavLM", "microsoft/wavlm-base-plus-sv")]
+_LISTED = 20
+
+
+class LabTab:
+    def __init__(self, context: Context, tab: gr.Tab) -> None:
+        self._context, self._tab, self._files = context, tab, gr.State()
+        with gr.Row():
+            with gr.Column(scale=3, min_width=350):
+                self._grid_controls()
+                self._work = Work(context, "lab", "Run the sweep")
+                self._scorer_controls()
+                self._status, self._list = status_line("sweeps-status"), panel(elem_id="sweeps")
+            with gr.Column(scale=8, min_width=340):
+                self._report = panel(render("lab.welcome"), elem_id="report")
+
+    def _grid_controls(self) -> None:
+        with gr.Group(elem_classes="reference"):
+            self._clips = gr.File(
+                label="References (if none, examples)", file_count="multiple", elem_id="lab-clips"
+            )
+            self._voices = gr.Dropdown(
+                [], label="And saved voices", multiselect=True, allow_custom_value=True
+            )
+        with gr.Group():
+            self._prompts = gr.Textbox(_PROMPTS, label="Prompts, one a line", lines=3, max_lines=8)
+            with gr.Accordion("Or a file: text, CSV or meta.lst", open=False):
+                self._file = gr.File(show_label=False, height=110, elem_id="lab-prompts")
+            with gr.Row():
+                self._seeds = gr.Number(3, label="Seeds", precision=0, min_width=80)
+                self._model = gr.Dropdown(
+                    model_choices(self._context), label="Model", min_width=160
+                )
+        with gr.Group():
+            self._axes = {"mask": self._axis("mask", list(AXES["mask"].usual))}
+            with gr.Accordion("Vary more", open=False):
+                self._axes |= {
+                    a: self._axis(a, []) for a in ("ids", "trimming", "cloning", "precision")
+                }
+
+    def _axis(self, name: str, chosen: list[str]) -> gr.Dropdown:
+        axis = AXES[name]
+        return gr.Dropdown(
+            list(axis.choices or axis.usual),
+            value=chosen,
+            label=axis.title,
+            multiselect=True,
+            allow_custom_value=not axis.choices,
+        )
+
+    def _scorer_controls(self) -> None:
+        names = dict.fromkeys([self._context.studio.whisper, *_RECOGNISERS, NO_ASR])
+        with gr.Accordion("Scorers", open=False):
+            self._asr = gr.Dropdown([(short_name(n), n) for n in names], label="Speech recogniser")
+            self._speaker = gr.Dropdown(_SPEAKER_MODELS, label="Speaker model")
+
+    def connect(self, tabs: gr.Tabs, compare: CompareTab) -> None:
+        self._tabs, self._compare, work = tabs, compare, self._work
+        inputs = {self._clips, self._voices, self._prompts, self._file, self._seeds, self._model}
+        inputs |= {self._asr, self._speaker, *self._axes.values()}
+        guarded, shown = partial(explaining, self._status), [self._report, self._files]
+        jobs = [
+            work.on(work.start.click, self._start, inputs, shown),
+            work.on(self._list.submit, self._open, set(), shown),
+        ]
+        for event in (self._tab.select, *(job.then for job in jobs)):
+            event(guarded(self._listed), None, [self._status, self._list, self._voices], **LATEST)
+        self._list.click(
+            guarded(self._delete), None, [self._status, self._list, self._voices], **IN_ORDER
+        )
+        acted = [self._status, tabs, *compare.outputs]
+        self._report.click(guarded(self._act), self._files, acted, **IN_ORDER)
+        linked = [compare.status, tabs, *compare.outputs]
+        self._context.page.load(self._follow_link, None, linked, **LATEST)
+
+    def _start(self, values: Values, task: Task[Values]) -> Values:
+        studio, clips = self._context.studio, [Path(file) for file in values[self._clips] or []]
+        file, voices = values[self._file], self._context.library.voices
+        prompts = read_prompts(Path(file)) if file else typed_prompts(values[self._prompts] or "")
+        references = [Clone(clip) for clip in clips]
+        if any(prompt.clip for prompt in prompts):
+            prompts, references = [_with_upload(prompt, clips) for prompt in prompts], []
+        elif not (clips or values[self._voices]):
+            references = [Clone(voice.clip, voice.transcript) for voice in EXAMPLE_VOICES]
+        sweep = Sweep(
+            prompts,
+            references + [voices.get(n).with_any_transcript() for n in values[self._voices] or []],
+            int(values[self._seeds] or 0),
+            {name: values[control] or [] for name, control in self._axes.items()},
+            model=named_model(values[self._model]),
+            asr=None if values[self._asr] == studio.whisper else values[self._asr],
+            speaker_model=values[self._speaker] or None,
+        )
+        return self._finish(SweepFolder.start(None, *plan_sweep(studio, sweep, task.report)), task)
+
+    def _open(self, values: Values, task: Task[Values]) -> Values:
+        return self._finish(SweepFolder.named(values[gr.EventData].sweep), task)
+
+    def _finish(self, folder: SweepFolder, task: Task[Values]) -> Values:
+        summary = carry_on(self._context.studio, folder, task.report)
+        files = ServedFiles(self._context.served)
+        body = report_body(summary, lambda n: files.sound(str(n), folder.take(n).heard), True)
+        return {
+            self._files: files,
+            self._report: render("lab.report", body=body, id=folder.plan.id),
+        }
+
+    def _listed(self) -> Values:
+        sweeps = []
+        for folder in SweepFolder.known()[:_LISTED]:
+            with suppress(StudioError):  # a damaged one must not hide the rest
+                made = when((folder.path / "sweep.json").stat().st_mtime)
+                sweeps.append((folder, short_name(folder.plan.model), folder.takes_done(), made))
+        voices = gr.update(choices=self._context.voice_names())
+        return {self._list: render("lab.sweeps", sweeps=sweeps), self._voices: voices}
+
+    def _delete(self, event: gr.EventData) -> Values:
+        if (folder := SweepFolder.named(event.sweep)).is_the_studios_own:
+            rmtree(folder.path)
+        return self._listed()
+
+    def _act(self, files: ServedFiles | None, event: gr.EventData) -> Values:
+        folder = SweepFolder.named(event.sweep)
+        if event.action == "compare":
+            return self._compared(folder, event.take)
+        if files is None:
+            raise StudioError("This report has expired from the page; open it again.")
+        file = folder.path / ("takes.csv" if event.action == "table" else "report.html")
+        return {self._status: download(files.holding(file.stem, file.suffix, file.read_bytes()))}
+
+    def _follow_link(self, request: gr.Request) -> Values:
+        """A saved report's link names a sweep by its id, and never by a path."""
+        asked = dict(request.query_params)
+        if "sweep" not in asked:
+            return {self._tabs: gr.skip()}
+        try:
+            return self._compared(SweepFolder.named(asked["sweep"]), asked.get("take", ""))
+        except StudioError as error:
+            told = {self._compare.status: notice("error", str(error))}
+            return told | {self._tabs: gr.Tabs(selected="compare")}
+
+    def _compared(self, folder: SweepFolder, take: str) -> Values:
+        plan = folder.plan
+        trial, own = divmod(whole_number(take, "A take's number"), len(plan.arms))
+        arms = sorted({*range(min(len(plan.arms), MOST_ARMS - 1)), own})
+        takes = [folder.take(trial * len(plan.arms) + arm) for arm in arms]
+        shown = self._compare.show([plan.labels[arm] for arm in arms], takes)
+        return shown | {self._tabs: gr.Tabs(selected="compare")}
+
+
+def _with_upload(prompt: Prompt, clips: list[Path]) -> Prompt:
+    """An uploaded list can name only uploaded files, and none of the server's own."""
+    found = [clip for clip in clips if prompt.clip and clip.name == prompt.clip.name]
+    if prompt.clip and len(found) != 1:
+        raise StudioError(f"The list names {prompt.clip.name}; upload one reference of that name.")
+    return replace(prompt, clip=found[0]) if found else prompt

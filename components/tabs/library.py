@@ -1,0 +1,166 @@
+"""The Library tab: finding a kept take, and everything that can be done with one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import gradio as gr
+from rich.filesize import decimal as file_size
+
+from components.context import IN_ORDER, LATEST, Context, Values, explaining
+from components.markup import notice, panel, render, status_line, when
+from components.tabs.compare import CompareTab
+from components.tabs.inspect import InspectTab
+from components.widgets.take_view import ShownTake, TakeView
+from components.widgets.voices_panel import VoicesPanel
+from components.widgets.work import Work
+from studio.errors import StudioError
+from studio.evaluation.arms import parting_frame
+from studio.server.tasks import Task
+from studio.take import Take, identical
+
+PAGE_SIZE = 10
+
+
+@dataclass
+class Browsing:
+    """Where one visitor is in the list."""
+
+    words: str = ""
+    starred: bool = False
+    page: int = 0
+    picked: list[int] = field(default_factory=list)
+    opened: int | None = None
+
+
+class LibraryTab:
+    def __init__(self, context: Context, tab: gr.Tab) -> None:
+        self._context, self._takes, self._tab = context, context.library.takes, tab
+        self._browsing = gr.State(Browsing())
+        with gr.Tabs():
+            with gr.Tab("Takes") as self._takes_tab, gr.Row():
+                with gr.Column(scale=4, min_width=350):
+                    with gr.Row(elem_classes="search"):
+                        self._words = gr.Textbox(
+                            label="Search",
+                            placeholder="Search text, voice, model, seed or verdict",
+                            container=False,
+                            scale=4,
+                        )
+                        self._starred = gr.Checkbox(label="Starred", container=False, min_width=90)
+                    self._status = status_line("library-status")
+                    self._list = panel(elem_id="takes")
+                with gr.Column(scale=8, min_width=340):
+                    self._view = TakeView("kept", render("library.welcome"))
+                    with gr.Column(visible=False) as self._more:
+                        self._work = Work(context, "regenerate", "Regenerate from its settings")
+                        with self._work.row:
+                            self._inspect = gr.Button("Open in Inspect", scale=2)
+            with gr.Tab("Voices") as voices_tab:
+                VoicesPanel(context, [tab.select, voices_tab.select])
+
+    def connect(self, tabs: gr.Tabs, compare: CompareTab, inspect: InspectTab) -> None:
+        self._tabs, self._compare = tabs, compare
+        guarded, state = partial(explaining, self._status), self._browsing
+        own = [self._list, self._status, self._more, *self._view.outputs]
+        gr.on(
+            [self._tab.select, self._takes_tab.select, self._words.change, self._starred.change],
+            guarded(self._search),
+            [state, self._words, self._starred],
+            [self._list, self._status],
+            **LATEST,
+        )
+        self._list.click(guarded(self._act), state, [*own, tabs, *compare.outputs], **IN_ORDER)
+        self._work.on(self._work.start.click, self._regenerate, {state}, own)
+
+        def to_inspect(at: Browsing) -> Values:
+            opened = inspect.show_take(f"take {at.opened}", self._opened(at))
+            return opened | {tabs: gr.Tabs(selected="inspect")}
+
+        self._inspect.click(
+            guarded(to_inspect), state, [self._status, tabs, *inspect.outputs], **LATEST
+        )
+
+    def _search(self, at: Browsing, words: str, starred: bool) -> Values:
+        if (words, starred) != (at.words, at.starred):
+            at.words, at.starred, at.page = words, starred, 0
+        return self._listed(at)
+
+    def _act(self, at: Browsing, event: gr.EventData) -> Values:
+        changes: Values = {}
+        match event.action:
+            case "open" | "play":
+                changes = self._open(at, int(event.take), play=event.action == "play")
+            case "star" | "unstar":
+                self._takes.star(int(event.take), event.action == "star")
+            case "pick":
+                take = int(event.take)
+                at.picked = [t for t in at.picked if t != take] + [take] * (take not in at.picked)
+            case "unpick":
+                at.picked = []
+            case "page":
+                at.page = max(int(event.page), 0)
+            case "compare":
+                changes = self._compare.show_saved(at.picked)
+                changes[self._tabs] = gr.Tabs(selected="compare")
+            case "delete":  # the takes that the question named, whatever has been picked since
+                changes = self._delete(at, [int(take) for take in event.takes.split()])
+        return changes | self._listed(at)
+
+    def _open(self, at: Browsing, take_id: int, play: bool = False) -> Values:
+        shown = ShownTake(self._takes.open(take_id), self._context.served, f"Take {take_id}")
+        at.opened = take_id
+        return self._view.show(shown, play) | {self._more: gr.update(visible=True)}
+
+    def _opened(self, at: Browsing) -> Take:
+        if at.opened is None:
+            raise StudioError("Open a take first.")
+        return self._takes.open(at.opened)
+
+    def _delete(self, at: Browsing, take_ids: list[int]) -> Values:
+        self._takes.delete(*take_ids)
+        at.picked = [take for take in at.picked if take not in take_ids]
+        if at.opened not in take_ids:
+            return {}
+        at.opened = None
+        return self._view.clear() | {self._more: gr.update(visible=False)}
+
+    def _regenerate(self, values: Values, task: Task[Values]) -> Values:
+        at: Browsing = values[self._browsing]
+        old_id, old = at.opened, self._opened(at)
+        new = self._context.studio.speak(old.request, task.report)
+        ids, told = self._work.keep(new)
+        if not ids:
+            return told | self._view.show(ShownTake(new, self._context.served))
+        words = f"Kept as take {ids[0]}. {_difference(old, new, f'take {old_id}')}"
+        return (
+            self._open(at, ids[0]) | self._listed(at) | {self._work.status: notice("ready", words)}
+        )
+
+    def _listed(self, at: Browsing) -> Values:
+        entries, total = self._takes.find(at.words, at.starred, PAGE_SIZE, at.page * PAGE_SIZE)
+        if at.page and not entries:  # its last takes were deleted
+            at.page = max(total - 1, 0) // PAGE_SIZE
+            return self._listed(at)
+        listing = render(
+            "library.takes",
+            at=at,
+            entries=entries,
+            first=at.page * PAGE_SIZE,
+            total=total,
+            sealed=self._takes.sealed_count(),
+            disk=file_size(self._context.library.bytes_used()),
+            when=when,
+        )
+        return {self._list: listing}
+
+
+def _difference(old: Take, new: Take, name: str) -> str:
+    if identical(old, new):
+        return f"It is identical to {name}."
+    if (frame := parting_frame([old, new])) is None:
+        return f"It has the same codes as {name}."
+    if old.origin.revision != new.origin.revision:
+        return f"It parts from {name} at frame {frame}: the model's weights have changed."
+    return f"It parts from {name} at frame {frame}: another device or batch rounds differently."

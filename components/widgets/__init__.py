@@ -1,0 +1,1 @@
+"""These forms and views are shared by the tabs."""

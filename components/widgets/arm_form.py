@@ -1,0 +1,81 @@
+"""What a comparison varies, and the value of each arm."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from textwrap import shorten
+from typing import Any
+
+import gradio as gr
+
+from components.context import LATEST, Context, Values, explaining
+from components.markup import status_line
+from studio.evaluation.arms import AXES, MOST_ARMS, check_among
+from studio.model.catalog import MINI, offered_models, short_name
+from studio.text.numbers import whole_number
+
+SAVED = "saved"
+_RECENT_TAKES = 50
+_HINTS = {
+    "ids": "Type ids for an arm, such as 1221 404, and press Enter.",
+    SAVED: "Recent takes. Type a number, or pick any in the Library.",
+}
+
+
+class ArmForm:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        axes = [(axis.title, name) for name, axis in AXES.items()]
+        with gr.Group():
+            self.axis = gr.Dropdown([*axes, ("Saved takes", SAVED)], value="mask", label="Vary")
+            self.values = gr.Dropdown(
+                **self._offer("mask"),
+                label="Arms",
+                multiselect=True,
+                allow_custom_value=True,
+                max_choices=MOST_ARMS,
+            )
+        self._status = status_line()
+        self.inputs: set[Any] = {self.axis, self.values}
+        # Not `change`: the Library sets both controls at once.
+        self.axis.input(
+            explaining(self._status, lambda axis: {self.values: gr.update(**self._offer(axis))}),
+            self.axis,
+            [self.values, self._status],
+            **LATEST,
+        )
+
+    def of_saved(self, take_ids: Sequence[int]) -> Values:
+        offer: dict[str, Any] = self._offer(SAVED) | {"value": [str(take) for take in take_ids]}
+        return {self.axis: SAVED, self.values: gr.update(**offer)}
+
+    def checked(self, axis: str, values: Sequence[str]) -> list[str]:
+        if axis == "model":  # a visitor's own words would be taken for a folder or a repository
+            check_among(values, offered_models(self._context.studio.model), "Model")
+        return list(values)
+
+    def _offer(self, axis: str) -> dict[str, Any]:
+        if axis == SAVED:
+            entries, _ = self._context.library.takes.find(limit=_RECENT_TAKES)
+            choices = [
+                (f"#{e.id} {shorten(e.text, 30, placeholder='…')}", str(e.id)) for e in entries
+            ]
+        elif axis == "model":
+            names = offered_models(self._context.studio.model or MINI)
+            choices = [(short_name(name), name) for name in names]
+        else:
+            choices = [(value, value) for value in AXES[axis].choices or AXES[axis].usual]
+        open_ended = axis == SAVED or not (AXES[axis].choices or axis == "model")
+        return {
+            "choices": choices,
+            "value": [] if axis == SAVED else list(AXES[axis].usual),
+            "info": _HINTS.get(axis, "Type another value and press Enter." * open_ended),
+        }
+
+
+def take_number(value: str) -> int:
+    return whole_number(value.strip().removeprefix("#"), "A take's number")
+
+
+def arm_label(axis: str, value: str) -> str:
+    return f"take {take_number(value)}" if axis == SAVED else AXES[axis].arm(value).label

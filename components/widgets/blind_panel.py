@@ -1,0 +1,169 @@
+"""Blind tests: setting one up, voting, and the results.
+
+Before a vote, the browser is sent only the trial's number, its text, and sounds named A, B and X.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from components.context import IN_ORDER, LATEST, Context, Values, explaining
+from components.markup import panel, render, status_line
+from components.served import ServedFiles, url_of
+from components.widgets.arm_form import SAVED, ArmForm, arm_label
+from components.widgets.work import Work
+from studio.errors import StudioError
+from studio.evaluation.blind import result_of, votes_as_csv
+from studio.evaluation.playback import disguised
+from studio.library.blind_test import KINDS, MOST_TRIALS, BlindTest, Kind, Trial
+from studio.text.tidy import typed_lines
+
+_TEXTS = """Thank you for calling, how can I help?
+Please take a seat by the window.
+Tomorrow will be warm and dry."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: Kind
+    arms: tuple[str, str]
+    texts: list[str]
+    rounds: int  # seeds for each text, or trials of two saved takes
+    aligned: bool
+    matched: bool
+
+
+class BlindPanel:
+    def __init__(self, context: Context, arms: ArmForm) -> None:
+        self._context, self._arms, self._files = context, arms, gr.State()
+        self._stage = panel(elem_id="blind", elem_classes="switching")
+        self._status = status_line("vote-status")
+        with gr.Column() as self._setup:
+            with gr.Group():
+                with gr.Row():
+                    self._kind = gr.Radio(
+                        [(title, kind) for kind, title in KINDS.items()],
+                        value="preference",
+                        label="Kind of test",
+                        info="Which is better, or can you tell them apart at all?",
+                    )
+                    self._pair = [
+                        gr.Dropdown([], label=label, info=info, allow_custom_value=True)
+                        for label, info in (
+                            ("First arm", "One of the arms"),
+                            ("Second arm", "Another"),
+                        )
+                    ]
+                self._texts = gr.Textbox(_TEXTS, label="Texts, one a line", lines=3, max_lines=10)
+                with gr.Row():
+                    self._rounds = gr.Slider(1, 50, 4, step=1, label="Seeds for each text")
+                    self._aligned = gr.Checkbox(
+                        label="Align at the onset", info="Judge the attack apart from the delay."
+                    )
+                    self._matched = gr.Checkbox(
+                        True, label="Match loudness", info="The louder of a pair is turned down."
+                    )
+            self.work = Work(context, "blind", "Start the test")
+            self._earlier = gr.Dropdown(
+                [],
+                label="Earlier tests",
+                info="See the results, or carry on with an unfinished one.",
+            )
+        self.inputs: set[Any] = {
+            *(self._kind, *self._pair, self._texts, self._rounds, self._aligned, self._matched)
+        }
+        self.outputs = [self._files, self._stage, self._status, self._setup, self._earlier]
+
+    def connect(self, tab: gr.Tab) -> None:
+        arms, guarded = self._arms, partial(explaining, self._status)
+        gr.on(
+            [tab.select, arms.values.change],
+            self._offer_arms,
+            [arms.axis, arms.values, *self._pair],
+            [*self._pair, self._texts, self._rounds],
+            **LATEST,
+        )
+        tab.select(guarded(self._list_tests), None, self.outputs, **LATEST)
+        self._earlier.select(guarded(self._open), self._earlier, self.outputs, **LATEST)
+        self._stage.click(guarded(self._act), None, self.outputs, **IN_ORDER)
+
+    def plan(self, values: Values, with_texts: bool) -> Plan:
+        first, second = (values[choice] for choice in self._pair)
+        if not first or not second or first == second:
+            raise StudioError("Pick two different arms for the test.")
+        texts = typed_lines(values[self._texts])
+        rounds = int(values[self._rounds])
+        if with_texts and not 0 < len(texts) * rounds <= MOST_TRIALS:
+            raise StudioError(
+                f"A test takes 1 to {MOST_TRIALS} trials, and {len(texts)} texts "
+                f"with {rounds} seeds each make {len(texts) * rounds}."
+            )
+        conditions = values[self._aligned], values[self._matched]
+        return Plan(values[self._kind], (first, second), texts, rounds, *conditions)
+
+    def show(self, test: BlindTest) -> Values:
+        files = ServedFiles(self._context.served)
+        if trial := test.due:
+            stage = render(
+                "compare.trial",
+                test=test.id,
+                kind=test.setup.kind,
+                number=trial.number,
+                count=len(test.trials),
+                text=trial.text,
+                sounds=self._sounds(test, trial, files),
+                aligned=test.setup.aligned,
+                matched=test.setup.matched,
+            )
+        else:
+            table = url_of(files.holding(f"blind-test-{test.id}", ".csv", votes_as_csv(test)))
+            stage = render("compare.results", test=test, result=result_of(test), table=table)
+        shown = {self._files: files, self._stage: stage, self._setup: gr.update(visible=not trial)}
+        return shown | self._list_tests()
+
+    def _sounds(self, test: BlindTest, trial: Trial, files: ServedFiles) -> dict[str, str]:
+        library = self._context.library
+        takes = [library.takes.open(t, even_if_sealed=True) for t in (trial.take_a, trial.take_b)]
+        sounds = dict(
+            zip("AB", disguised(takes, test.setup.aligned, test.setup.matched), strict=True)
+        )
+        if trial.x_is:
+            sounds["X"] = sounds[trial.x_is]
+        return {name: files.sound(name, sound.copy) for name, sound in sounds.items()}
+
+    def _act(self, event: gr.EventData) -> Values:
+        votes, test = self._context.library.votes, int(event.test)
+        if event.action == "vote":
+            return self.show(votes.vote(test, int(event.number), event.vote))
+        if event.action == "end":
+            return self.show(votes.end(test))
+        return {self._stage: "", self._setup: gr.update(visible=True)} | self._list_tests()
+
+    def _open(self, test: int | None) -> Values:
+        return self.show(self._context.library.votes.get(test)) if test else {}
+
+    def _list_tests(self) -> Values:
+        titles = self._context.library.votes.titles()
+        choices = [(title, test) for test, title in titles.items()]
+        return {self._earlier: gr.update(choices=choices, value=None, visible=bool(choices))}
+
+    def _offer_arms(self, axis: str, values: list[str], *chosen: str | None) -> Values:
+        choices = []
+        for value in values:
+            with suppress(StudioError):  # said when the comparison is started
+                choices.append((arm_label(axis, value), value))
+        known = [value for _, value in choices]
+        if not set(chosen) <= set(known):
+            # No mask against the default one, where those are the arms.
+            usual = ["0", "2"] if axis == "mask" and {"0", "2"} <= set(known) else known
+            chosen = (*usual, None, None)[:2]
+        pair = zip(self._pair, chosen, strict=True)
+        return {box: gr.update(choices=choices, value=value) for box, value in pair} | {
+            self._texts: gr.update(visible=axis != SAVED),
+            self._rounds: gr.update(label="Trials" if axis == SAVED else "Seeds for each text"),
+        }

@@ -1,0 +1,82 @@
+"""Several takes on one time axis, with a player that switches between them at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import gradio as gr
+
+from components.context import Values
+from components.figures.take_figure import stacked_figure
+from components.markup import panel, render
+from components.served import ServedFiles
+from components.widgets.take_words import onset_words
+from studio.evaluation.arms import parting_frame
+from studio.evaluation.playback import alignment_shift_ms, matching_gains_db
+from studio.take import Take, identical
+
+
+class CompareView:
+    def __init__(self, served: Path) -> None:
+        self._served, self._files = served, gr.State()
+        with gr.Column(elem_id="comparison", elem_classes=["card", "switching"]):
+            self._player = panel(render("compare.welcome"))
+            self._figure = gr.Plot(
+                show_label=False, container=False, visible=False, elem_classes="figure"
+            )
+        self.outputs = [self._files, self._player, self._figure]
+
+    def show(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
+        files, gains = ServedFiles(self._served), matching_gains_db(takes)
+        firsts = [next(n for n, other in enumerate(takes) if identical(other, t)) for t in takes]
+        drawn = sorted(set(firsts))  # identical arms share one drawing
+        arms = [
+            {
+                "label": labels[n],
+                "url": files.sound(f"arm-{first + 1}", takes[first].heard),
+                "band": drawn.index(first),
+                "same_as": first + 1 if first != n else None,
+                "parts": _parting_from_the_last(takes, n),
+                "onset": onset_words(takes[n].onset_ms),
+                "shift_ms": alignment_shift_ms(takes[n]),
+                "gain_db": gains[n],
+                "verdict": takes[n].judgement,
+            }
+            for n, first in enumerate(firsts)
+        ]
+        groups = [[n for n, own in enumerate(firsts) if own == first] for first in drawn]
+        names = [
+            [f"Arm {' = '.join(str(n + 1) for n in group)}", *(labels[n] for n in group)]
+            for group in groups
+        ]
+        parting = parting_frame(takes)
+        player = render(
+            "compare.player",
+            arms=arms,
+            shared=_shared(takes),
+            all_same=len(drawn) == 1,
+            same_codes=parting is None,
+            notes=dict.fromkeys(take.origin.about for take in takes if take.origin.about),
+        )
+        figure = stacked_figure([takes[first] for first in drawn], names, parting)
+        return {
+            self._files: files,
+            self._player: player,
+            self._figure: gr.update(value=figure, visible=True),
+        }
+
+
+def _parting_from_the_last(takes: Sequence[Take], arm: int) -> int | None:
+    return parting_frame(takes[arm - 1 : arm + 1]) if arm else None
+
+
+def _shared(takes: Sequence[Take]) -> dict[str, str]:
+    """The facts that hold for every take."""
+    columns = {
+        "Text": {take.request.text for take in takes},
+        "Model": {take.origin.model for take in takes},
+        "Voice": {take.request.voice.label for take in takes if take.request.voice},
+        "Seed": {str(take.request.seed) for take in takes},
+    }
+    return {name: values.pop() for name, values in columns.items() if len(values) == 1}

@@ -1,0 +1,175 @@
+"""A text, its language and model, how it will be read, and how that comes out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from components.context import IN_ORDER, LATEST, Context, Values, explaining
+from components.markup import notice, panel, render, status_line
+from studio.errors import StudioError
+from studio.model.catalog import offered_models, short_name
+from studio.pipeline.plan import preview
+from studio.pipeline.script import Script, read_script
+from studio.request import Request
+from studio.text.checks import has_words
+from studio.text.pronunciations import parse_pronunciations, save_list, saved_list
+
+_AUTOMATIC = "Automatic"
+_PREVIEWED_CHARACTERS = 10_000  # it is worked out again at each key
+
+
+def model_choices(context: Context) -> list[tuple[str, str]]:
+    names = offered_models(context.studio.model or _AUTOMATIC)
+    return [(short_name(name), name) for name in names]
+
+
+def named_model(model: str) -> str | None:
+    return None if model == _AUTOMATIC else model
+
+
+class TextForm:
+    def __init__(
+        self,
+        context: Context,
+        label: str,
+        text: str,
+        as_script: Callable[[Request], Script],
+        in_parts: bool,
+        lines: int = 2,
+    ) -> None:
+        """Unless `in_parts`, the text is for one take."""
+        self._studio, self._as_script, self._in_parts = context.studio, as_script, in_parts
+        with gr.Group():
+            self.text = gr.Textbox(text, label=label, lines=lines, max_lines=max(2 * lines, 8))
+            self._preview = panel(elem_classes="as-spoken")
+            with gr.Row():
+                self.language = gr.Dropdown(
+                    [("Auto", "auto")], value="auto", label="Language", min_width=120
+                )
+                self.model = gr.Dropdown(model_choices(context), label="Model", min_width=160)
+            self._open = gr.UploadButton("Open a text file", size="sm", visible=in_parts)
+
+    def add_options(self) -> None:
+        with gr.Accordion("Reading and pronunciation", open=False):
+            self.preprocess = gr.Checkbox(
+                True,
+                label="Preprocess the text",
+                info="Spells numbers out, follows [pause 1.5s], and drops Markdown and emoji.",
+            )
+            self.split = gr.Checkbox(
+                self._in_parts,
+                label="Split long text",
+                info="Off, it is one continuous take.",
+                visible=self._in_parts,
+            )
+            self.check = gr.Checkbox(
+                label="Check each part with Whisper",
+                info="Retries on missing or extra words.",
+                visible=self._in_parts,
+            )
+            self._list, self._as_found = (
+                gr.Textbox(
+                    label="Pronunciations", placeholder="SQL = sequel", lines=3, max_lines=8
+                ),
+                gr.State(""),
+            )
+            self._list_status = status_line()
+        self._settings: Values = {"language": self.language, "preprocess": self.preprocess}
+        self._settings |= {"split": self.split, "check": self.check}
+        self.restorable = [self.text, self.model, *self._settings.values()]
+        self.inputs: set[Any] = {*self.restorable, self._list, self._as_found}
+
+    def connect(self, opened: Sequence[Any]) -> None:
+        shaping = (
+            self.text,
+            self.language,
+            self.model,
+            self.preprocess,
+            self.split,
+            self._as_found,
+        )
+        previewed = explaining(self._preview, self._previewed)
+        gr.on([c.change for c in shaping], previewed, self.inputs, self._preview, **LATEST)
+        gr.on(
+            [*opened, self.model.change],
+            self._languages,
+            [self.model, self.language],
+            self.language,
+            **LATEST,
+        )
+        self._open.upload(
+            explaining(self._preview, lambda file: {self.text: read_script(Path(file))}),
+            self._open,
+            [self.text, self._preview],
+            **IN_ORDER,
+        )
+        listed, outputs = [self._list, self._as_found], [self._list_status, self._as_found]
+        load = explaining(self._list_status, self._load_list)
+        gr.on(list(opened), load, listed, [self._list, *outputs], **LATEST)
+        self._list.blur(explaining(self._list_status, self._save_list), listed, outputs, **LATEST)
+
+    def request(self, values: Values) -> Request:
+        typed = values[self._list] or ""
+        unsaved = values[self.preprocess] and typed != values[self._as_found]
+        return Request(
+            values[self.text] or "",
+            language=values[self.language],
+            model=named_model(values[self.model]),
+            preprocess=values[self.preprocess],
+            pronunciations=parse_pronunciations(typed) if unsaved else None,
+        )
+
+    def script(self, values: Values, request: Request) -> Script:
+        return self.with_options(self._as_script(request), values)
+
+    def with_options(self, script: Script, values: Values) -> Script:
+        return replace(script, split=values[self.split], check=values[self.check])
+
+    def restored(self, source: str, settings: dict[str, Any]) -> Values:
+        """The form as it was for a reading."""
+        models = [name for _, name in self.model.choices]
+        model = settings["model"] if settings["model"] in models else models[0]
+        changes = {control: settings[name] for name, control in self._settings.items()}
+        return changes | {self.text: source, self.model: model}
+
+    def _previewed(self, values: Values) -> Values:
+        text = values[self.text] or ""
+        if not has_words(text):
+            return {}
+        opening = text[:_PREVIEWED_CHARACTERS]
+        opening = opening.rsplit("\n", 1)[0] if opening != text else text
+        try:
+            script = self.script(values, self.request(values | {self.text: opening}))
+            lines, notes = preview(self._studio, script)
+        except StudioError as error:  # it may only be half typed
+            return {self._preview: notice("note", str(error))}
+        if lines == text.strip().splitlines() and not notes:
+            return {}
+        return {
+            self._preview: render("reading.preview", lines=lines, notes=notes, cut=opening != text)
+        }
+
+    def _languages(self, model: str, language: str) -> Any:
+        with suppress(StudioError):  # speaking reports it
+            known = self._studio.describe(named_model(model))[1].languages
+            choices = [(name.title(), name) for name in known]
+            return gr.update(choices=choices, value=language if language in known else "auto")
+        return gr.skip()
+
+    def _load_list(self, typed: str | None, as_found: str) -> Values:
+        saved = saved_list()
+        if (typed or "") != as_found or saved == as_found:
+            return {self._list_status: gr.skip()}
+        return {self._list: saved, self._as_found: saved}
+
+    def _save_list(self, typed: str | None, as_found: str) -> Values:
+        if (typed := typed or "") == as_found:
+            return {}
+        words = f"Saved, for every tab and the command line: {save_list(typed, as_found):,} in all."
+        return {self._as_found: typed, self._list_status: notice("ready", words)}

@@ -1,0 +1,260 @@
+"""The controls for a voice and a text, and the request that they describe."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from components.context import IN_ORDER, LATEST, Context, Values, explaining
+from components.markup import notice, render, status_line
+from components.widgets.description_form import style_for
+from components.widgets.reference_panel import ReferencePanel
+from components.widgets.settings import Settings
+from components.widgets.text_form import TextForm, named_model
+from components.widgets.work import Work
+from studio.audio.reference import load_reference
+from studio.errors import StudioError, TranscriptError
+from studio.pipeline.script import Script
+from studio.request import Clone, Design, Preset, Request, Voice
+from studio.resolve.examples import EXAMPLE_VOICES
+from studio.resolve.requests import check_ability
+from studio.resolve.transcripts import check_transcript, vouched_for
+from studio.server.tasks import Task
+
+_KINDS = [("Clone", "clone"), ("Saved", "saved"), ("Preset", "preset"), ("Describe", "design")]
+_X_VECTOR, _IN_CONTEXT = "x-vector", "in-context"
+_EXAMPLE_TEXTS = {
+    "woman": "Good morning. The coffee is ready, and the meeting starts at nine.",
+    "man": "Could you close the window before you leave?",
+}
+
+
+class VoiceForm:
+    def __init__(self, context: Context, clip_id: str, in_parts: bool = False) -> None:
+        self._context, self._studio = context, context.studio
+        self._words = TextForm(context, "Text", _EXAMPLE_TEXTS["woman"], Script.of, in_parts)
+        with gr.Group():
+            self._kind = gr.Radio(
+                _KINDS, value="clone", label="Voice", show_label=False, elem_classes="compact"
+            )
+            self._voice_controls(clip_id)
+        self._model, self._advice = self._words.model, status_line()
+
+    def _voice_controls(self, clip_id: str) -> None:
+        with gr.Column(elem_id=clip_id, elem_classes=["reference", "seamless"]) as clone:
+            self._reference = ReferencePanel(self._context, clip_id)
+        with gr.Column(visible=False) as saved:
+            self._saved = gr.Dropdown([], label="Saved voice", allow_custom_value=True)
+        with gr.Column() as cloning:
+            self._cloning = gr.Radio(
+                [_X_VECTOR, _IN_CONTEXT],
+                value=_X_VECTOR,
+                label="Cloning mode",
+                info="In-context needs the clip's transcript.",
+            )
+        with gr.Column(visible=False) as preset:
+            self._speaker = gr.Dropdown([], label="Speaker")
+            self._style = gr.Textbox(
+                label="Style instruction", placeholder="Optional: Speak slowly."
+            )
+        with gr.Column(visible=False) as design:
+            self._description = gr.Textbox(
+                "A man with a low voice, speaking slowly.", label="Description", lines=2
+            )
+        self._panels = {
+            clone: ["clone"],
+            saved: ["saved"],
+            cloning: ["clone", "saved"],
+            preset: ["preset"],
+            design: ["design"],
+        }
+
+    def add_examples_and_settings(self) -> None:
+        """Apart from the rest, so that a tab can put its buttons in between."""
+        gr.Examples(
+            [["clone", str(v.clip), v.transcript, _EXAMPLE_TEXTS[v.name]] for v in EXAMPLE_VOICES],
+            [self._kind, self._reference.file, self._reference.transcript, self._words.text],
+            example_labels=[f"A synthetic {voice.name}'s voice" for voice in EXAMPLE_VOICES],
+        )
+        self._settings = Settings()
+        self._words.add_options()
+        with gr.Accordion("Save this clip as a voice", open=False) as saving:
+            self._name = gr.Textbox(label="Name", info="With its transcript and cloning mode.")
+            self._saving = Work(self._context, "saving", "Save the voice", minor=True)
+        self._panels[saving] = ["clone"]
+        self._choices: list[Any] = [self._kind, self._cloning, self._saved, self._speaker]
+        self._choices += [self._style, self._description, self._model]
+        self.inputs: set[Any] = {
+            *self._choices,
+            *self._reference.inputs,
+            *self._words.inputs,
+            *self._settings.inputs,
+        }
+
+    def follow(self, other: VoiceForm, event: Callable[..., Any]) -> Callable[..., Any]:
+        """At `event`, take the other's voice if that has changed. Gives an event for afterwards."""
+        last, followed = gr.State(), gr.State(0)
+        watched = [*other._choices, *other._reference.inputs]
+
+        def copy(values: Values) -> Values:
+            if (voice := [values[control] for control in watched]) == values[last]:
+                return {followed: object()}
+            changes = dict(zip(self._choices, voice, strict=False))
+            changes[self._speaker] = _offering([*filter(None, [changes[self._speaker]])], None)
+            changes |= self._reference.copy_of(other._reference, values)
+            return changes | {last: voice, followed: object()}
+
+        event(
+            copy,
+            {*watched, last},
+            [*self._choices, *self._reference.outputs, last, followed],
+            **LATEST,
+        )
+        return followed.change
+
+    def connect(self, opened: Sequence[Any], *works: Work) -> None:
+        """`opened` are the events after which the form is in view, and `works` speak it."""
+        self._kind.change(
+            lambda kind: [gr.update(visible=kind in kinds) for kinds in self._panels.values()],
+            self._kind,
+            list(self._panels),
+            **LATEST,
+        )
+        gr.on(
+            [self._kind.change, self._cloning.change],
+            lambda kind, cloning: self._settings.mask_for(_by_x_vector(kind, cloning)),
+            [self._kind, self._cloning],
+            self._settings.mask_frames,
+            **LATEST,
+        )
+        gr.on(
+            [*opened, self._model.change, self._kind.change],
+            explaining(self._advice, self._fit_to_model),
+            [self._model, self._kind, self._speaker, self._saved],
+            [self._advice, self._speaker, self._style, self._saved],
+            **LATEST,
+        )
+        gr.on(
+            [*opened, self._model.change],
+            self._usable_kind,
+            [self._model, self._kind],
+            self._kind,
+            **LATEST,
+        )
+        gr.on(
+            [self._saved.change, self._kind.change],
+            self._mode_of_saved,
+            [self._kind, self._saved],
+            self._cloning,
+            **LATEST,
+        )
+        self._words.connect(opened)
+        self._reference.connect(self._model, self._settings, self._cloning, _IN_CONTEXT)
+        saving = self._reference.inputs | {self._name, self._cloning}
+        for event in (self._saving.start.click, self._name.submit):
+            self._saving.on(event, self._save_voice, saving, [])
+        for work in (*works, self._saving):
+            self._offer_transcripts_in(work)
+
+    def _usable_kind(self, model: str, kind: str) -> Any:
+        """Picking a model moves to the kind of voice that it has."""
+        with suppress(StudioError):  # the advice line reports it
+            kinds = self._studio.describe(named_model(model), _ability(kind))[1].voice_kinds
+            if kinds and _ability(kind) not in kinds:
+                return kinds[0]
+        return gr.skip()
+
+    def _mode_of_saved(self, kind: str, name: str | None) -> Any:
+        with suppress(StudioError):  # generating reports it
+            if kind == "saved" and name:
+                in_context = self._context.library.voices.get(name).card.in_context
+                return _IN_CONTEXT if in_context else _X_VECTOR
+        return gr.skip()
+
+    def _fit_to_model(
+        self, model: str, kind: str, speaker: str | None, saved: str | None
+    ) -> Values:
+        """Offer what the model has, and say beforehand what it cannot do."""
+        name, config = self._studio.describe(named_model(model), _ability(kind))
+        updates: Values = {
+            self._speaker: _offering(list(config.speaker_ids), speaker),
+            self._style: style_for(name, config.follows_style),
+        }
+        try:
+            check_ability(_ability(kind), name, config)
+            if kind == "saved":
+                updates[self._saved] = _offering(self._context.voice_names(), saved)
+        except StudioError as error:
+            updates[self._advice] = notice("note", str(error))
+        return updates
+
+    def _save_voice(self, values: Values, task: Task[Values]) -> Values:
+        reference = self._reference
+        if not values[reference.file]:
+            raise StudioError("Upload or record a clip first.")
+        in_context = values[self._cloning] == _IN_CONTEXT
+        clone, words = reference.clone(values, in_context), values[reference.transcript] or ""
+        notes = check_transcript(clone, partial(self._studio.transcribe, progress=task.report))
+        voices, name = self._context.library.voices, values[self._name] or ""
+        saved = voices.add(name, clone.clip, words, in_context, load_reference(clone).stretch)
+        return {self._saving.status: notice("ready", " ".join([f"Saved as {saved.name}.", *notes]))}
+
+    def _offer_transcripts_in(self, work: Work) -> None:
+        status, transcript = work.status, self._reference.transcript
+
+        def settle(values: Values, event: gr.EventData) -> Values:
+            if event.action == "trust" and isinstance(voice := self._voice(values, True), Clone):
+                vouched_for(voice)
+                return {status: notice("ready", "Your transcript will be used as it is.")}
+            if values[self._kind] != "clone":
+                raise StudioError("A saved voice keeps its transcript; clone it by x-vector.")
+            taken = notice("ready", "Whisper's transcript is in its box; mend any word, and go on.")
+            return {status: taken, transcript: event.heard}
+
+        work.remedy = _transcript_offer
+        status.click(explaining(status, settle), self.inputs, [status, transcript], **IN_ORDER)
+
+    def script(self, values: Values, request: Request) -> Script:
+        return replace(self._words.script(values, request), seed=self._settings.seed(values))
+
+    def request(self, values: Values, both_modes: bool = False) -> Request:
+        """For `both_modes`, a clone has its transcript and its mask, whichever mode is picked."""
+        in_context = both_modes or values[self._cloning] == _IN_CONTEXT
+        request = replace(self._words.request(values), voice=self._voice(values, in_context))
+        request = self._settings.applied_to(request, values)
+        masked = both_modes or _by_x_vector(values[self._kind], values[self._cloning])
+        return request if masked else replace(request, mask_frames=0)
+
+    def _voice(self, values: Values, in_context: bool) -> Voice:
+        if values[self._kind] == "preset":
+            return Preset(values[self._speaker] or "", values[self._style] or "")
+        if values[self._kind] == "design":
+            return Design(values[self._description] or "")
+        if values[self._kind] == "saved":
+            return self._context.library.voices.get(values[self._saved] or "").clone(in_context)
+        return self._reference.clone(values, in_context)
+
+
+def _transcript_offer(error: StudioError) -> str:
+    return (
+        render("reference.offer", heard=error.heard) if isinstance(error, TranscriptError) else ""
+    )
+
+
+def _ability(kind: str) -> str:
+    return "clone" if kind == "saved" else kind
+
+
+def _by_x_vector(kind: str, cloning: str) -> bool:
+    return _ability(kind) == "clone" and cloning == _X_VECTOR
+
+
+def _offering(choices: list[str], chosen: str | None) -> dict[str, Any]:
+    return gr.update(
+        choices=choices, value=chosen if chosen in choices else next(iter(choices), None)
+    )

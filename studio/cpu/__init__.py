@@ -1,1 +1,0 @@
-"""What makes a CPU fast: int8 weights, and kernels that numba compiles for the processor."""

@@ -1,0 +1,150 @@
+"""The models that are loaded. Only the worker changes them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from studio.audio import FRAME_SAMPLES, Samples
+from studio.engine.engine import Engine, build_model
+from studio.engine.placement import CODEC_BYTES, Placement
+from studio.engine.silence import (
+    LOUDER_LEVELS_DBFS,
+    SILENT_LEVELS_DBFS,
+    cached_silence_ids,
+    probe_ids,
+)
+from studio.errors import MemoryLackError, MovedToCpuError
+from studio.model.catalog import ModelFiles, short_name
+from studio.model.codec import Codec, load_codec
+from studio.model.config import ModelConfig
+from studio.model.device import CPU, default_precision, float_dtype
+from studio.model.memory import capacity_bytes, empty_cache, explaining_lack_of_memory, free_bytes
+from studio.model.weights import loaded_bytes
+from studio.model.whisper import WHISPER_BYTES, Whisper
+from studio.paths import data_folder
+from studio.progress import Progress
+from studio.request import Precision
+
+_MODELS_KEPT = 2  # one that designs voices, and one that clones them
+_HEADROOM_BYTES = 3e9  # what must stay free for a second model to be kept
+_ENCODED_FRAMES, _CONTEXT_FRAMES = 375, 25  # 30 s at a time, since attention grows as the square
+
+
+class ModelCache:
+    def __init__(self, placement: Placement) -> None:
+        self.placement = placement
+        self._engines: tuple[Engine, ...] = ()  # the one used last comes first
+        self._codec: Codec | None = None
+        self._whisper: Whisper | None = None
+
+    @property
+    def running(self) -> str | None:
+        loaded = (
+            f"{e.files.name} on {e.device.type.upper()}, {e.precision}" for e in self._engines
+        )
+        return "; ".join(loaded) or None
+
+    def holds(self, files: ModelFiles) -> bool:
+        return any(engine.files == files for engine in self._engines)
+
+    def place(
+        self, source: str, config: ModelConfig, asked: Precision | None
+    ) -> tuple[torch.device, Precision]:
+        """A model's device and precision. One that is loaded stays where it is."""
+        for engine in self._engines:
+            precision = asked or default_precision(engine.device)
+            if (engine.files.source, engine.precision) == (source, precision):
+                return engine.device, precision
+        return self.placement.of_model(short_name(source), config, asked)
+
+    def free_the_idle(self, keep_running: bool = True) -> None:
+        """Unloads all but the model that was used last or, unless it is kept, that one too."""
+        self._engines = self._engines[:1] if keep_running else ()
+        self._codec = self._engines[0].codec if self._engines else None
+        self._whisper = None
+        for engine in self._engines:
+            engine.runner.drop_idle_loops()
+        empty_cache(self.placement.device)
+
+    def load(self, files: ModelFiles, asked: Precision | None, progress: Progress) -> Engine:
+        device, precision = self.place(files.source, files.config, asked)
+        alone = not (self._engines or self._whisper)  # if not, the worker frees them and retries
+        try:
+            with explaining_lack_of_memory(f"load {files.name}"):
+                return self._load(files, device, precision, progress)
+        except MemoryLackError as error:
+            if alone and device != CPU and self.placement.move_to_cpu(files.name):
+                raise MovedToCpuError(*error.args) from None
+            raise
+
+    def encode(
+        self, codec_folder: Path, precision: Precision | None, audio: Samples, progress: Progress
+    ) -> tuple[list[int], frozenset[int]]:
+        """Codebook 0 of whole frames of audio, and the codec's silence ids."""
+        with explaining_lack_of_memory("encode this recording"):
+            codec = self._codec_in(codec_folder, precision, progress)
+            frames, ids = audio.reshape(-1, FRAME_SAMPLES), list[int]()
+            for first in range(0, len(frames), _ENCODED_FRAMES):
+                progress("Encoding the recording", first / len(frames))
+                context = min(first, _CONTEXT_FRAMES)
+                piece = torch.tensor(frames[first - context : first + _ENCODED_FRAMES]).flatten()
+                ids += codec.encode(piece, codebooks=1)[context:, 0].tolist()
+            return ids, cached_silence_ids(codec, data_folder() / "cache", progress)
+
+    def probe_ids(self, codec_folder: Path, progress: Progress) -> dict[int, frozenset[int]]:
+        """The ids that a codec gives to quiet noise, by its level."""
+        codec, cache = self._codec_in(codec_folder, None, progress), data_folder() / "cache"
+        silent, louder = (
+            probe_ids(codec, levels, cache, progress)
+            for levels in (SILENT_LEVELS_DBFS, LOUDER_LEVELS_DBFS)
+        )
+        return silent | louder
+
+    def _codec_in(self, folder: Path, precision: Precision | None, progress: Progress) -> Codec:
+        device = self.placement.for_precision(precision)
+        if device != CPU and not (self._codec and self._codec.device == device):
+            device = self.placement.beside_the_models("The codec", 2 * CODEC_BYTES)
+        dtype = float_dtype(precision or default_precision(device), device)
+        self._codec = load_codec(folder, device, dtype, progress, self._codec)
+        return self._codec
+
+    def transcribe(
+        self, folder: Path, clips: Sequence[Samples], language: str | None, progress: Progress
+    ) -> list[str]:
+        with explaining_lack_of_memory("transcribe"):
+            if self._whisper is None or self._whisper.folder != folder:
+                progress("Loading Whisper", None)
+                device = self.placement.beside_the_models("Whisper", WHISPER_BYTES)
+                self._whisper = Whisper(folder, device)
+            return self._whisper.transcribe(clips, language, progress)
+
+    def _load(
+        self, files: ModelFiles, device: torch.device, precision: Precision, progress: Progress
+    ) -> Engine:
+        engine = next(
+            (e for e in self._engines if (e.files, e.precision) == (files, precision)), None
+        )
+        if engine is None:
+            self._make_room(files, device, precision)
+            cache = data_folder() / "cache"
+            engine = Engine(files, device, precision, cache, progress, self._codec)
+            self._codec = engine.codec
+        self._engines = (engine, *(other for other in self._engines if other is not engine))
+        return engine
+
+    def _make_room(self, files: ModelFiles, device: torch.device, precision: Precision) -> None:
+        needed = loaded_bytes(build_model(files.config, precision))
+        self._engines = self._engines[: _MODELS_KEPT - 1]
+        if free_bytes(device) < needed + _HEADROOM_BYTES:
+            self._engines = tuple(e for e in self._engines if e.device != device)
+            self._whisper = None
+        empty_cache(self.placement.device)
+        # Main memory is promised before it is used, so running out kills a process with no error.
+        if device == CPU and needed > (free := capacity_bytes(CPU)):
+            raise MemoryLackError(
+                f"There is not enough memory to load {files.name}: in {precision} it needs "
+                f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free."
+            )

@@ -1,0 +1,122 @@
+"""One row's frames as they arrive: decoded in growing chunks, and watched by the guards."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from studio.audio import FRAME_MS, FRAME_SAMPLES, Samples
+from studio.audio.levels import ends_loud, window_levels_dbfs
+from studio.audio.pacing import chunk_after
+from studio.errors import FaultError
+from studio.model.codec import Codec
+from studio.model.streaming import StreamState
+from studio.postprocess.guards import find_guard
+from studio.take import Frame, Origin, StepStatistics, Take, Timing, Update
+
+_LOUD_ENDING = (
+    "It ends while the voice is still sounding; trim fades that, so that it does not click."
+)
+
+
+class SequenceOutput:
+    def __init__(
+        self, row: int, origin: Origin, codec: Codec, state: StreamState, stop_id: int
+    ) -> None:
+        assert origin.request.max_frames is not None
+        self._row, self.origin, self._stop_id = row, origin, stop_id
+        self._codec, self._state = codec, state
+        self._limit = origin.request.max_frames
+        self._watching = origin.request.postprocess != "off"
+        self.codes: list[list[int]] = []  # all that were drawn
+        self._frames: list[Frame] = []
+        self._draws: list[StepStatistics] = []
+        self._audio: list[Samples] = []
+        self._started = time.perf_counter()
+        self._first_audio_ms = 0.0
+
+    def ends_with(self, codes: list[int]) -> bool:
+        return codes[0] == self._stop_id or len(self._draws) + 1 >= self._limit
+
+    def add(self, codes: list[int], draw: StepStatistics) -> Update | None:
+        """Take one draw, and return an update if it completes a chunk."""
+        stopped, sent = codes[0] == self._stop_id, len(self._frames)
+        waiting = self.codes[sent:] if stopped else [*self.codes[sent:], codes]
+        # A guard never shortens a chunk, so every mode decodes the same chunks to the same audio.
+        chunk_is_full = len(waiting) >= chunk_after(sent)
+        due = stopped or chunk_is_full or len(self._draws) + 1 == self.origin.request.max_frames
+        # Decoded first: if that runs out of memory, this draw is made and added again.
+        audio = self._decode(waiting) if due else None
+        self._draws.append(draw)
+        self.codes.append(codes)
+        if audio is None:
+            return None
+
+        guard_fired = self._watching and self._check_guards()
+        at_limit = len(self._frames) >= self._limit
+        kept, finished = min(len(self._frames), self._limit), stopped or at_limit
+        take = self._take(kept, stopped and not at_limit) if finished or guard_fired else None
+        return Update(
+            self._row,
+            audio[: (kept - sent) * FRAME_SAMPLES],
+            tuple(frame.silent for frame in self._frames[sent:kept]),
+            kept,
+            take,
+            finished,
+            partial(self._take, kept, False),
+        )
+
+    def adopt(self, update: Update) -> Update:
+        """A twin's update as this row's own. Only the draws before they met can differ."""
+
+        def own(take: Take) -> Take:
+            draws = (*self._draws, *take.draws[len(self._draws) :])[: len(take.draws)]
+            origin = replace(take.origin, request=self.origin.request)
+            return replace(take, origin=origin, draws=draws)
+
+        take = update.take and own(update.take)
+        return replace(update, row=self._row, take=take, so_far=lambda: own(update.so_far()))
+
+    def _decode(self, waiting: list[list[int]]) -> Samples:
+        if not waiting:
+            return np.zeros(0, np.float32)
+        audio = self._codec.decode(torch.tensor(waiting), self._state).numpy()
+        if np.isnan(audio).any():
+            raise FaultError("The codec computed a NaN; its weights may be damaged.")
+        levels = window_levels_dbfs(audio, FRAME_SAMPLES).tolist()
+        self._frames += [
+            Frame(tuple(codes), codes[0] in self.origin.silence_ids, level)
+            for codes, level in zip(waiting, levels, strict=True)
+        ]
+        self._audio.append(audio)
+        self._first_audio_ms = self._first_audio_ms or self._elapsed_ms()
+        return audio
+
+    def _check_guards(self) -> bool:
+        request = self.origin.request
+        silent = [frame.silent for frame in self._frames]
+        guard = find_guard(request.text, silent, FRAME_MS, self.origin.rules)
+        if guard:
+            self._limit = min(self._limit, guard.frames + request.run_on_ms // FRAME_MS)
+            self._watching = False
+        return guard is not None
+
+    def _take(self, frames: int, ended: bool) -> Take:
+        audio, origin = np.concatenate(self._audio)[: frames * FRAME_SAMPLES], self.origin
+        if ended and ends_loud(audio):
+            origin = replace(origin, notes=(*origin.notes, _LOUD_ENDING))
+        return Take(
+            origin=origin,
+            audio=audio,
+            frames=tuple(self._frames[:frames]),
+            draws=tuple(self._draws[: frames + ended]),
+            ended=ended,
+            timing=Timing(self._first_audio_ms, self._elapsed_ms() / len(self._frames)),
+        )
+
+    def _elapsed_ms(self) -> float:
+        return (time.perf_counter() - self._started) * 1000

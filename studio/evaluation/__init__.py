@@ -1,0 +1,1 @@
+"""These modules judge speech: WER, arms, blind tests, sweeps, inspection and timing."""

@@ -1,0 +1,178 @@
+"""The arms of a comparison: one request, varied in one setting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, zip_longest
+from typing import TYPE_CHECKING, Any, get_args
+
+from studio.errors import StudioError
+from studio.model.catalog import short_name
+from studio.progress import Progress, ignore_progress
+from studio.request import BATCH_ROWS, DEFAULT_MASK_FRAMES, Clone, Precision, Request
+from studio.take import Take
+from studio.text.numbers import decimal, whole_number, whole_numbers
+
+if TYPE_CHECKING:
+    from studio.core import Studio
+
+MOST_ARMS = 9  # one for each number key
+
+
+@dataclass(frozen=True)
+class Arm:
+    label: str
+    changes: Callable[[Request], dict[str, Any]]
+    needs_sampling: bool = False  # it changes one setting, and keeps the rest of the model's
+
+    def applied_to(self, request: Request) -> Request:
+        return replace(request, **self.changes(request))
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    usual: tuple[str, ...]
+    _arm: Callable[[str], Arm]
+    choices: tuple[str, ...] = ()  # if it takes no others
+
+    def arm(self, value: str) -> Arm:
+        if self.choices:
+            check_among([value], self.choices, self.title)
+        return self._arm(value)
+
+
+def check_among(values: Sequence[str], choices: Sequence[str], title: str) -> None:
+    if stray := [value for value in values if value not in choices]:
+        known = " or ".join(map(short_name, choices))
+        raise StudioError(f"{title} can be {known}, not {stray[0]!r}.")
+
+
+def _mask_frames(value: str) -> Arm:
+    frames = whole_number(value, "The number of masked frames")
+    label = f"{frames}-frame mask" if frames else "no mask"
+    return Arm(label, lambda _: {"mask_frames": frames})
+
+
+def _extra_ids(value: str) -> Arm:
+    ids = () if value.strip().lower() == "none" else whole_numbers(value, "A masked id")
+    return Arm(
+        f"extra ids {', '.join(map(str, ids))}" if ids else "no extra ids",
+        # Extra ids do nothing while the mask is off.
+        lambda r: {"extra_mask_ids": ids, "mask_frames": r.mask_frames or DEFAULT_MASK_FRAMES},
+    )
+
+
+def _trimming(value: str) -> Arm:
+    return Arm(f"{value} reference", lambda r: {"voice": replace(_clone(r), raw=value == "raw")})
+
+
+def _cloning(value: str) -> Arm:
+    def changes(request: Request) -> dict[str, Any]:
+        voice = replace(_clone(request), or_x_vector=False)
+        if voice.transcript is None:
+            raise StudioError("Comparing cloning modes needs the reference's transcript.")
+        if value == "x-vector":
+            return {"voice": replace(voice, transcript=None)}
+        return {"voice": voice, "mask_frames": 0}
+
+    return Arm(value, changes)
+
+
+def _temperature(value: str) -> Arm:
+    heat = decimal(value, "A temperature")
+
+    def changes(request: Request) -> dict[str, Any]:
+        assert request.sampling is not None
+        if request.greedy:
+            raise StudioError("Greedy sampling has no temperature to compare.")
+        return {"sampling": replace(request.sampling, temperature=heat, predictor_temperature=heat)}
+
+    return Arm(f"temperature {heat:g}", changes, needs_sampling=True)
+
+
+def _clone(request: Request) -> Clone:
+    if not isinstance(request.voice, Clone):
+        raise StudioError("This comparison needs a cloned or saved voice.")
+    return request.voice
+
+
+_TRIMMINGS, _CLONINGS = ("prepared", "raw"), ("x-vector", "in-context")
+AXES = {
+    "mask": Axis("Masked frames", ("0", "1", "2", "3"), _mask_frames),
+    "ids": Axis("Extra masked ids", ("none", "1221"), _extra_ids),
+    "trimming": Axis("Reference trimming", _TRIMMINGS, _trimming, _TRIMMINGS),
+    "cloning": Axis("Cloning mode", _CLONINGS, _cloning, _CLONINGS),
+    "temperature": Axis("Temperature", ("0.5", "0.9", "1.2"), _temperature),
+    "precision": Axis(
+        "Precision",
+        ("float32", "bfloat16"),
+        lambda v: Arm(v, lambda _: {"precision": v}),
+        get_args(Precision),
+    ),
+    "model": Axis(
+        "Model",
+        ("0.6B-Base", "1.7B-Base"),
+        lambda v: Arm(short_name(v), lambda _: {"model": v}),
+    ),
+}
+
+
+def arms_along(axis: str, values: Sequence[str]) -> list[Arm]:
+    check_arm_count(len(values))
+    return [AXES[axis].arm(value) for value in values]
+
+
+def check_arm_count(count: int) -> None:
+    if not 2 <= count <= MOST_ARMS:
+        raise StudioError(f"A comparison takes 2 to {MOST_ARMS} arms, and this has {count}.")
+
+
+def speak_arms(
+    studio: Studio,
+    requests: Sequence[Request],
+    arms: Sequence[Arm],
+    progress: Progress = ignore_progress,
+    salvage: Callable[..., object] = lambda *_: None,
+) -> list[list[Take]]:
+    """Each request's take in each arm.
+
+    Arms that share a model share a batch too, so even its rounding is the same for them.
+    If the work is stopped or fails, `salvage` is given the takes that were finished.
+    """
+
+    def engine(arm: int) -> tuple[str, str]:
+        return table[0][arm].model or "", table[0][arm].precision or ""
+
+    if any(arm.needs_sampling for arm in arms):
+        own = studio.describe(requests[0].model, requests[0].voice_kind)[1].sampling
+        requests = [replace(request, sampling=request.sampling or own) for request in requests]
+    table = [[arm.applied_to(request) for arm in arms] for request in requests]
+    for row in table:
+        studio.check(row)  # before minutes are spent on the rows above a bad one
+    takes: dict[tuple[int, int], Take] = {}
+    for _, group in groupby(sorted(range(len(arms)), key=engine), key=engine):
+        columns = list(group)
+        places = [(row, column) for row in range(len(table)) for column in columns]
+        size = max(BATCH_ROWS // len(columns), 1) * len(columns)
+        for first in range(0, len(places), size):
+            batch, done = places[first : first + size], len(takes) / (len(table) * len(arms))
+
+            def report(step: str, share: float | None, done: float = done) -> None:
+                progress(step, done or None if share is None else share)
+
+            try:
+                spoken = studio.speak_all([table[row][column] for row, column in batch], report)
+            except StudioError:
+                if takes:
+                    salvage(*takes.values())
+                raise
+            takes |= zip(batch, spoken, strict=True)
+    return [[takes[row, column] for column in range(len(arms))] for row in range(len(table))]
+
+
+def parting_frame(takes: Sequence[Take]) -> int | None:
+    """The first frame whose codes are not the same in all the takes."""
+    columns = zip_longest(*([frame.codes for frame in take.frames] for take in takes))
+    return next((n for n, codes in enumerate(columns) if len(set(codes)) > 1), None)

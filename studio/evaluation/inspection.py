@@ -1,0 +1,120 @@
+"""Recordings and traces from any system, made ready for the rules and the take view."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from studio.audio import FRAME_MS, FRAME_SAMPLES, SAMPLE_RATE, Samples
+from studio.audio.files import read_audio
+from studio.audio.levels import window_levels_dbfs
+from studio.errors import StudioError
+from studio.postprocess.config import RuleConfig
+from studio.postprocess.trace import Trace, checked_text, parse_trace
+from studio.progress import Progress, ignore_progress
+from studio.take import Frame, Judged, StepStatistics, Take
+
+if TYPE_CHECKING:
+    from studio.core import Studio
+
+MAX_RECORDING_MINUTES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Inspected(Judged):
+    """A bare trace has no audio, and only a trace of this studio's has draws."""
+
+    name: str
+    source: str  # where its ids came from
+    trace: Trace
+    rules: RuleConfig
+    frames: tuple[Frame, ...]
+    audio: Samples
+    draws: tuple[StepStatistics, ...] = ()
+    losses: tuple[str, ...] = ()  # a sentence, if its file was damaged
+
+    def judged_by(self, rules: RuleConfig, text: str | None = None) -> Inspected:
+        trace = self.trace if text is None else replace(self.trace, text=checked_text(text))
+        return replace(self, rules=rules, trace=trace)
+
+
+def inspect_recording(
+    studio: Studio, file: Path, text: str = "", progress: Progress = ignore_progress
+) -> Inspected:
+    """Its frames are the codec's encoding of it. A recording has an end, so it counts as ended."""
+    text, losses = checked_text(text), list[str]()
+    audio = _read_recording(file, losses)
+    audio = np.pad(audio, (0, -len(audio) % FRAME_SAMPLES))
+    model, ids, silence_ids = studio.encode(audio, progress)
+    levels = window_levels_dbfs(audio, FRAME_SAMPLES).tolist()
+    frames = tuple(
+        Frame((code,), code in silence_ids, level) for code, level in zip(ids, levels, strict=True)
+    )
+    trace = Trace(text, FRAME_MS, tuple(ids), tuple(frame.silent for frame in frames), ended=True)
+    source = f"{model}'s codec"
+    return Inspected(file.name, source, trace, studio.rules, frames, audio, (), tuple(losses))
+
+
+def inspect_take(name: str, take: Take) -> Inspected:
+    return Inspected(
+        name, take.origin.model, take.trace, take.rules, take.frames, take.audio, take.draws
+    )
+
+
+def inspect_trace(
+    name: str, line: str, rules: RuleConfig, audio_file: Path | None = None
+) -> Inspected:
+    """With the audio that it describes, if there is any."""
+    trace, record = parse_trace(line), json.loads(line)
+    if not trace.ids:
+        raise StudioError("It has no frames.")
+    losses: list[str] = []
+    audio = np.zeros(0, np.float32) if audio_file is None else _read_recording(audio_file, losses)
+    traced_ms, heard_ms = len(trace.ids) * trace.frame_ms, len(audio) * 1000 / SAMPLE_RATE
+    if audio_file and heard_ms > traced_ms + 2 * trace.frame_ms:
+        raise StudioError(
+            f"It covers {traced_ms / 1000:.2f} s, and {audio_file.name} lasts "
+            f"{heard_ms / 1000:.2f} s, so they are not the same take."
+        )
+    frames = _recorded(record, Frame, len(trace.ids))
+    if [frame.silent for frame in frames] != list(trace.silent):
+        pairs = zip(trace.ids, trace.silent, strict=True)
+        frames = tuple(Frame((code,), silent, math.nan) for code, silent in pairs)
+    draws = _recorded(record, StepStatistics, len(trace.ids) + trace.ended)
+    return Inspected(name, "the trace", trace, rules, frames, audio, draws, tuple(losses))
+
+
+_NUMBER = (int, float)
+_COLUMNS: dict[type, dict[str, Any]] = {
+    Frame: {"codes": list, "silence_id": bool, "level_dbfs": float},
+    StepStatistics: {
+        "masked": bool,
+        "mask_removed": float,
+        "unmasked_id": int,
+        "stop_probability": (*_NUMBER, type(None)),
+        "stop_rank": (int, type(None)),
+    },
+}
+
+
+def _recorded(record: dict[str, Any], row: type, count: int) -> tuple[Any, ...]:
+    """The optional columns of a full trace, if they are all there and well formed."""
+    for name, kind in _COLUMNS[row].items():
+        column = record.get(name)
+        if not isinstance(column, list) or len(column) != count:
+            return ()
+        if not all(isinstance(value, kind) for value in column):
+            return ()
+    return tuple(map(row, *(record[name] for name in _COLUMNS[row])))
+
+
+def _read_recording(file: Path, losses: list[str]) -> Samples:
+    audio = read_audio(file, MAX_RECORDING_MINUTES * 60 + 1, losses.append)
+    if len(audio) > MAX_RECORDING_MINUTES * 60 * SAMPLE_RATE:
+        raise StudioError(f"{file.name} is over the limit of {MAX_RECORDING_MINUTES} minutes.")
+    return audio

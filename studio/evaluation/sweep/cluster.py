@@ -1,0 +1,129 @@
+"""A sweep's work items spread over a Ray cluster. Only the driver writes to the sweep's folder."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections import Counter, deque
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from studio.core import Studio
+from studio.errors import StudioError
+from studio.evaluation.sweep.folder import SweepFolder
+from studio.evaluation.sweep.plan import Plan
+from studio.evaluation.sweep.work import ItemWorker, Result
+from studio.progress import SPEAKING, Progress, ignore_progress
+
+_CORES_A_WORKER = 2
+_MOST_DEATHS = 3  # on one item, or in a row at start-up
+_POLL_SECONDS = 0.5
+
+
+class RemoteWorker:
+    """It is sent each item's references, so that machines need share no disk."""
+
+    def __init__(self, plan: Plan, device: str) -> None:
+        self._clips = TemporaryDirectory(prefix="onset-")
+        self._worker = ItemWorker(Studio(device=device), plan, Path(self._clips.name))
+
+    def run(self, item: int | None, clips: dict[str, bytes]) -> list[Result] | str:
+        """A failure comes back as its sentence, where Ray would wrap it in a traceback."""
+        files = [Path(self._clips.name, name) for name in clips]
+        try:
+            for file in files:
+                file.write_bytes(clips[file.name])
+            return [] if item is None else self._worker.run(item, ignore_progress)
+        except StudioError as error:
+            return str(error)
+        finally:
+            for file in files:  # a worker is killed, and would leave them behind
+                file.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    address: str | None = None  # by default, a new cluster on this machine
+    workers: int | None = None  # by default one a GPU, or with no GPU, one for two cores
+    device: str = "auto"  # each worker's
+
+    def __post_init__(self) -> None:
+        if ":" in self.device:
+            raise StudioError("Ray gives each worker its own GPU, so --device takes no number.")
+
+    def __call__(
+        self, folder: SweepFolder, items: Sequence[int], progress: Progress
+    ) -> Generator[tuple[int, list[Result]]]:
+        progress("Starting Ray", None)
+        ray = _connected(self.address)
+        try:
+            yield from self._spread(ray, folder, deque(items), progress)
+        finally:
+            ray.shutdown()
+
+    def _spread(
+        self, ray: Any, folder: SweepFolder, waiting: deque[int], progress: Progress
+    ) -> Generator[tuple[int, list[Result]]]:
+        plan, has = folder.plan, ray.cluster_resources()
+        gpus, cores = int(has.get("GPU", 0)), int(has.get("CPU", 1))
+        gpus = 0 if self.device == "cpu" else gpus
+        count = self.workers or gpus or max(cores // _CORES_A_WORKER, 1)
+        share = {"num_gpus": min(gpus / count, 1)} if gpus else {"num_cpus": cores // count}
+        running: dict[Any, tuple[Any, int | None]] = {}
+        idle, deaths = list[Any](), Counter[int | None]()
+
+        def send(worker: Any, item: int | None) -> None:
+            slots = [] if item is None else plan.items[item]
+            names = {plan.references[slot.case.reference].file for slot in slots}
+            clips = {name: (folder.clips / name).read_bytes() for name in names}
+            running[worker.run.remote(item, clips)] = worker, item
+
+        def hire() -> None:  # it gets no item until it answers, since its machine may be gone
+            send(ray.remote(RemoteWorker).options(**share).remote(plan, self.device), None)
+
+        for _ in range(min(count, len(waiting))):
+            hire()
+        while waiting or any(item is not None for _, item in running.values()):
+            while waiting and idle:
+                send(idle.pop(), waiting.popleft())
+            progress(SPEAKING, None)
+            for answer in ray.wait(list(running), timeout=_POLL_SECONDS)[0]:
+                worker, item = running.pop(answer)
+                try:
+                    results = ray.get(answer)
+                except ray.exceptions.RayError as error:
+                    deaths[item] += 1
+                    if deaths[item] >= _MOST_DEATHS + count * (item is None):
+                        cause = str(error).strip().splitlines()[-1]
+                        raise StudioError(f"Ray's workers keep failing: {cause}") from None
+                    ray.kill(worker)
+                    waiting.extendleft([] if item is None else [item])
+                    hire()
+                    continue
+                if isinstance(results, str):
+                    raise StudioError(results)
+                idle.append(worker)
+                deaths[None] = 0
+                if item is not None:
+                    yield item, results
+
+
+def _connected(address: str | None) -> Any:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if not address:  # whoever can reach a Ray port can run code, so ours keep to loopback
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    try:
+        import ray
+    except ImportError:
+        raise StudioError('Ray is not installed; add it with pip install ".[ray]".') from None
+    try:
+        # Even with the dashboard and usage reports off, that server asks cloud metadata addresses.
+        with patch("ray._private.node.Node.start_api_server"):
+            ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise StudioError(f"Ray cannot be reached at {address}: {error}") from None
+    return ray

@@ -1,0 +1,131 @@
+"""What is measured of one take."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from studio.audio import SAMPLE_RATE, Samples, samples_in
+from studio.audio.levels import ONSET_PEAK, rms_onset_ms, windows
+from studio.evaluation.sweep.margins import quantities
+from studio.evaluation.sweep.plan import Slot
+from studio.request import Clone
+from studio.take import SILENT_DBFS, Take
+from studio.text.mismatch import comparable, is_by_character
+
+VOICED_DBFS = -35
+_ABRUPT_MS, _BURST_MS, _AFTER_BURST_MS, _QUIET_SHARE = 2, 10, 100, 0.1
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of takes.csv. None is an empty cell."""
+
+    take: int
+    trial: int
+    arm: str
+    reference: str
+    text: str
+    language: str
+    repeat: int
+    seed: int
+    mask_frames: int
+    extra_mask_ids: str
+    trimming: str
+    voice_mode: str
+    precision: str
+    device: str
+    seconds: float
+    onset_ms: float | None
+    rms_onset_ms: float | None
+    first_id: int
+    attack_click: int
+    runaway: int
+    verdict: str
+    suspect: int
+    first_audible_ms: float | None = None
+    similarity: float | None = None
+    heard: str | None = None
+    unit: str | None = None
+    units: int | None = None
+    errors: int | None = None
+    first_word_error: int | None = None
+
+
+@dataclass(frozen=True)
+class Measured:
+    row: Row
+    opening_ids: list[int]  # of the frames before the first that is not silent by its level
+    voiced_ids: list[int]
+    margins: dict[str, float]
+
+
+def measure(slot: Slot, arm: str, take: Take, heard: str | None, **scores: Any) -> Measured:
+    request, voice, verdict = take.request, take.request.voice, take.judgement
+    assert isinstance(voice, Clone)
+    row = Row(
+        take=slot.number,
+        trial=slot.trial,
+        arm=arm,
+        reference=voice.clip_name,
+        text=request.text,
+        language=request.language,
+        repeat=slot.repeat,
+        seed=request.seed,
+        mask_frames=request.mask_frames or 0,
+        extra_mask_ids=" ".join(map(str, request.extra_mask_ids)),
+        trimming="raw" if voice.raw else "prepared",
+        voice_mode="x-vector" if voice.transcript is None else "in-context",
+        precision=request.precision or "",
+        device=take.origin.device,
+        seconds=len(take.heard()) / SAMPLE_RATE,
+        onset_ms=take.onset_ms,
+        rms_onset_ms=rms_onset_ms(take.audio),
+        first_id=take.frames[0].codes[0],
+        attack_click=int(has_attack_click(take.audio)),
+        runaway=int(not take.ended),
+        verdict=verdict.rule,
+        suspect=int(verdict.suspect),
+        **scores | ({} if heard is None else word_errors(request.text, heard)),
+    )
+    levels = [frame.level_dbfs for frame in take.frames]
+    opening = next((n for n, level in enumerate(levels) if level >= SILENT_DBFS), len(levels))
+    voiced = [
+        id_ for id_, level in zip(take.trace.ids, levels, strict=True) if level >= VOICED_DBFS
+    ]
+    return Measured(row, list(take.trace.ids[:opening]), voiced, quantities(verdict.evidence))
+
+
+def word_errors(text: str, heard: str) -> dict[str, Any]:
+    meant, said = comparable(text, heard)
+    return {
+        "heard": heard,
+        "unit": "character" if is_by_character(meant) else "word",
+        "units": len(meant),
+        "errors": Levenshtein.distance(meant, said),
+        "first_word_error": int(meant[:1] != said[:1]),
+    }
+
+
+def has_attack_click(audio: Samples) -> bool:
+    """It starts in mid-sound, or its first sound is a burst with only quiet after it."""
+    peaks = np.abs(windows(audio, samples_in(1))).max(axis=1)
+    if not (loud := np.flatnonzero(peaks >= ONSET_PEAK)).size:
+        return False
+    burst, after = np.split(peaks[loud[0] :][: _BURST_MS + _AFTER_BURST_MS], [_BURST_MS])
+    return bool(loud[0] < _ABRUPT_MS or after.max(initial=0) < _QUIET_SHARE * burst.max())
+
+
+def first_audible_ms(chunks: Sequence[tuple[float, float]], onset_ms: float) -> float | None:
+    """For a player that plays each chunk at once. A chunk is its arrival and its length."""
+    free_at = played = 0.0
+    for arrival, length in chunks:
+        start = max(arrival, free_at)
+        if onset_ms < played + length:
+            return round(start + onset_ms - played, 1)
+        free_at, played = start + length, played + length
+    return None

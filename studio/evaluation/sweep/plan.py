@@ -1,0 +1,124 @@
+"""A sweep's grid, and the work items that any process makes of it in the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby, product
+from pathlib import Path
+
+from studio.audio.reference import LONGEST_STRETCH_SECONDS
+from studio.evaluation.arms import AXES, Arm
+from studio.request import Clone, Precision, Request
+from studio.text.names import digest
+
+# In the order in which they are applied, so that a mask that is asked for has the last word.
+SWEPT = ("precision", "cloning", "trimming", "ids", "mask")
+_ITEM_ROWS = 16  # a sweep's folder is laid out by its items, so this is part of its format
+_MOST_TIMED = 40  # trials
+
+
+@dataclass(frozen=True)
+class SweptReference:
+    name: str
+    file: str  # in the sweep's folder, and named by its samples
+    transcript: str | None
+
+
+@dataclass(frozen=True)
+class Case:
+    reference: int
+    text: str  # as it is spoken
+    language: str
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One take's place in the grid. The takes of a trial differ only in their arm."""
+
+    number: int
+    trial: int
+    arm: int
+    repeat: int
+    case: Case
+    timed: bool  # it is also streamed by itself, to time its first sound
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: str
+    revision: str
+    precision: Precision | None
+    references: tuple[SweptReference, ...]
+    cases: tuple[Case, ...]
+    seeds: int
+    axes: Mapping[str, tuple[str, ...]]
+    asr: str | None
+    speaker_model: str | None
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def id(self) -> str:
+        return digest(replace(self, notes=()))[:12]
+
+    @cached_property
+    def arms(self) -> list[tuple[Arm, ...]]:
+        """Every combination of the axes' values. The first is the baseline."""
+        values = ([AXES[axis].arm(value) for value in self.axes[axis]] for axis in self._swept)
+        return list(product(*values))
+
+    @property
+    def _swept(self) -> list[str]:
+        return [axis for axis in SWEPT if axis in self.axes]
+
+    @property
+    def labels(self) -> list[str]:
+        return [", ".join(part.label for part in arm) for arm in self.arms]
+
+    @property
+    def trials(self) -> int:
+        return len(self.cases) * self.seeds
+
+    @property
+    def takes(self) -> int:
+        return self.trials * len(self.arms)
+
+    @cached_property
+    def items(self) -> list[list[Slot]]:
+        """Each is one batch. A trial's arms share one where they can, and so round alike."""
+        items = []
+        for _, group in groupby(range(len(self.arms)), self._precision_of):
+            arms = list(group)
+            size = max(_ITEM_ROWS // len(arms), 1)
+            for first in range(0, self.trials, size):
+                trials = range(first, min(first + size, self.trials))
+                items.append([self.slot(trial, arm) for trial in trials for arm in arms])
+        return items
+
+    def _precision_of(self, arm: int) -> str:
+        return self.arms[arm][0].label if "precision" in self.axes else ""
+
+    def slot(self, trial: int, arm: int) -> Slot:
+        case, repeat = divmod(trial, self.seeds)
+        timed = not repeat and case % -(-len(self.cases) // _MOST_TIMED) == 0
+        return Slot(trial * len(self.arms) + arm, trial, arm, repeat, self.cases[case], timed)
+
+    def request(self, slot: Slot, clips: Path) -> Request:
+        case, reference = slot.case, self.references[slot.case.reference]
+        voice = Clone(
+            clips / reference.file,
+            reference.transcript,
+            name=reference.name,
+            stretch=(0.0, LONGEST_STRETCH_SECONDS),
+            check_transcript=False,
+        )
+        # A seed fixes the noise of each frame whatever the prompt. If references shared seeds,
+        # they would share their luck at frame 0, and intervals over them would be too narrow.
+        seed = int(digest(reference.file, case.text, slot.repeat)[:8], 16)
+        request = Request(
+            case.text, voice, case.language, self.model, self.precision, seed, preprocess=False
+        )
+        for part in self.arms[slot.arm]:
+            request = part.applied_to(request)
+        return request

@@ -1,0 +1,162 @@
+"""From what a user asks to a plan, with everything checked before any take is spoken."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from studio.audio.reference import cut_clip, load_reference
+from studio.errors import CheckpointError, StudioError
+from studio.evaluation.arms import AXES
+from studio.evaluation.sweep.plan import Case, Plan, SweptReference
+from studio.evaluation.sweep.prompts import Prompt
+from studio.model.catalog import ModelFiles
+from studio.progress import Progress
+from studio.request import Clone, Request
+from studio.resolve.requests import check_ability, make_job
+from studio.resolve.transcripts import check_transcript
+
+if TYPE_CHECKING:
+    from studio.core import Studio
+
+MAX_TAKES, MAX_ARMS = 200_000, 32
+NO_ASR = "none"
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Each prompt with each reference, unless it has its own, in every combination of `axes`."""
+
+    prompts: Sequence[Prompt]
+    references: Sequence[Clone] = ()
+    seeds: int = 10
+    axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    language: str = "auto"
+    model: str | None = None
+    asr: str | None = None  # by default the studio's Whisper
+    speaker_model: str | None = None
+
+
+def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, dict[str, Clone]]:
+    """Also gives the clip that each of the plan's reference files is cut from."""
+    axes, pairs = _checked_axes(sweep.axes), _pairs(sweep)
+    arms = math.prod(map(len, axes.values()))
+    if sweep.seeds < 1 or arms > MAX_ARMS or len(pairs) * sweep.seeds * arms > MAX_TAKES:
+        raise StudioError(
+            f"A sweep has at least one seed, and up to {MAX_ARMS} arms and {MAX_TAKES:,} takes; "
+            f"this has {arms} arms and {len(pairs) * sweep.seeds * arms:,} takes."
+        )
+    model = studio.required_model(sweep.model)
+    check_ability("clone", *studio.describe(model))
+    files, _ = studio.prepare([Request("Any", model=model, preprocess=False)], progress)
+    texts, notes = _spoken(studio, sweep, files, progress)
+    references, clips, places = dict[SweptReference, int](), dict[str, Clone](), {}
+    clones = dict.fromkeys(clone for _, clone in pairs)
+    for done, clone in enumerate(clones):
+        progress("Reading the references", done / len(clones))
+        fixed = _fixed(studio, clone, "in-context" in axes.get("cloning", ()), files, progress)
+        file = f"{hashlib.sha256(cut_clip(fixed)[1].tobytes()).hexdigest()[:24]}.wav"
+        clips.setdefault(file, fixed)  # a copy under another name is no second reference
+        swept = SweptReference(clips[file].clip_name, file, fixed.transcript)
+        places[clone] = references.setdefault(swept, len(references))
+    cases = dict.fromkeys(Case(places[clone], *texts[prompt]) for prompt, clone in pairs)
+    if repeats := len(pairs) - len(cases):
+        notes.append(f"{repeats:,} repeated pairs of prompt and reference are counted once.")
+    asr, speaker_model = _scorers(studio, sweep, notes, progress)
+    plan = Plan(
+        files.source,
+        files.revision(),
+        studio.precision,
+        tuple(references),
+        tuple(sorted(cases, key=lambda case: case.reference)),
+        sweep.seeds,
+        axes,
+        asr,
+        speaker_model,
+        tuple(filter(None, [files.config.extension.about, *notes])),
+    )
+    for arm in range(len(plan.arms)):
+        request = plan.request(plan.slot(0, arm), Path())
+        make_job(replace(request, voice=None), files.name, files.config, studio.rules)
+    return plan, clips
+
+
+def _checked_axes(asked: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
+    axes = {}
+    for name, values in asked.items():
+        axis = AXES[name]
+        if values:
+            axes[name] = tuple({axis.arm(value).label: value for value in values}.values())
+    if axes.get("cloning") == ("x-vector",):  # as it is anyway, and then no transcript is needed
+        del axes["cloning"]
+    return axes or {"mask": AXES["mask"].usual}
+
+
+def _pairs(sweep: Sweep) -> list[tuple[Prompt, Clone]]:
+    own = [prompt for prompt in sweep.prompts if prompt.clip]
+    if own and sweep.references:
+        raise StudioError("These prompts name their own references, so give no others.")
+    if len(own) < len(sweep.prompts) and not sweep.references:
+        raise StudioError("Each prompt needs a reference.")
+    # A data set's transcripts are its own business.
+    return [(p, Clone(p.clip or "", p.transcript, check_transcript=False)) for p in own] or [
+        (prompt, clone) for clone in sweep.references for prompt in sweep.prompts
+    ]
+
+
+def _spoken(
+    studio: Studio, sweep: Sweep, files: ModelFiles, progress: Progress
+) -> tuple[dict[Prompt, tuple[str, str]], list[str]]:
+    """Each prompt's text and language, as the model gets them."""
+    texts = {}
+    for number, prompt in enumerate(sweep.prompts, start=1):
+        progress("Reading the prompts", number / len(sweep.prompts))
+        try:
+            asked = Request(prompt.text, language=prompt.language or sweep.language)
+            request = make_job(asked, files.name, files.config, studio.rules).request
+        except StudioError as error:
+            raise StudioError(f"Prompt {number}, “{prompt.text[:40]}”: {error}") from None
+        texts[prompt] = request.text, request.language
+    changed = sum(prompt.text != text for prompt, (text, _) in texts.items())
+    return texts, [f"Preprocessing changed {changed:,} of the prompts."] * bool(changed)
+
+
+def _fixed(
+    studio: Studio, clone: Clone, in_context: bool, files: ModelFiles, progress: Progress
+) -> Clone:
+    """With one stretch for all arms, and a transcript only if an arm needs it."""
+    clone = replace(clone, transcript=clone.transcript if in_context else None, or_x_vector=False)
+    if in_context and clone.transcript is None:
+        clone = studio.transcribed(clone, files.source, progress)
+    stretch = load_reference(clone, files.config.extension.max_reference_seconds).stretch
+    check_transcript(clone, partial(studio.transcribe, progress=progress))
+    return replace(clone, stretch=stretch)
+
+
+def _scorers(
+    studio: Studio, sweep: Sweep, notes: list[str], progress: Progress
+) -> tuple[str | None, str | None]:
+    from studio.model.device import CPU
+    from studio.model.scorers import fetch_recogniser, lasting_name, speaker_scorer
+
+    asr: str | None = sweep.asr or studio.whisper
+    try:
+        asr = None if asr is None or asr.lower() == NO_ASR else fetch_recogniser(asr, progress)
+    except CheckpointError as error:
+        if sweep.asr:
+            raise
+        asr = None
+        notes.append(f"Words were not scored. {error}")
+    speaker_model = lasting_name(sweep.speaker_model) if sweep.speaker_model else None
+    if name := speaker_model:
+        try:
+            studio.run(lambda *_: bool(speaker_scorer(name, CPU)), progress)
+        except CheckpointError as error:
+            speaker_model = None
+            notes.append(f"The speaker model was not used. {error}")
+    return asr, speaker_model

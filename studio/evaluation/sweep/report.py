@@ -1,0 +1,54 @@
+"""A sweep's takes.csv, and its report as one HTML file that works offline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import astuple, fields
+from typing import Any
+
+from studio.evaluation.sweep import summary as summaries
+from studio.evaluation.sweep.folder import SweepFolder
+from studio.evaluation.sweep.measures import VOICED_DBFS, Row
+from studio.evaluation.sweep.statistics import FEWEST_REFERENCES, Difference
+from studio.evaluation.sweep.summary import Summary
+from studio.paths import write_or_explain
+from studio.templates import as_data_url, template
+from studio.text.tables import as_csv
+
+
+def write_report(folder: SweepFolder, summary: Summary) -> None:
+    table = as_csv([field.name for field in fields(Row)], map(astuple, summary.rows))
+    write_or_explain(folder.path / "takes.csv", table)
+    body = report_body(summary, lambda take: as_data_url(folder.take(take).heard()), on_page=False)
+    page = template("report").render(body=body)
+    write_or_explain(folder.path / "report.html", page.encode())
+
+
+def report_body(summary: Summary, sound: Callable[[int], str], on_page: bool) -> Any:
+    """`sound` gives a take's URL."""
+    return template("sweep").module.report(  # type: ignore[attr-defined]
+        summary,
+        sound,
+        on_page,
+        shown,
+        difference_words,
+        summaries,
+        FEWEST_REFERENCES,
+        VOICED_DBFS,
+    )
+
+
+def shown(value: float | None, unit: str, sign: str = "") -> str:
+    if value is None:
+        return "none"
+    if unit == "%":
+        return f"{100 * value:{sign}.1f}{'' if sign else '%'}"
+    return f"{value:{sign},.0f}{'' if sign else ' ms'}" if unit == "ms" else f"{value:{sign}.3f}"
+
+
+def difference_words(difference: Difference, unit: str) -> str:
+    words = shown(difference.value, unit, "+")
+    if difference.interval:
+        low, high = (shown(edge, unit, "+") for edge in difference.interval)
+        return f"{words} ({low} to {high})"
+    return words if difference.references < FEWEST_REFERENCES else f"{words} (no spread)"

@@ -1,0 +1,122 @@
+"""Speaks and scores work items, in this process or in one of Ray's."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from studio.audio import SAMPLE_RATE, Samples
+from studio.audio.encoding import encode_audio
+from studio.audio.reference import load_reference
+from studio.errors import StudioError
+from studio.evaluation.sweep.measures import Measured, first_audible_ms, measure
+from studio.evaluation.sweep.plan import Plan
+from studio.library.take_files import trace_bytes
+from studio.model.catalog import fetch_model
+from studio.progress import Progress
+from studio.request import Clone, Request
+from studio.take import Take, Update
+from studio.text.language import code_for_whisper
+
+if TYPE_CHECKING:
+    from studio.core import Studio
+    from studio.engine.model_cache import ModelCache
+    from studio.model.scorers import Scorers
+
+
+@dataclass(frozen=True)
+class Result:
+    """One take, as plain data that can cross to another machine."""
+
+    measured: Measured
+    trace: bytes
+    flac: bytes
+
+
+class _HeardEnoughError(Exception):
+    pass
+
+
+class ItemWorker:
+    def __init__(self, studio: Studio, plan: Plan, clips: Path) -> None:
+        self._studio, self._plan, self._clips = studio, plan, clips
+        self._scorers: Scorers | None = None
+        self._warm: set[object] = set()
+
+    def run(self, item: int, progress: Progress) -> list[Result]:
+        plan, slots = self._plan, self._plan.items[item]
+        takes = self._studio.speak_all([plan.request(s, self._clips) for s in slots], progress)
+        if takes[0].origin.revision != plan.revision:
+            raise StudioError("The model's weights are not those that this sweep began with.")
+        # Arms that came out the same are scored once, so that noise cannot part them.
+        keys = [(slot.trial, take.frames) for slot, take in zip(slots, takes, strict=True)]
+        distinct = dict(zip(keys, takes, strict=True))
+        audible = {
+            key: self._stream(distinct[key], progress)
+            for key in dict.fromkeys(k for k, slot in zip(keys, slots, strict=True) if slot.timed)
+        }
+        scores = self._studio.run(partial(self._score, list(distinct.values())), progress)
+        scored, results = dict(zip(distinct, scores, strict=True)), []
+        for slot, take, key in zip(slots, takes, keys, strict=True):
+            heard, similarity = scored[key]
+            more = {"similarity": similarity, "first_audible_ms": audible.get(key)}
+            measured = measure(slot, plan.labels[slot.arm], take, heard, **more)
+            results.append(Result(measured, trace_bytes(take), encode_audio(take.audio, "FLAC")))
+        return results
+
+    def _stream(self, take: Take, progress: Progress) -> float | None:
+        """A batch's timing says nothing of one listener's wait, so the opening is spoken alone."""
+        if take.onset_ms is None:
+            return None
+        if take.request.precision not in self._warm:
+            self._warm.add(take.request.precision)
+            self._chunks_until(take.request, 0, progress)
+        chunks = self._chunks_until(take.request, take.onset_ms, progress)
+        return first_audible_ms(chunks, take.onset_ms)
+
+    def _chunks_until(
+        self, request: Request, onset_ms: float, progress: Progress
+    ) -> list[tuple[float, float]]:
+        chunks, started = list[tuple[float, float]](), time.perf_counter()
+
+        def on_update(update: Update) -> None:
+            waited, lasts = time.perf_counter() - started, len(update.audio) / SAMPLE_RATE
+            chunks.append((1000 * waited, 1000 * lasts))
+            if sum(length for _, length in chunks) > onset_ms:
+                raise _HeardEnoughError
+
+        with suppress(_HeardEnoughError):
+            self._studio.speak_all([request], progress, on_update)
+        self._studio.run(lambda *_: None, progress)  # so that the next does not wait for this one
+        return chunks
+
+    def _score(
+        self, takes: list[Take], models: ModelCache, progress: Progress
+    ) -> list[tuple[str | None, float | None]]:
+        from studio.model.scorers import SCORERS_BYTES, Scorers
+
+        plan, files = self._plan, fetch_model(self._plan.model)
+        if self._scorers is None:
+            device = models.placement.beside_the_models("Scoring", SCORERS_BYTES)
+            self._scorers = Scorers(plan.asr, plan.speaker_model, device)
+        own = models.load(files, takes[0].request.precision, progress).model.speaker_encoder
+        assert own is not None
+        clips = [take.heard() for take in takes]
+        languages = [
+            code_for_whisper(files.config.language_of(take.request.language), [take.request.text])
+            for take in takes
+        ]
+        heard = self._scorers.transcribe(clips, languages, progress)
+        alike = self._scorers.similarities(clips, [_reference_of(take) for take in takes], own)
+        return list(zip(heard, alike, strict=True))
+
+
+def _reference_of(take: Take) -> Samples:
+    """Prepared whatever the arm, so that every arm is held against the same audio."""
+    voice = take.request.voice
+    assert isinstance(voice, Clone)
+    return load_reference(Clone(voice.clip, stretch=voice.stretch)).audio

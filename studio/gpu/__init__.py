@@ -1,1 +1,0 @@
-"""What makes a CUDA device fast: graphs and fused kernels. The CPU runs without them."""

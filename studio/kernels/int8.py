@@ -1,0 +1,124 @@
+"""The talker with int8 weights and a bfloat16 attention cache."""
+
+from __future__ import annotations
+
+import threading
+from functools import cached_property
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from studio.kernels import cpu as kernels
+from studio.model.config import TransformerConfig
+from studio.model.operations import Attending, HeadNorms, Operations, rotary_frequencies
+from studio.model.talker import Talker
+from studio.model.weights import PackedLinear
+
+_MOST_ATTENDED_TOKENS = 2  # a prompt has more, and plain torch reads those faster
+_MOST_THREADS = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+_NO_GAIN, _NO_RESIDUAL = np.zeros(0, np.float32), np.zeros((0, 0), np.float32)
+_ONE_AT_A_TIME = threading.Lock()  # without OpenMP, numba aborts if two threads enter at once
+
+
+def _start_numba() -> None:
+    """It shares OpenMP with torch, and on starting would raise torch's threads to every core."""
+    threads = torch.get_num_threads()
+    numba.get_num_threads()
+    if torch.get_num_threads() != threads:
+        torch.set_num_threads(threads)
+
+
+_start_numba()
+
+
+class Int8Linear(PackedLinear):
+    """Takes a projection's place before its weights are loaded."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__(linear.in_features, linear.out_features, linear.bias is not None, "meta")
+        self.parts = getattr(linear, "parts", None)
+
+    def pack(self) -> None:
+        self._packed = kernels.quantise(self.weight.detach().numpy())
+        del self.weight
+
+    @cached_property
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        bias = torch.zeros(self.out_features) if self.bias is None else self.bias
+        return *self._packed, bias.numpy()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return INT8.project(x, self)
+
+
+def use_int8(talker: Talker) -> None:
+    for module in list(talker.modules()):
+        for name, child in module.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(module, name, Int8Linear(child))
+    talker.text_table.to(torch.bfloat16)  # as released: a third of the weights, and seldom read
+
+
+class Int8Operations(Operations):
+    cache_dtype = torch.bfloat16
+
+    def project(
+        self,
+        x: Tensor,
+        linear: nn.Linear,
+        norm: nn.Module | None = None,
+        gated: bool = False,
+        onto: Tensor | None = None,
+    ) -> Tensor:
+        assert isinstance(linear, Int8Linear)
+        gain, eps = (_NO_GAIN, 0.0) if norm is None else (_gain(norm), norm.eps)
+        residual = _NO_RESIDUAL if onto is None else _rows(onto)
+        with _ONE_AT_A_TIME:
+            y = kernels.project(_rows(x), *linear.arrays, gain, eps, gated, residual)
+        return torch.from_numpy(y.reshape(*x.shape[:-1], -1))
+
+    def place(
+        self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
+    ) -> Attending:
+        numba.set_num_threads(min(torch.get_num_threads(), _MOST_THREADS))
+        if x.shape[1] > _MOST_ATTENDED_TOKENS or not span:
+            return super().place(config, x, start, span)
+        return _CachedAttention(config, x, start)
+
+    def reading(self, cache: Tensor, filled: int) -> Tensor:
+        return cache  # a slice would not be contiguous, which numba's vector code needs
+
+
+INT8 = Int8Operations()
+
+
+class _CachedAttention:
+    def __init__(self, config: TransformerConfig, x: Tensor, start: Tensor | int) -> None:
+        self._config = config
+        self._starts = np.zeros(len(x), np.int64) + np.asarray(start).ravel()
+        positions = (self._starts[:, None] + np.arange(x.shape[1])).astype(np.float32)
+        angles = positions[..., None] * rotary_frequencies(config, x.device).numpy()
+        self._turn = np.cos(angles), np.sin(angles)
+
+    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
+        assert cached is not None
+        config, (rows, tokens, _) = self._config, qkv.shape
+        heads, cache = (
+            qkv.numpy().reshape(rows, tokens, -1, config.head_dim),
+            cached.view(torch.uint16),
+        )
+        with _ONE_AT_A_TIME:
+            mixed = kernels.attend(
+                heads, *map(_gain, norms), config.norm_eps, *self._turn, self._starts, cache.numpy()
+            )
+        return torch.from_numpy(mixed.reshape(rows, tokens, -1))
+
+
+def _gain(norm: nn.Module) -> np.ndarray:
+    return norm.weight.numpy()  # type: ignore[operator]
+
+
+def _rows(x: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1])

@@ -1,1 +1,0 @@
-"""Setting takes against each other: arms, blind tests and their statistics."""

@@ -1,0 +1,63 @@
+"""A blind test of two arms, as it is stored."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from studio.errors import StudioError
+
+Kind = Literal["preference", "abx"]
+KINDS: dict[Kind, str] = {"preference": "Preference", "abx": "ABX"}
+VOTES = {"preference": ("A", "B", "neither"), "abx": ("A", "B")}
+MOST_TRIALS = 200
+
+
+@dataclass(frozen=True)
+class Setup:
+    kind: Kind
+    first_arm: str
+    second_arm: str
+    aligned: bool = False
+    matched: bool = True
+
+    @property
+    def title(self) -> str:
+        return f"{KINDS[self.kind]}: {self.first_arm} against {self.second_arm}"
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    text: str
+    seed: str
+    take_a: int
+    take_b: int
+    first_arm_is: str
+    x_is: str | None
+    vote: str | None = None
+
+    @property
+    def success(self) -> bool:
+        """X was named rightly, or the first arm was preferred."""
+        return self.vote == (self.x_is or self.first_arm_is)
+
+
+@dataclass(frozen=True)
+class BlindTest:
+    id: int
+    setup: Setup
+    trials: tuple[Trial, ...]
+    identical_pairs: int  # which are not trials
+    ended: bool
+
+    @property
+    def due(self) -> Trial | None:
+        return None if self.ended else next((t for t in self.trials if t.vote is None), None)
+
+    @property
+    def voted(self) -> list[Trial]:
+        """Withheld until the end: a listener who can see the score can stop when it suits."""
+        if not self.ended:
+            raise StudioError(f"Blind test {self.id} shows its results once it has ended.")
+        return [trial for trial in self.trials if trial.vote is not None]

@@ -1,1 +1,0 @@
-"""Texts and scripts of any length: planned as parts, spoken, checked and joined."""

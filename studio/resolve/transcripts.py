@@ -1,0 +1,95 @@
+"""References' transcripts: made by Whisper, or checked by it before anything is generated."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from studio.audio import Samples
+from studio.audio.reference import cut_clip, load_reference
+from studio.audio.source import open_source
+from studio.audio.stretch import best_stretch
+from studio.engine.job import Job
+from studio.errors import DownloadError, StudioError, TranscriptError
+from studio.paths import data_folder, write_atomically
+from studio.request import Clone
+from studio.resolve.examples import EXAMPLE_VOICES
+from studio.text.checks import has_words
+
+Transcribe = Callable[[Sequence[Samples]], list[str]]
+TOLERATED_MS = 350  # Whisper skips or adds a short word now and then
+
+
+def with_transcript(clone: Clone, longest_seconds: float, transcribe: Transcribe) -> Clone:
+    plain = replace(clone, transcript=None)
+    reference = load_reference(plain)
+    if reference.seconds > longest_seconds:
+        within = best_stretch(open_source(clone.clip), longest_seconds, reference.stretch)
+        reference = load_reference(replace(plain, stretch=within))
+    (heard,) = transcribe([reference.audio])
+    if not has_words(heard):
+        raise StudioError(f"Whisper hears no words in {clone.clip_name}.")
+    return vouched_for(replace(clone, transcript=heard, stretch=reference.stretch))
+
+
+def checked(jobs: Sequence[Job], transcribe: Transcribe) -> list[Job]:
+    """The jobs, each marked so that its request is not checked a second time."""
+    check, passed = cache(lambda clone: check_transcript(clone, transcribe)), []
+    for job in jobs:
+        if isinstance(voice := job.request.voice, Clone):
+            request = replace(job.request, voice=replace(voice, check_transcript=False))
+            job = replace(job, request=request, notes=(*job.notes, *check(voice)))
+        passed.append(job)
+    return passed
+
+
+def check_transcript(clone: Clone, transcribe: Transcribe) -> list[str]:
+    """Raises if it does not match, since the model would then loop or say the difference."""
+    if (
+        clone.transcript is None
+        or clone.raw
+        or not clone.check_transcript
+        or _known_to_match(clone)
+    ):
+        return []
+    from studio.text.chinese import in_script_of
+    from studio.text.mismatch import mismatch
+
+    try:
+        (heard,) = transcribe([load_reference(clone).audio])
+    except DownloadError as error:
+        return [f"The transcript was not checked against the clip. {error}"]
+    heard = in_script_of(heard, clone.transcript)
+    if difference := mismatch(clone.transcript, heard, TOLERATED_MS):
+        raise TranscriptError(
+            f"{clone.clip_name} does not match its transcript: the clip {difference}. "
+            f"Whisper hears “{heard}”",
+            heard,
+        )
+    vouched_for(clone)
+    return []
+
+
+def vouched_for(clone: Clone) -> Clone:
+    """Its transcript is taken to be right, from now on."""
+    if clone.transcript is not None:
+        with suppress(OSError):  # then it is checked again another time
+            write_atomically(_mark(clone), b"")
+    return replace(clone, check_transcript=False)
+
+
+def _known_to_match(clone: Clone) -> bool:
+    examples = (
+        Clone(e.clip, e.transcript) for e in EXAMPLE_VOICES if e.transcript == clone.transcript
+    )
+    return (mark := _mark(clone)).exists() or mark in map(_mark, examples)
+
+
+def _mark(clone: Clone) -> Path:
+    """An empty file, whose name gives away neither the audio nor the words."""
+    content = cut_clip(clone)[1].tobytes() + (clone.transcript or "").strip().encode()
+    return data_folder() / "cache" / "transcripts" / hashlib.sha256(content).hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""This is what stands between the network and the studio: sign-in, limits and the API."""

@@ -1,0 +1,73 @@
+"""Closes what Gradio leaves open: routes that the page never uses, other files, and URLs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from studio.errors import StudioError
+from studio.server.api.bodies import load_json, read_body, require_length
+from studio.server.api.errors import RefusalError, error_response
+
+MAX_UPLOAD_BYTES = 1_000_000_000  # of the files that are sent together
+_MAX_EVENT_BYTES = 8_000_000  # the longest script and pronunciation list, escaped
+_FILE, _UPLOAD = "/gradio_api/file=", "/gradio_api/upload"
+_EVENT = re.compile(r"/gradio_api/(queue/join|run/predict|cancel|reset)")
+_PLAIN = re.compile(
+    r"/(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte|live|v1)/.*"
+    r"|gradio_api/(info|app_id|startup-events|queue/data|upload_progress|heartbeat/\w+))"
+)
+
+
+class RouteAllowlist:
+    def __init__(self, app: ASGIApp, folders: Sequence[Path]) -> None:
+        """With no `folders`, no file comes in or goes out."""
+        self._app, self._folders = app, folders
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            checked = await self._check(scope, receive) if scope["type"] == "http" else receive
+        except StudioError as error:
+            await error_response(error)(scope, receive, send)
+        else:
+            await self._app(scope, checked, send)
+
+    async def _check(self, scope: Scope, receive: Receive) -> Receive:
+        request, path = Request(scope, receive), scope["path"]
+        if _EVENT.fullmatch(path):
+            # Gradio would download an input whose path is a URL.
+            body = await read_body(request, _MAX_EVENT_BYTES)
+            load_json(body, object_hook=self._check_input)
+            return _replaying(body, receive)
+        if path.startswith(_FILE):
+            self._check_file(path.removeprefix(_FILE))
+        elif path == _UPLOAD and self._folders:
+            require_length(request, MAX_UPLOAD_BYTES)
+        elif not _PLAIN.fullmatch(path):
+            raise RefusalError("This studio has no such page. Its API is under /v1.", 404)
+        return receive
+
+    def _check_input(self, value: dict[str, Any]) -> dict[str, Any]:
+        if "path" in value:
+            self._check_file(str(value["path"]))
+        return value
+
+    def _check_file(self, name: str) -> None:
+        """By its name alone: on Windows, even looking for a file can call another machine."""
+        file = Path(name)
+        if ".." in file.parts or not any(map(file.is_relative_to, self._folders)):
+            raise RefusalError("This studio serves its own files only.", 403)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

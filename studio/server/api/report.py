@@ -1,0 +1,89 @@
+"""What a caller can learn of its speech: the verdict on each part, and how to repeat it."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+from dataclasses import dataclass, field
+from typing import Any
+
+from studio.errors import CancelledError, StudioError
+from studio.server.api.errors import RefusalError, error_json
+from studio.take import Take
+
+REPORTS_KEPT = 256
+Json = dict[str, Any]
+
+
+@dataclass
+class Report:
+    seed: int
+    characters: int = 0
+    id: str = field(default_factory=lambda: f"speech_{secrets.token_hex(16)}")
+    status: str = "speaking"
+    model: str = ""
+    seconds: float = 0
+    parts: list[Json] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    error: Json | None = None
+
+    def note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def add(self, take: Take, past_cut_ms: float) -> Json:
+        verdict, cut = take.verdict, take.request.postprocess == "trim"
+        part = {
+            "text": take.request.text,
+            "seed": take.request.seed,
+            "frames": len(take.frames),
+            "onset_ms": take.onset_ms,
+            "verdict": verdict and verdict.as_json()["verdict"],
+            "explanation": verdict and verdict.sentence(applied=cut),
+            "sent_past_cut_ms": round(past_cut_ms),
+        }
+        self.parts.append(part)
+        return part
+
+    def fail(self, error: StudioError) -> None:
+        self.status = "cancelled" if isinstance(error, CancelledError) else "failed"
+        self.error = error_json(error)
+
+    @property
+    def verdict(self) -> str | None:
+        """The worst of its parts', in one word."""
+        verdicts = [part["verdict"] for part in self.parts if part["verdict"]]
+        if any(verdict["suspect"] for verdict in verdicts):
+            return "suspect"
+        if any(part["sent_past_cut_ms"] for part in self.parts):
+            return "late_cut"
+        rules = [verdict["rule"] for verdict in verdicts]
+        return min(rules, key="clean".__eq__, default=None)
+
+    def as_json(self) -> Json:
+        return {"object": "audio.speech", "verdict": self.verdict} | vars(self)
+
+    def last_event(self) -> Json:
+        frames = sum(part["frames"] for part in self.parts)
+        usage = {"input_tokens": self.characters, "output_tokens": frames}
+        usage["total_tokens"] = sum(usage.values())
+        return {"type": "speech.audio.done", "usage": usage, "report": self.as_json()}
+
+
+class Reports:
+    """The latest, in memory only."""
+
+    def __init__(self) -> None:
+        self._latest, self._lock = dict[str, Report](), threading.Lock()
+
+    def keep(self, report: Report) -> None:
+        with self._lock:
+            self._latest[report.id] = report
+            if len(self._latest) > REPORTS_KEPT:
+                over = (key for key, old in self._latest.items() if old.status != "speaking")
+                del self._latest[next(over)]
+
+    def get(self, report_id: str) -> Report:
+        if (report := self._latest.get(report_id)) is None:
+            raise RefusalError(f"There is no such speech among the last {REPORTS_KEPT}.", 404)
+        return report

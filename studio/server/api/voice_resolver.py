@@ -1,0 +1,101 @@
+"""The models and voices that a caller may name. No name reaches the disk or the hub as it is."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+
+from studio.core import Studio
+from studio.errors import DownloadError
+from studio.library.voices import Voices
+from studio.model.catalog import MINI, hub_name, offered_models, short_name
+from studio.request import Design, Preset, Request, Voice
+from studio.resolve.examples import stock_preset, stock_voice
+from studio.server.api.bodies import Speech
+from studio.server.api.errors import RefusalError
+from studio.text.names import folded
+from studio.text.tidy import listed
+
+DEFAULT, DESIGN = "default", "design"
+STOCK_MODELS = ("tts-1", "tts-1-hd", "gpt-4o-mini-tts")
+_STOCK_MODEL = re.compile(rf"(?:openai/)?(?:tts-1|gpt-)[\w.-]*|{DEFAULT}|")  # they get dated names
+_HIGHER_VOICES = (DEFAULT, "alloy", "coral", "marin", "nova", "sage", "shimmer")
+_LOWER_VOICES = ("ash", "ballad", "cedar", "echo", "fable", "onyx", "verse")
+
+
+class VoiceResolver:
+    def __init__(self, studio: Studio, voices: Voices) -> None:
+        self._studio, self._voices = studio, voices
+
+    def models(self) -> list[str]:
+        return [DEFAULT, *map(short_name, offered_models(self._studio.model)), *STOCK_MODELS]
+
+    def model_named(self, name: str) -> str | None:
+        """None stands for the studio's default."""
+        for model in offered_models(self._studio.model):
+            if name.lower() in (short_name(model).lower(), short_name(hub_name(model)).lower()):
+                return model
+        if _STOCK_MODEL.fullmatch(name.lower()):
+            return None
+        choice = f"There is no model {name!r} here; choose from {', '.join(self.models())}."
+        raise RefusalError(choice, 404, "model", "model_not_found")
+
+    def voices(self, model: str | None) -> dict[str, str]:
+        """Each name, and its kind."""
+        kinds = dict.fromkeys((voice.name for voice in self._voices.all()), "saved")
+        others = {"preset": self._presets(model), "stock": (*_HIGHER_VOICES, *_LOWER_VOICES)}
+        taken = set(map(folded, kinds))
+        return kinds | {n: kind for kind, names in others.items() for n in names if n not in taken}
+
+    def request(self, body: Speech) -> tuple[Request, list[str]]:
+        """With a stand-in for its text, and notes on what could not be followed."""
+        model = self.model_named(body.model)
+        voice, notes = self._voice(body.voice, body.instructions.strip(), model), []
+        request = Request(
+            "Any",
+            voice,
+            body.language,
+            model,
+            seed=body.seed,
+            mask_frames=body.mask_frames,
+            text_layout=body.text_layout,
+            postprocess=body.postprocess,
+            preprocess=body.preprocess,
+        )
+        if body.instructions.strip() and voice.kind == "clone":
+            notes.append("A cloned voice cannot follow instructions, so they were ignored.")
+        if body.model_extra:
+            notes.append(f"These fields are unknown, and were ignored: {listed(body.model_extra)}")
+        return request, notes
+
+    def _voice(self, name: str, instructions: str, model: str | None) -> Voice:
+        key = folded(name) or DEFAULT
+        if saved := self._voices.find(key):
+            return saved.clone()
+        if key == DESIGN:
+            if not instructions:
+                raise RefusalError('Describe the voice in "instructions".', param="instructions")
+            return Design(instructions)
+        if key in (*_HIGHER_VOICES, *_LOWER_VOICES) and not self._is_own_preset(key, model):
+            return self._stock(key in _LOWER_VOICES, instructions, model)
+        if key in self._presets(model):
+            return Preset(key, instructions)
+        choice = f"There is no voice {name!r}; choose from {listed(self.voices(model), ', ')}"
+        raise RefusalError(choice, param="voice")
+
+    def _stock(self, lower: bool, instructions: str, model: str | None) -> Voice:
+        """Instructions get a voice that can follow them, if there is one."""
+        own, config = self._studio.describe(model)
+        if instructions and self._presets(model):
+            other, styled = self._studio.describe(model, "preset")
+            if styled.follows_style and (other == own or other != MINI):  # never for a stand-in
+                return stock_preset(styled, lower, instructions)
+        return stock_voice(config, lower, instructions)
+
+    def _is_own_preset(self, name: str, model: str | None) -> bool:
+        return name in self._studio.describe(model)[1].speaker_ids
+
+    def _presets(self, model: str | None) -> list[str]:
+        with suppress(DownloadError):  # a mistyped voice is the likelier trouble
+            return list(self._studio.describe(model, "preset")[1].speaker_ids)
+        return []

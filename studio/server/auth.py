@@ -1,0 +1,145 @@
+"""Who may come in. It stands before every route: the page, its files and streams, and the API."""
+
+from __future__ import annotations
+
+import re
+import secrets
+import time
+from collections import defaultdict
+from urllib.parse import parse_qs
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from studio.errors import StudioError
+from studio.server.access import Access, hostname
+from studio.server.api.bodies import read_body
+from studio.server.api.errors import RefusalError, error_response
+from studio.templates import template
+
+MOST_GUESSES, _GUESS_SECONDS = 10, 60
+_SIGN_IN_BYTES = 10_000
+_STARTUP_PATH = "/gradio_api/startup-events"  # Gradio asks itself for this once, as it starts
+_HEALTH_PATH = "/health"
+_FOR_OTHER_SITES = re.compile(r"/v1/.*|/health")
+_KEY_PROTOCOL = "openai-insecure-api-key."  # a browser's WebSocket can set no header
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class AuthMiddleware:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access, self._starting = app, access, True
+        # Browsers share cookies between ports, so each studio's has a name of its own.
+        self._cookie, self._pass = f"onset-{secrets.token_hex(4)}", secrets.token_urlsafe(32)
+        self._guesses, self._guesses_since = defaultdict[str, set[int]](set), time.monotonic()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        try:
+            instead = None if scope["type"] == "lifespan" else await self._stop(scope, receive)
+        except StudioError as error:
+            instead = error_response(error)
+        await (instead or self._app)(scope, receive, send_with_headers)
+
+    async def _stop(self, scope: Scope, receive: Receive) -> Response | None:
+        visitor = HTTPConnection(scope)
+        from_other_site = self._check_source(visitor)
+        if scope["type"] == "http" and scope["path"] == _HEALTH_PATH:
+            return JSONResponse({"status": "ok"})
+        if self._starting and scope["path"] == _STARTUP_PATH:
+            self._starting = False
+            return None
+        at_the_door = scope["type"] == "http" and scope["path"] == "/"
+        if self._access.password is None:
+            return None
+        if at_the_door and scope["method"] == "POST":
+            return await self._sign_in(Request(scope, receive))
+        # An allowed site needs the key itself, and cannot borrow its visitor's sign-in.
+        if not from_other_site and _same(visitor.cookies.get(self._cookie, ""), self._pass):
+            return None
+        if (key := _key_of(visitor)) is not None and self._is_password(key, visitor):
+            return None
+        if at_the_door:
+            return _sign_in_form("")
+        raise RefusalError(
+            "This studio needs its password: sign in, or give it as the API key.",
+            401,
+            code="invalid_api_key",
+        )
+
+    def _check_source(self, visitor: HTTPConnection) -> bool:
+        """Says whether it comes from the page of another site, which must be an allowed one."""
+        headers, access = visitor.headers, self._access
+        if not access.answers_to(hostname(host := headers.get("host", ""))):
+            raise RefusalError(
+                "This studio answers only to localhost. "
+                "For other names, see --allow-origin, --host and --public-name.",
+                403,
+            )
+        if (origin := headers.get("origin")) is not None:
+            own = origin.partition("://")[2].lower() == host.lower()
+            foreign = not own and hostname(origin) != access.public_name
+        else:  # a browser sends none for an image, a player or a frame
+            foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+            followed_a_link = headers.get("sec-fetch-dest") == "document"
+            foreign = foreign and not (followed_a_link and visitor.scope["path"] == "/")
+        allowed = origin in access.origins and _FOR_OTHER_SITES.fullmatch(visitor.scope["path"])
+        if foreign and not allowed:
+            raise RefusalError(
+                "This studio takes no requests from other sites' pages. "
+                "To let one use the API, see --allow-origin.",
+                403,
+            )
+        return foreign
+
+    async def _sign_in(self, request: Request) -> Response:
+        form = parse_qs((await read_body(request, _SIGN_IN_BYTES)).decode(errors="replace"))
+        try:
+            if not self._is_password("".join(form.get("password", [])), request):
+                return _sign_in_form("That is not the password.")
+        except RefusalError as error:
+            return _sign_in_form(str(error), error.status)
+        response = RedirectResponse(f"./?{request.url.query}".removesuffix("?"), 303)
+        secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(self._cookie, self._pass, httponly=True, secure=secure)
+        return response
+
+    def _is_password(self, given: str, visitor: HTTPConnection) -> bool:
+        """A program that repeats one wrong key has guessed once, and locks no one out."""
+        if time.monotonic() - self._guesses_since > _GUESS_SECONDS:
+            self._guesses.clear()
+            self._guesses_since = time.monotonic()
+        wrong = self._guesses[visitor.client.host if visitor.client else ""]
+        if len(wrong) >= MOST_GUESSES:
+            raise RefusalError("Too many wrong passwords; try again in a minute.", 429)
+        if not (right := _same(given.strip(), self._access.password or "")):
+            wrong.add(hash(given))
+        return right
+
+
+def _key_of(visitor: HTTPConnection) -> str | None:
+    scheme, _, key = visitor.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return key
+    offered = (p for p in visitor.scope.get("subprotocols", []) if p.startswith(_KEY_PROTOCOL))
+    return next((protocol.removeprefix(_KEY_PROTOCOL) for protocol in offered), None)
+
+
+def _same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(), secret.encode())
+
+
+def _sign_in_form(complaint: str, status: int = 401) -> Response:
+    return HTMLResponse(template("sign_in").render(complaint=complaint), status)

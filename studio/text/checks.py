@@ -1,0 +1,30 @@
+"""The limits on a text, and the checks that every text passes."""
+
+import re
+
+from studio.errors import StudioError
+
+MAX_TEXT_CHARACTERS = 5_000  # in one take
+MAX_SCRIPT_CHARACTERS = 200_000
+
+
+def has_words(text: str) -> bool:
+    return any(character.isalnum() for character in text)
+
+
+def is_unicode(text: str) -> bool:
+    """JSON and file names can both hold halves of characters, which nothing can encode."""
+    return not re.search("[\ud800-\udfff]", text)
+
+
+def check_text(
+    text: str, name: str, limit: int = MAX_TEXT_CHARACTERS, needs_words: bool = True
+) -> None:
+    if len(text) > limit:
+        raise StudioError(f"{name} has {len(text):,} characters, and the limit is {limit:,}.")
+    if not text.strip():
+        raise StudioError(f"{name} is empty.")
+    if needs_words and not has_words(text):
+        raise StudioError(f"{name} has no letters or digits.")
+    if not is_unicode(text):
+        raise StudioError(f"{name} holds bytes that are not valid Unicode.")

@@ -1,0 +1,98 @@
+"""Recordings as texts and codes, ready to train on."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from studio.audio import SAMPLE_RATE, Samples
+from studio.audio.reference import LONGEST_STRETCH_SECONDS, load_reference
+from studio.errors import StudioError
+from studio.model.catalog import ModelFiles, fetch_whisper
+from studio.model.codec import load_codec
+from studio.model.whisper import Whisper
+from studio.paths import write_or_explain
+from studio.postprocess.config import RuleConfig
+from studio.progress import Progress, ignore_progress
+from studio.request import Clone, Request
+from studio.resolve.requests import make_job
+from studio.text.codes import CODES
+from studio.text.length import expected_length
+from studio.train.speaker.recordings import Recording
+
+_LONGEST_SECONDS = 60
+_FASTEST, _SLOWEST = 0.3, 3.6  # times its text's usual length; past these, the two do not match
+
+
+@dataclass(frozen=True)
+class Lesson:
+    text: str  # as generation would give it to the model
+    codes: np.ndarray
+
+
+def lessons_from(
+    recordings: Sequence[Recording],
+    files: ModelFiles,
+    language: str,
+    whisper: str,
+    device: torch.device,
+    kept_in: Path,
+    progress: Progress,
+) -> tuple[dict[Recording, Lesson], list[str]]:
+    """Also a sentence on each clip that is left out. Codes and transcripts are made only once."""
+    codec = load_codec(files.codec_folder, device, torch.float32, progress)
+    listener = cache(lambda: Whisper(fetch_whisper(whisper, progress), device))
+    code, lessons, left_out = CODES.get(files.config.language_of(language)), {}, []
+
+    def lesson(recording: Recording) -> Lesson:
+        audio = speech_of(recording.audio)
+        if (seconds := len(audio) / SAMPLE_RATE) > _LONGEST_SECONDS:
+            raise StudioError(f"It is over {_LONGEST_SECONDS} s long; cut it into sentences.")
+        stem = kept_in / hashlib.sha256(audio.tobytes() + codec.fingerprint.encode()).hexdigest()
+
+        def heard() -> bytes:
+            return listener().transcribe([audio], code, ignore_progress)[0].encode()
+
+        def encoded() -> bytes:
+            np.save(
+                saved := io.BytesIO(),
+                codec.encode(torch.tensor(audio), files.config.codebooks).cpu(),
+            )
+            return saved.getvalue()
+
+        text = recording.text
+        text = _kept(stem.with_suffix(".txt"), heard).decode() if text is None else text
+        asked = Request(text, language=language)
+        text = make_job(asked, files.name, files.config, RuleConfig()).request.text.strip()
+        if not _FASTEST <= 1000 * seconds / expected_length(text).read_ms <= _SLOWEST:
+            raise StudioError(f"Its {seconds:.1f} s of speech cannot be its text.")
+        return Lesson(text, np.load(io.BytesIO(_kept(stem.with_suffix(".npy"), encoded))))
+
+    if any(recording.text is None for recording in recordings):
+        listener()  # so that its absence is not blamed on each clip
+    for done, recording in enumerate(recordings):
+        progress("Preparing the clips", done / len(recordings))
+        try:
+            lessons[recording] = lesson(recording)
+        except StudioError as error:
+            left_out.append(f"Left out {recording.audio.name}: {error}")
+    return lessons, left_out
+
+
+def speech_of(file: Path) -> Samples:
+    """Without its opening silence, which the model would learn to copy."""
+    whole = Clone(file, "Any", stretch=(0, LONGEST_STRETCH_SECONDS))
+    return load_reference(whole).audio
+
+
+def _kept(file: Path, make: Callable[[], bytes]) -> bytes:
+    if not file.exists():
+        write_or_explain(file, make())
+    return file.read_bytes()

@@ -1,0 +1,39 @@
+from dataclasses import replace
+
+import pytest
+
+from studio import Library, Reader
+from studio.resolve.examples import EXAMPLE_VOICES
+
+
+@pytest.fixture
+def library(tmp_path):
+    library = Library(tmp_path / "library")
+    for voice in EXAMPLE_VOICES:
+        library.voices.add(voice.name.title(), voice.clip)
+    return library
+
+
+@pytest.fixture
+def reader(mini, library):
+    return Reader(mini, library)
+
+
+@pytest.fixture
+def asked(mini, monkeypatch):
+    """The requests that are spoken. Set `asked.spoil` to change them on their way."""
+
+    class Asked(list):
+        spoil = staticmethod(lambda request: {})
+
+    seen, speak_all = Asked(), mini.speak_all
+
+    def watching(requests, *rest):
+        spoiled = []
+        for request in requests:
+            seen.append(request)
+            spoiled.append(replace(request, **seen.spoil(request)))
+        return speak_all(spoiled, *rest)
+
+    monkeypatch.setattr(mini, "speak_all", watching)
+    return seen

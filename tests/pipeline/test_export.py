@@ -1,0 +1,106 @@
+import resource
+from dataclasses import replace
+
+import av
+import numpy as np
+import pytest
+import soundfile
+import srt
+from pyloudnorm import Meter
+
+from studio import Library, Reader, Request, Script, StudioError
+from studio.audio.levels import window_levels_dbfs
+from studio.resolve.examples import EXAMPLE_VOICES
+
+SOURCE = """Woman: It costs $5. Is that <b>too</b> much?
+Man: Wait. [pause 1.5s] Now go.
+Woman: See you at the station."""
+
+
+@pytest.fixture(scope="module")
+def read(mini, tmp_path_factory):
+    """Unmasked, so that every take opens with silence."""
+    library = Library(tmp_path_factory.mktemp("library"))
+    for voice in EXAMPLE_VOICES:
+        library.voices.add(voice.name.title(), voice.clip)
+    script = Script.parse(SOURCE, library.voices, like=Request("Any", mask_frames=0))
+    reader = Reader(mini, library)
+    return reader, reader.read(replace(script, seed=2))
+
+
+def saved(read, file, loudness=None):
+    reader, reading = read
+    reader.save(reading, file, loudness)
+    return soundfile.read(file)[0]
+
+
+def silences_ms(audio):
+    loud = np.flatnonzero(window_levels_dbfs(audio, 240) >= -45)
+    return [10 * loud[0], *(10 * (gap - 1) for gap in np.diff(loud))]
+
+
+def test_pauses_are_even_whatever_silence_the_takes_open_with(read, tmp_path):
+    audio, reading = saved(read, tmp_path / "a.wav"), read[1]
+    assert max(part.outcome.first_sample for part in reading.parts) > 7_000
+    assert len(audio) == reading.starts[-1]
+    opening, *pauses = silences_ms(audio)
+    assert opening <= 70
+    assert sorted(pauses)[-3:] == pytest.approx([700, 700, 1_500], abs=30)
+
+
+def test_a_join_does_not_click_even_at_the_loudest_moment_with_no_pause(read, tmp_path):
+    reader, reading = read
+    whole, parts = saved(read, tmp_path / "a.wav"), []
+    for part, start in zip(reading.parts, reading.starts, strict=False):
+        loudest = part.outcome.first_sample + np.abs(whole[start:][: part.samples]).argmax()
+        outcome = replace(part.outcome, last_sample=loudest + 1)
+        parts.append(replace(part, pause_ms=0, outcome=outcome))
+    cut = replace(reading, parts=tuple(parts))
+    audio = saved((reader, cut), tmp_path / "a.wav")
+    for seam in cut.starts[1:-1]:
+        assert np.abs(audio[seam - 2 : seam + 2]).max() < 0.01
+
+
+@pytest.mark.parametrize("loudness", [-23, -14])
+def test_each_voice_is_brought_to_the_loudness_without_clipping(read, tmp_path, loudness):
+    audio, starts = saved(read, tmp_path / "a.flac", loudness), read[1].starts
+    for stretch in (audio, audio[starts[1] : starts[3]]):
+        assert Meter(24_000).integrated_loudness(stretch) == pytest.approx(loudness, abs=1)
+    assert np.abs(audio).max() < 0.9
+    assert av.open(tmp_path / "a.flac").metadata["comment"].startswith("Synthetic")
+
+
+def test_captions_have_the_written_words_at_the_times_of_their_sound(read, tmp_path):
+    reader, reading = read
+    reader.save(reading, tmp_path / "a.srt")
+    cues, audio = (
+        list(srt.parse((tmp_path / "a.srt").read_text("utf-8"))),
+        saved(read, tmp_path / "a.wav"),
+    )
+    assert [cue.content.replace("\u2060", "") for cue in cues] == [
+        "Woman: It costs $5.",
+        "Is that <b>too</b> much?",
+        "Man: Wait.",
+        "Now go.",
+        "Woman: See you at the station.",
+    ]
+    assert "<b>" not in cues[1].content
+    uncaptioned = audio.copy()
+    for cue in cues:
+        first, last = (round(time.total_seconds() * 24_000) for time in (cue.start, cue.end))
+        assert np.abs(audio[first:last]).max() > 0.05
+        uncaptioned[first:last] = 0
+    assert np.square(uncaptioned).sum() < 0.001 * np.square(audio).sum()
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3"])
+def test_a_full_disk_is_an_error_and_spares_the_old_file(read, tmp_path, name):
+    (tmp_path / name).write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (33_000, limits[1]))
+    try:
+        with pytest.raises(StudioError, match="cannot be written"):
+            saved(read, tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
