@@ -1,4 +1,4 @@
-"""The studio's page: its masthead and its tabs."""
+"""The studio's page is a masthead over its tabs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Onset Studio: Qwen3-TTS, with the reasons why a take sounds as it does."""
+"""Onset Studio runs Qwen3-TTS, and shows why a take sounds as it does."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,16 +1,15 @@
-"""The `Studio`: the one object that the page, the command line and Python callers use."""
+"""The `Studio` picks a model for each request, and runs the engine for every caller."""
 
 from __future__ import annotations
 
 import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
-from studio.engine.job import Job
 from studio.errors import CancelledError, DownloadError, MovedToCpuError, StudioError
 from studio.model.catalog import (
     MINI,
@@ -26,10 +25,10 @@ from studio.model.catalog import (
 from studio.model.config import ModelConfig
 from studio.postprocess.config import RuleConfig
 from studio.progress import Progress, ignore_progress
-from studio.request import MAX_FRAMES, Clone, Precision, Request, device_name
-from studio.resolve.requests import make_job
-from studio.resolve.stand_in import DefaultModel, require_english
-from studio.resolve.transcripts import checked, with_transcript
+from studio.request import Clone, Options, Precision, Request, Voice, device_name, kind_of
+from studio.resolve.requests import ChosenModel, ResolvedRequest, ResolvedVoice, resolve_voice
+from studio.resolve.stand_in import DefaultModel
+from studio.resolve.transcripts import check_transcript, with_transcript
 from studio.take import Take, Update
 from studio.text.feed import TextFeed
 
@@ -42,8 +41,12 @@ T = TypeVar("T")
 _WHISPER = "openai/whisper-small"
 
 
+def _ignore_update(_: Update) -> None:
+    pass
+
+
 class Studio:
-    """Safe to share between threads. Nothing is loaded, not even torch, until it is needed."""
+    """Speaks requests, from any number of threads. It loads nothing until it is needed."""
 
     def __init__(
         self,
@@ -68,87 +71,138 @@ class Studio:
         self._starting = threading.Lock()
 
     def speak(self, request: Request, progress: Progress = ignore_progress) -> Take:
+        """Return the one take that a request and its seed give, whatever its verdict.
+
+        `progress` is called with each step's name and share. To stop the work, raise from it.
+        """
         return self.speak_all([request], progress)[0]
 
     def speak_all(
         self,
         requests: Sequence[Request],
         progress: Progress = ignore_progress,
-        on_update: Callable[[Update], None] = lambda _: None,
+        on_update: Callable[[Update], None] = _ignore_update,
         cancel: threading.Event | None = None,
     ) -> list[Take]:
-        """Generate as one batch, handing audio to `on_update` as it is made."""
-        return _again_if_moved(partial(self._speak, requests, progress, on_update, cancel, None))
+        """Speak requests for one model as one batch, and pass audio to `on_update` as it is made.
+
+        Setting `cancel` raises an error.
+        """
+        progress = _cancellable(progress, cancel)
+        return self.generate(self.resolve_all(requests, progress), progress, on_update)
 
     def speak_as_written(
         self,
         request: Request,
         more: TextFeed,
         progress: Progress = ignore_progress,
-        on_update: Callable[[Update], None] = lambda _: None,
+        on_update: Callable[[Update], None] = _ignore_update,
         cancel: threading.Event | None = None,
     ) -> Take:
         """Start on the request's text, and go on with `more` until that is closed."""
-        frames = request.max_frames or MAX_FRAMES
-        fed = replace(request, text_layout="fed", max_frames=frames, preprocess=False)
+        progress = _cancellable(progress, cancel)
+
+        def resolve(model: ChosenModel) -> ResolvedRequest:
+            voice = self.resolve_voice(request.voice, request.options, model, progress)
+            return voice.read_as_written(request.text, more)
+
         with closing(more):
-            speak = partial(self._speak, [fed], progress, on_update, cancel, more)
-            return _again_if_moved(speak)[0]
+            resolved = self.with_model(request, kind_of(request.voice), resolve, progress)
+            return self.generate([resolved], progress, on_update)[0]
 
-    def _speak(
+    def with_model(
         self,
-        requests: Sequence[Request],
-        progress: Progress,
-        on_update: Callable[[Update], None],
-        cancel: threading.Event | None,
-        more: TextFeed | None,
-    ) -> list[Take]:
-        def report(step: str, share: float | None) -> None:
-            if cancel is not None and cancel.is_set():
-                raise CancelledError
-            progress(step, share)
+        options: Options,
+        kind: str,
+        resolve: Callable[[ChosenModel], T],
+        progress: Progress = ignore_progress,
+    ) -> T:
+        """Choose the model for a kind of voice, call `resolve` with it, and then download it.
 
-        if not requests:
-            return []
-        files, jobs = self.prepare(requests, report)
-        jobs[0] = replace(jobs[0], more=more)
-        precision, takes = jobs[0].request.precision, dict[int, Take]()
-        assert precision is not None
-        updates = self._working().stream(files, precision, jobs, self.rules, report)
-        with closing(updates):
-            for update in updates:
-                on_update(update)
-                if update.take is not None:
-                    takes[update.row] = update.take
-        return [takes[row] for row in range(len(requests))]
+        In that order, a bad request is refused before gigabytes are fetched. If the download of a
+        default model fails, `resolve` is called again with its stand-in.
+        """
+        models = self._models()  # this probes the device, before anything is downloaded
 
-    def prepare(
+        def attempt(source: str) -> T:
+            model = self._described(source, options.model, kind)
+            model.asked_precision = options.precision or self.precision
+            model.precision = models.place(source, model.config, model.asked_precision)[1]
+            resolved = resolve(model)
+            model.files = fetch_model(source, progress)
+            return resolved
+
+        return self._or_mini(options.model, kind, attempt, check_weights=True)
+
+    def resolve_voice(
+        self, voice: Voice | None, options: Options, model: ChosenModel, progress: Progress
+    ) -> ResolvedVoice:
+        """Resolve a voice for a model, and have Whisper check any transcript."""
+        resolved = resolve_voice(voice, options, model)
+        if not isinstance(clone := resolved.voice, Clone):
+            return resolved
+        notes = check_transcript(clone, partial(self.transcribe, progress=progress))
+        checked = replace(clone, check_transcript=False)
+        return replace(resolved, voice=checked, notes=(*resolved.notes, *notes))
+
+    def resolve_all(
         self, requests: Sequence[Request], progress: Progress = ignore_progress
-    ) -> tuple[ModelFiles, list[Job]]:
-        """All that comes before generating a batch: its model's files, and its checked jobs."""
+    ) -> list[ResolvedRequest]:
+        """Resolve requests that are each for one take, and that share a model."""
         wanted = {
-            (self._chosen(request.model, request.voice_kind), request.precision or self.precision)
-            for request in requests
+            (self._chosen(r.model, kind_of(r.voice)), r.precision or self.precision)
+            for r in requests
         }
         if len(wanted) > 1:
             raise StudioError("The requests of one batch must share a model and a precision.")
-        first, ((_, precision),) = requests[0], wanted
+        if not requests:
+            return []
 
-        models = self._models()  # probes the device, before anything is downloaded
-
-        def fetch(name: str) -> tuple[ModelFiles, list[Job]]:
-            # The config alone shows a bad request, before gigabytes are fetched or loaded.
-            config = fetch_config(name)
-            jobs = [self._job(request, short_name(name), config) for request in requests]
-            placed = models.place(name, config, precision)[1]
-            jobs = [
-                replace(job, request=replace(job.request, model=name, precision=placed))
-                for job in jobs
+        def resolve(model: ChosenModel) -> list[ResolvedRequest]:
+            voice_of = cache(partial(self.resolve_voice, model=model, progress=progress))
+            return [
+                voice_of(r.voice, replace(r.options, seed=0))
+                .read(r.text, r.terminal)
+                .changed(seed=r.seed)
+                for r in requests
             ]
-            return fetch_model(name, progress), jobs
 
-        files, jobs = self._or_mini(first.model, first.voice_kind, fetch)
-        return files, checked(jobs, partial(self.transcribe, progress=progress))
+        return self.with_model(requests[0], kind_of(requests[0].voice), resolve, progress)
+
+    def generate(
+        self,
+        requests: Sequence[ResolvedRequest],
+        progress: Progress = ignore_progress,
+        on_update: Callable[[Update], None] = _ignore_update,
+    ) -> list[Take]:
+        """Generate resolved requests for one model, as one batch."""
+        if not requests:
+            return []
+        model = requests[0].model
+        takes: dict[int, Take] = {}
+
+        def run() -> None:
+            assert model.precision is not None
+            jobs = [resolved.changed(precision=model.precision) for resolved in requests]
+            updates = self._working().stream(
+                model.files, model.precision, jobs, self.rules, progress
+            )
+            with closing(updates):
+                for update in updates:
+                    on_update(update)
+                    if update.take is not None:
+                        takes[update.row] = update.take
+
+        with ExitStack() as feeds:
+            for feed in filter(None, (resolved.more for resolved in requests)):
+                feeds.callback(feed.close)
+            try:
+                run()
+            except MovedToCpuError:  # the CPU has a default precision of its own
+                placed = self._models().place(model.source, model.config, model.asked_precision)
+                model.precision = placed[1]
+                run()
+        return [takes[row] for row in range(len(requests))]
 
     def transcribe(
         self,
@@ -156,41 +210,27 @@ class Studio:
         language: str | None = None,
         progress: Progress = ignore_progress,
     ) -> list[str]:
-        """What Whisper hears. `language` is a code such as "en"; by default it is detected."""
+        """Return Whisper's transcripts. `language` is a code such as "en", or is detected."""
         self._models()
         folder = fetch_whisper(self.whisper, progress)
         return self.run(
-            lambda models, told: models.transcribe(folder, clips, language, told), progress
+            lambda models, report: models.transcribe(folder, clips, language, report), progress
         )
 
     def transcribed(
         self, clone: Clone, model: str | None = None, progress: Progress = ignore_progress
     ) -> Clone:
-        """The clone with Whisper's transcript, of a stretch that the model takes in context."""
-        longest = self.describe(model)[1].extension.max_reference_seconds
+        """Return the clone with Whisper's transcript, of a stretch that the model can take."""
+        longest = self.choose(model).config.extension.max_reference_seconds
         return with_transcript(clone, longest, partial(self.transcribe, progress=progress))
-
-    def check(self, requests: Sequence[Request]) -> None:
-        """Raise what speaking them would, as far as it shows without loading a model."""
-        for request in requests:
-            self._job(request, *self.describe(request.model, request.voice_kind))
 
     def check_device(self) -> None:
         """Refuse a GPU that was asked for by name, if it cannot be used."""
         if self.device not in ("auto", "cpu"):
             self._models()
 
-    def check_language(self, request: Request) -> None:
-        """Refuse a request that would go to the stand-in in a language that it lacks."""
-        note = self.fallback_note(request.model, request.voice_kind)
-        require_english(request.text, request.language, note)
-
-    def _job(self, request: Request, model: str, config: ModelConfig) -> Job:
-        self.check_language(request)
-        return make_job(request, model, config, self.rules)
-
     def required_model(self, model: str | None = None) -> str:
-        """The model for work whose result would mean nothing on a stand-in, such as a sweep."""
+        """Name the model for work that would mean nothing on a stand-in, such as a sweep."""
         name = self._chosen(model, "clone")
         if self._default(model, "clone"):
             try:
@@ -207,7 +247,7 @@ class Studio:
         self._load(None, "clone", progress)
 
     def load_for(self, kinds: Sequence[str], progress: Progress = ignore_progress) -> None:
-        """Have the models for two kinds of voice loaded together."""
+        """Load the models for two kinds of voice, or say that they do not fit together."""
         loaded = [self._load(self.model_for(kind), kind, progress) for kind in kinds]
         if missing := [files.name for files in loaded if not self._models().holds(files)]:
             raise StudioError(
@@ -216,70 +256,70 @@ class Studio:
             )
 
     def model_for(self, kind: str) -> str | None:
-        """None, unless the studio's own model lacks this kind of voice: then one that has it."""
+        """Name a model that has this kind of voice, or return None if the studio's own has it."""
         if self.model is None or kind in fetch_config(self.model).voice_kinds:
             return None
         return self._models().placement.default_model(kind)
 
-    def cloning_model(self, designer: str | None) -> str | None:
-        """The model that carries on in a voice which `designer` made."""
-        clones = "clone" in self.describe(designer, "design")[1].voice_kinds
-        return designer if clones else self.model_for("clone")
+    def _load(self, name: str | None, kind: str, progress: Progress) -> ModelFiles:
+        files = self.with_model(Options(model=name), kind, lambda model: model, progress).files
 
-    def _load(self, model: str | None, kind: str, progress: Progress) -> ModelFiles:
-        models = self._models()
+        def load(models: ModelCache, report: Progress) -> ModelFiles:
+            return models.load(files, self.precision, report).files
 
-        def fetch(name: str) -> ModelFiles:
-            models.place(name, fetch_config(name), self.precision)  # may refuse it, or say why not
-            return fetch_model(name, progress)
-
-        files = self._or_mini(model, kind, fetch)
-
-        def load(models: ModelCache, told: Progress) -> ModelFiles:
-            return models.load(files, self.precision, told).files
-
-        return _again_if_moved(partial(self.run, load, progress))
+        with suppress(MovedToCpuError):
+            return self.run(load, progress)
+        return self.run(load, progress)
 
     def encode(
         self, audio: Samples, progress: Progress = ignore_progress
     ) -> tuple[str, list[int], frozenset[int]]:
-        """The default model's name, and its codec's codebook-0 ids for audio and for silence."""
+        """Return the default model's name, and its codebook-0 ids for audio and for silence."""
         self._models()
         name, folder = self._or_mini(None, "clone", lambda n: (n, fetch_codec_of(n, progress)))
         ids = self.run(
-            lambda models, told: models.encode(folder, self.precision, audio, told), progress
+            lambda models, report: models.encode(folder, self.precision, audio, report), progress
         )
         return short_name(name), *ids
 
     def probe_ids(self, model: str, progress: Progress) -> dict[int, frozenset[int]]:
+        """Return the ids that a model's codec gives to quiet noise, by the noise's level."""
         folder = fetch_codec_of(model, progress)
-        return self.run(lambda models, told: models.probe_ids(folder, told), progress)
+        return self.run(lambda models, report: models.probe_ids(folder, report), progress)
 
     def run(self, device_call: Callable[[ModelCache, Progress], T], progress: Progress) -> T:
-        """Other work on the device, on the one thread that may use it."""
+        """Run other work on the one thread that may use the device."""
         return self._working().run(partial(device_call, self._models()), progress)
 
     @property
     def running(self) -> str | None:
-        """The loaded models, with their device and precision."""
+        """This names the loaded models, with their device and precision."""
         return self._model_cache.running if self._model_cache else None
 
     @property
     def device_notes(self) -> list[str]:
-        """Why `auto` uses the CPU in place of a GPU, where it does."""
+        """These say why `auto` uses the CPU in place of a GPU, where it does."""
         return self._model_cache.placement.notes if self._model_cache else []
 
-    def describe(self, model: str | None = None, kind: str = "clone") -> tuple[str, ModelConfig]:
-        """The model that would serve this kind of voice, and its config. Loads no weights."""
+    def choose(self, model: str | None = None, kind: str = "clone") -> ChosenModel:
+        """Return the model that would serve this kind of voice, and fetch none of its weights."""
         self.check_device()
-        return self._or_mini(
-            model, kind, lambda name: (short_name(name), fetch_config(name)), check_weights=True
-        )
+        describe = partial(self._described, asked=model, kind=kind)
+        return self._or_mini(model, kind, describe, check_weights=True)
+
+    def describe(self, model: str | None = None, kind: str = "clone") -> tuple[str, ModelConfig]:
+        """Return the name and the config of the model that `choose` gives."""
+        chosen = self.choose(model, kind)
+        return chosen.name, chosen.config
 
     def fallback_note(self, model: str | None = None, kind: str = "clone") -> str | None:
-        """Why `mini` stands in for the default model, if it does."""
+        """Say why `mini` stands in for the default model, if it does."""
         default = self._default(model, kind)
         return default.note if default else None
+
+    def _described(self, source: str, asked: str | None, kind: str) -> ChosenModel:
+        stand_in = self.fallback_note(asked, kind) if source == MINI else None
+        return ChosenModel(source, fetch_config(source), self.rules, stand_in)
 
     def _chosen(self, model: str | None, kind: str) -> str:
         if model is not None:
@@ -287,7 +327,7 @@ class Studio:
         return self.model or self._models().placement.default_model(kind)
 
     def _default(self, model: str | None, kind: str) -> DefaultModel | None:
-        """None for a model that was asked for by name, which is never swapped."""
+        """Return None for a model that was asked for by name, which is never swapped."""
         if model is not None or self.model is not None:
             return None
         name = self._chosen(None, kind)
@@ -306,8 +346,8 @@ class Studio:
     def _models(self) -> ModelCache:
         with self._starting:
             if self._model_cache is None:
-                from studio.engine.model_cache import ModelCache
-                from studio.engine.placement import Placement  # torch takes seconds to import
+                from studio.engine.model_cache import ModelCache  # torch takes seconds to import
+                from studio.engine.placement import Placement
                 from studio.engine.worker import Worker
 
                 self._model_cache = ModelCache(Placement(self.device))
@@ -315,8 +355,10 @@ class Studio:
             return self._model_cache
 
 
-def _again_if_moved(work: Callable[[], T]) -> T:
-    """From its start, so that the model gets the CPU's own default precision."""
-    with suppress(MovedToCpuError):
-        return work()
-    return work()
+def _cancellable(progress: Progress, cancel: threading.Event | None) -> Progress:
+    def report(step: str, share: float | None) -> None:
+        if cancel is not None and cancel.is_set():
+            raise CancelledError
+        progress(step, share)
+
+    return report

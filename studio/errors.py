@@ -1,8 +1,8 @@
-"""The failures that a user is told of."""
+"""These are the failures that a user is told of."""
 
 
 class StudioError(Exception):
-    """A failure whose message is one sentence, fit to show as it is."""
+    """Its message is one sentence, which is fit to show as it is."""
 
 
 class FaultError(StudioError):
@@ -10,7 +10,7 @@ class FaultError(StudioError):
 
 
 class MemoryLackError(FaultError):
-    pass
+    """The device ran out of memory."""
 
 
 class MovedToCpuError(MemoryLackError):
@@ -21,8 +21,12 @@ class DeviceError(FaultError):
     """A device that was asked for by name cannot be used."""
 
 
+class DamagedTakeError(FaultError):
+    """A kept take's files are missing or cannot be read."""
+
+
 class NameTakenError(StudioError):
-    pass
+    """A saved voice has this name already."""
 
 
 class BusyError(StudioError):

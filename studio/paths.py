@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from studio.errors import StudioError
@@ -50,6 +51,19 @@ def replacing_or_explaining(file: Path) -> Iterator[BinaryIO]:
     try:
         with replacing(file) as stream:
             yield stream
+    except OSError as error:
+        raise StudioError(f"{file} cannot be written: {error.strerror}.") from None
+
+
+def require_writable(file: Path) -> None:
+    """Refuse a file that could not be written, and leave nothing behind."""
+    try:
+        target = file.resolve()
+        if target.is_dir():
+            raise StudioError(f"{file} is a folder, and a file name is needed.")
+        if target.is_file() or not target.exists():  # a device or a pipe is written in place
+            folder = next(parent for parent in target.parents if parent.exists())
+            TemporaryFile(dir=folder).close()
     except OSError as error:
         raise StudioError(f"{file} cannot be written: {error.strerror}.") from None
 

@@ -1,13 +1,20 @@
-"""Every choice that shapes a take's sound."""
+"""A request is a text, a voice and options: every choice that shapes a take's sound.
+
+These types are checked by hand, since the engine uses them and must import without pydantic.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import math
 import re
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from studio.errors import StudioError
 from studio.text.checks import MAX_SCRIPT_CHARACTERS, check_text
@@ -15,17 +22,41 @@ from studio.text.checks import MAX_SCRIPT_CHARACTERS, check_text
 Mode = Literal["trim", "report", "off"]
 Precision = Literal["float32", "bfloat16", "int8"]
 TextLayout = Literal["whole", "fed"]
+Stretch = tuple[float, float]  # from and to, in seconds
 MODES: tuple[Mode, ...] = get_args(Mode)
 
 MAX_FRAMES = 30_000  # the talker was trained on 32,768 positions
-BATCH_ROWS = 12  # of one long job, which leaves room in the running batch for other callers
+DEFAULT_FRAME_LIMIT = 2_048
 DEFAULT_MASK_FRAMES = 2
 DEFAULT_CLOSING_PAUSE_MS = 150
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """Holds one stretch of a recording in memory, as it was before any preparation."""
+
+    clip: str | Path
+    stretch: Stretch
+    samples: Any = field(compare=False, repr=False)  # pydantic has no schema for an array
+    clip_seconds: float
+    losses: tuple[str, ...] = ()  # a sentence, if the file was damaged
+    digest: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "digest", clip_digest(self.samples))
+
+
+def clip_digest(samples: NDArray[np.float32]) -> str:
+    """Return the name under which the library knows these samples."""
+    return hashlib.sha256(samples.tobytes()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
 class Clone:
-    """The voice of a recording: by its x-vector, or in context when a transcript is given."""
+    """Clones a recording's voice: by its x-vector, or in context when a transcript is given.
+
+    A resolved clone holds its `audio`, so it no longer depends on its file.
+    """
 
     kind: ClassVar = "clone"
     clip: str | Path
@@ -34,9 +65,10 @@ class Clone:
     closing_pause_ms: float = DEFAULT_CLOSING_PAUSE_MS
     name: str = ""  # what to call the clip, in place of its file's name
     or_x_vector: bool = False  # if the clip is too long for the model to take in context
-    stretch: tuple[float, float] | None = None  # in seconds; by default, the best of a long clip
+    stretch: Stretch | None = None  # by default, the best part of a long clip
     check_transcript: bool = True
     synthetic: bool = False  # a take of the studio's own, which is not examined as a recording is
+    audio: Excerpt | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.transcript is not None:
@@ -47,20 +79,23 @@ class Clone:
             if not 0 <= start < end < math.inf:
                 raise StudioError(f"A stretch cannot run from {start:g} s to {end:g} s.")
             object.__setattr__(self, "stretch", (start, end))  # hashable, even if it was a list
+        if self.audio and (self.audio.clip, self.audio.stretch) != (self.clip, self.stretch):
+            object.__setattr__(self, "audio", None)  # this is a copy that names other audio
 
     @property
     def clip_name(self) -> str:
-        # A file's name need not be valid Unicode.
+        """This name may be shown and stored, since it is no path and is valid Unicode."""
         return (self.name or Path(self.clip).name).encode(errors="replace").decode()
 
     @property
     def label(self) -> str:
+        """The label names the clip and the cloning mode."""
         return f"{self.clip_name}, {'x-vector' if self.transcript is None else 'in context'}"
 
 
 @dataclass(frozen=True)
 class Preset:
-    """One of the checkpoint's own speakers, with an optional style instruction."""
+    """Names one of the checkpoint's own speakers, with an optional style instruction."""
 
     kind: ClassVar = "preset"
     speaker: str
@@ -72,12 +107,13 @@ class Preset:
 
     @property
     def label(self) -> str:
+        """The label names the speaker and any style."""
         return f"{self.speaker}: {self.style}" if self.style else self.speaker
 
 
 @dataclass(frozen=True)
 class Design:
-    """A voice made from its description."""
+    """Describes a voice for the model to make up."""
 
     kind: ClassVar = "design"
     description: str
@@ -87,15 +123,21 @@ class Design:
 
     @property
     def label(self) -> str:
+        """The label is the description."""
         return self.description
 
 
 Voice = Clone | Preset | Design
 
 
+def kind_of(voice: Voice | None) -> str:
+    """Return the kind of a voice. With no voice, the bundled example is cloned."""
+    return voice.kind if voice else Clone.kind
+
+
 @dataclass(frozen=True)
 class Sampling:
-    """Codebook 0's settings, then those of the other codebooks. A top-k of 0 keeps every id."""
+    """Sets how codebook 0 is sampled, and then the others. A top-k of 0 keeps every id."""
 
     temperature: float = 0.9
     top_k: int = 50
@@ -109,22 +151,21 @@ class Sampling:
         for temperature in (self.temperature, self.predictor_temperature):
             _check_range(temperature, "Temperature", 0.01, 10)
         for top_k in (self.top_k, self.predictor_top_k):
-            _check_range(top_k, "Top-k", 0, math.inf)
+            _check_whole(top_k, "Top-k", 0)
         for top_p in (self.top_p, self.predictor_top_p):
             _check_range(top_p, "Top-p", 0.01, 1)
         _check_range(self.repetition_penalty, "The repetition penalty", 0.1, 10)
 
 
 def new_seed() -> int:
+    """Return a random seed that is short enough to type."""
     return secrets.randbelow(1_000_000)
 
 
 @dataclass(frozen=True)
-class Request:
-    """None means the default, which a take's own request has filled in."""
+class Options:
+    """Says how to speak, whatever the text and the voice. None stands for the default."""
 
-    text: str
-    voice: Voice | None = None
     language: str = "auto"
     model: str | None = None
     precision: Precision | None = None
@@ -137,39 +178,80 @@ class Request:
     postprocess: Mode = "trim"
     max_frames: int | None = None
     run_on_ms: int = 0  # how far to go past a guard, so that `off` can be heard too
-    hold_stop_ms: int = 0  # a stress test: the stop id is barred for this long
+    hold_stop_ms: int = 0  # a stress test: EOS is barred for this long
     preprocess: bool = True
     pronunciations: tuple[tuple[str, str], ...] | None = None  # by default, the saved list
-    terminal: bool = True  # False for a chunk that stops short of a sentence's end
 
     def __post_init__(self) -> None:
-        check_text(self.text, "The text", MAX_SCRIPT_CHARACTERS)
-        if not isinstance(self.voice, Voice | None):
-            raise StudioError(f"A voice is a Clone, a Preset or a Design, not {self.voice!r}.")
-        _check_range(self.seed, "The seed", 0, math.inf)
-        _check_range(self.run_on_ms, "The time to run on", 0, math.inf)
-        _check_range(self.hold_stop_ms, "The time to hold the stop", 0, math.inf)
+        # A value of the wrong type would fail later, and with it a batch that others share.
+        _check_whole(self.seed, "The seed", 0)
+        _check_whole(self.run_on_ms, "The time to run on", 0)
+        _check_whole(self.hold_stop_ms, "The time to hold EOS back", 0)
         if self.mask_frames is not None:
-            _check_range(self.mask_frames, "The number of masked frames", 0, MAX_FRAMES)
+            _check_whole(self.mask_frames, "The number of masked frames", 0, MAX_FRAMES)
         if self.max_frames is not None:
-            _check_range(self.max_frames, "The frame limit", 1, MAX_FRAMES)
+            _check_whole(self.max_frames, "The frame limit", 1, MAX_FRAMES)
+        object.__setattr__(self, "extra_mask_ids", tuple(self.extra_mask_ids))
+        for masked in self.extra_mask_ids:
+            _check_whole(masked, "A masked id", 0)
+        if not isinstance(self.sampling, Sampling | None):
+            raise StudioError(f"Sampling settings are a Sampling, not {self.sampling!r}.")
         _check_choice(self.postprocess, "postprocess mode", MODES)
         _check_choice(self.text_layout, "text layout", get_args(TextLayout))
         if self.precision is not None:
             _check_choice(self.precision, "precision", get_args(Precision))
 
+    def request(self, text: str, voice: Voice | None = None, **changes: Any) -> Request:
+        """Return a request with these options, but for any `changes`."""
+        return Request(text, voice, **_option_values(self) | changes)
+
+
+@dataclass(frozen=True)
+class _TextAndVoice:
+    """As a base class, this puts the text and the voice first among a request's arguments."""
+
+    text: str
+    voice: Voice | None = None
+
+
+@dataclass(frozen=True)
+class Request(Options, _TextAndVoice):
+    """Asks for one take. A take's own request has every default filled in."""
+
+    terminal: bool = True  # False for a part that stops short of a sentence's end
+
+    def __post_init__(self) -> None:
+        check_text(self.text, "The text", MAX_SCRIPT_CHARACTERS)
+        if not isinstance(self.voice, Voice | None):
+            raise StudioError(f"A voice is a Clone, a Preset or a Design, not {self.voice!r}.")
+        super().__post_init__()
+
     @property
-    def voice_kind(self) -> str:
-        return self.voice.kind if self.voice else "clone"
+    def options(self) -> Options:
+        """These are its options, without the text and the voice."""
+        return Options(**_option_values(self))
+
+
+def _option_values(options: Options) -> dict[str, Any]:
+    return {field.name: getattr(options, field.name) for field in fields(Options)}
 
 
 def device_name(typed: str) -> str:
+    """Return a device's name in its usual spelling, or refuse it."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]?))?", name := typed.strip().lower()):
         raise StudioError(f"There is no device {typed!r}; choose auto, cpu, cuda, cuda:N or mps.")
     return name
 
 
+def _check_whole(value: int, name: str, low: int, high: float = math.inf) -> None:
+    if not isinstance(value, int | np.integer):
+        raise StudioError(f"{name} must be a whole number, not {value!r}.")
+    _check_range(value, name, low, high)
+
+
 def _check_range(value: float, name: str, low: float, high: float) -> None:
+    if not isinstance(value, int | float | np.number):
+        raise StudioError(f"{name} must be a number, not {value!r}.")
     if not low <= value <= high:
         allowed = f"at least {low:,}" if high == math.inf else f"between {low:,} and {high:,}"
         raise StudioError(f"{name} must be {allowed}, not {value}.")

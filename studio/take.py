@@ -1,4 +1,4 @@
-"""A take: everything that one request produced. The modes are views of it, and lose nothing."""
+"""A take is everything that one request produced. The modes are views of it, and lose nothing."""
 
 from __future__ import annotations
 
@@ -20,35 +20,40 @@ SILENT_DBFS = -50
 
 @dataclass(frozen=True)
 class Frame:
+    """Holds the codes of 80 ms of audio, codebook 0 first, and how loud they decode."""
+
     codes: tuple[int, ...]
     silence_id: bool
     level_dbfs: float
 
     @property
     def silent(self) -> bool:
+        """A frame is silent by its id or by its level."""
         return self.silence_id or self.level_dbfs < SILENT_DBFS
 
 
 @dataclass(frozen=True)
 class StepStatistics:
-    """What the sampler saw as it drew codebook 0."""
+    """Records what the sampler saw as it sampled codebook 0."""
 
     masked: bool
     mask_removed: float  # the probability that the masked ids had
     unmasked_id: int  # what the same noise would have drawn with no mask
-    stop_probability: float | None  # None where the stop id was barred
+    stop_probability: float | None  # the EOS probability, or None where EOS was barred
     stop_rank: int | None
 
 
 @dataclass(frozen=True)
 class Timing:
+    """Holds wall times with the model loaded. The RTF is `ms_per_frame` over 80."""
+
     first_audio_ms: float
     ms_per_frame: float
 
 
 @dataclass(frozen=True)
 class Origin:
-    """What was asked for, and what ran it."""
+    """Records what was asked for, and what ran it."""
 
     request: Request
     model: str
@@ -62,7 +67,7 @@ class Origin:
 
 
 class Judged:
-    """Speech and what the rules make of it, whether it was generated here or not."""
+    """Holds speech and what the rules make of it, whether it was generated here or not."""
 
     audio: Samples
     frames: tuple[Frame, ...]
@@ -72,35 +77,41 @@ class Judged:
 
     @cached_property
     def onset_ms(self) -> float | None:
+        """This is when the first sound comes, if one does."""
         return onset_ms(self.audio)
 
     @cached_property
     def judgement(self) -> Verdict:
-        """What the rules make of it, whichever mode was asked for."""
+        """This is what the rules make of it, whichever mode was asked for."""
         return judge(self.trace, self.rules)
 
     def frames_heard(self, mode: Mode) -> int:
+        """Count the frames that a mode plays."""
         if mode == "off":
             return len(self.frames)
         return self.judgement.keep_frames if mode == "trim" else self.judgement.evidence.frames
 
     def heard(self, mode: Mode | None = None) -> Samples:
+        """Return the audio that a mode gives, by default `trim`."""
         mode = mode or "trim"
         audio = self.audio[: samples_in(self.frames_heard(mode) * self.trace.frame_ms)]
         return faded_out(audio) if self.fades(mode) else audio.copy()
 
     def fades(self, mode: Mode) -> bool:
+        """Say whether a mode fades the last 5 ms, as `trim` does at a cut or a loud ending."""
         audio = self.audio[: samples_in(self.frames_heard(mode) * self.trace.frame_ms)]
         return mode == "trim" and (bool(self.judgement.removes) or ends_loud(audio))
 
 
 @dataclass(frozen=True, eq=False)
 class Take(Judged):
+    """Holds all the audio and frames of one generation, and never changes."""
+
     origin: Origin
     audio: Samples
     frames: tuple[Frame, ...]
     draws: tuple[StepStatistics, ...]  # one a frame, and one more if the take ended
-    ended: bool  # the model drew its stop id
+    ended: bool  # the model sampled EOS
     timing: Timing
     trace: Trace = field(init=False)
     rules: RuleConfig = field(init=False)
@@ -121,14 +132,16 @@ class Take(Judged):
 
     @property
     def request(self) -> Request:
+        """This request speaks the take again, since its defaults are filled in."""
         return self.origin.request
 
     @property
     def verdict(self) -> Verdict | None:
+        """There is a verdict in every mode but `off`."""
         return None if self.request.postprocess == "off" else self.judgement
 
     def heard(self, mode: Mode | None = None) -> Samples:
-        """The audio that a mode gives: the requested one, unless another is named."""
+        """Return the audio that a mode gives, by default the one that was requested."""
         return super().heard(mode or self.request.postprocess)
 
 
@@ -139,7 +152,7 @@ def identical(one: Take, other: Take) -> bool:
 
 @dataclass(frozen=True)
 class Update:
-    """New audio for one row of a batch."""
+    """Carries new audio for one row of a batch."""
 
     row: int
     audio: Samples

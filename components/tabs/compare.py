@@ -1,4 +1,4 @@
-"""The Compare tab: one request in several arms, side by side or blind."""
+"""The Compare tab speaks one request in several arms, to hear side by side or blind."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ from studio.take import Take
 
 
 class CompareTab:
+    """Lays out the arms and the voice beside the comparison and the blind test."""
+
     def __init__(self, context: Context, tab: gr.Tab, speak_form: VoiceForm) -> None:
         self._context = context
         with gr.Row():
@@ -48,11 +50,13 @@ class CompareTab:
         blind.work.on(blind.work.start.click, self._start_blind, inputs, blind.outputs)
 
     def show_saved(self, take_ids: Sequence[int]) -> Values:
+        """Return the changes that compare takes from the library."""
         check_arm_count(len(take_ids))
         takes = [self._context.library.takes.open(take) for take in take_ids]
         return self.show([f"take {n}" for n in take_ids], takes) | self._arms.of_saved(take_ids)
 
     def show(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
+        """Return the changes that show these takes side by side."""
         return self._view.show(labels, takes) | {self._views: gr.Tabs(selected="side")}
 
     def _compare(self, values: Values, task: Task[Values]) -> Values:

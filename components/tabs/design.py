@@ -1,4 +1,4 @@
-"""The Design tab: candidates from a description, and keeping one as a voice."""
+"""The Design tab makes candidates from a description, and keeps one as a voice."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from components.widgets.showcase_panel import ShowcasePanel
 from components.widgets.work import Work
 from studio.audio.levels import outline
 from studio.errors import StudioError
+from studio.pipeline.speaking import speak_takes
 from studio.server.tasks import Task
 from studio.take import Take
 
@@ -24,6 +25,8 @@ _OUTLINE_BARS = 64
 
 @dataclass
 class Candidate:
+    """Holds one take of a described voice, and the name that it was kept under."""
+
     number: int
     take: Take
     files: ServedFiles
@@ -31,16 +34,18 @@ class Candidate:
 
     @property
     def url(self) -> str:
+        """The browser plays it from here."""
         return self.files.sound(f"candidate-{self.number}", self.take.heard)
 
     @property
     def outline(self) -> list[float]:
+        """These are the heights of the bars that its card draws."""
         return outline(np.abs(self.take.heard()), _OUTLINE_BARS)
 
 
 @dataclass
 class Board:
-    """One visitor's candidates."""
+    """Holds one visitor's candidates."""
 
     candidates: list[Candidate] = field(default_factory=list)
     refining: Candidate | None = None
@@ -48,8 +53,11 @@ class Board:
 
 
 class DesignTab:
+    """Lays out the description beside the candidates and the showcase."""
+
     def __init__(self, context: Context, tab: gr.Tab) -> None:
-        self._context, self._board = context, gr.State(Board())
+        self._context = context
+        self._board = gr.State(Board())
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
                 self._form = form = DescriptionForm(context)
@@ -97,7 +105,7 @@ class DesignTab:
         board: Board = values[self._board]
         parent = board.refining
         requests = self._form.requests(values, parent.take.request.seed if parent else None)
-        takes = self._context.studio.speak_all(requests, task.report)
+        takes = speak_takes(self._context.studio, requests, task.report)
         kept, files = self._work.keep(*takes)[1], ServedFiles(self._context.served)
         fresh = [
             Candidate(number, take, files) for number, take in enumerate(takes, board.made + 1)

@@ -1,4 +1,4 @@
-"""The page for guests: chosen voices, and their own lines. It holds no library and no files."""
+"""Guests hear chosen voices, and try their own lines. Their page has no library and no files."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import gradio as gr
 import numpy as np
+from studio.pipeline.narration import Listener, say_whole
 
 from components.context import QUIETLY, Values
 from components.markup import notice, panel, render
@@ -15,10 +16,8 @@ from components.widgets.work import POLL_SECONDS, Work
 from studio.audio import Samples
 from studio.core import Studio
 from studio.errors import CancelledError, StudioError
-from studio.library.reading import TRIES
 from studio.library.voice_file import SavedVoice
-from studio.pipeline.narration import Listener, Narration
-from studio.pipeline.plan import lay_out
+from studio.pipeline.plan import lay_out, make_plan
 from studio.pipeline.script import Script
 from studio.progress import Progress
 from studio.request import Request
@@ -42,13 +41,17 @@ class _Said:
 
 
 class GuestPage:
+    """Is the whole page in guest mode."""
+
     def __init__(self, studio: Studio, voices: Sequence[SavedVoice], lines: Sequence[str]) -> None:
-        self._studio, self._voices = studio, {voice.name: voice for voice in voices}
+        self._studio = studio
+        self._voices = {voice.name: voice for voice in voices}
         for line in lines:
             check_text(line, "A guest line", MAX_LINE_CHARACTERS)
         self.loading = Task(lambda task: self._showcase(lines, task.report))
 
     def build(self, page: gr.Blocks) -> None:
+        """Lay the page out, and wire it up."""
         with gr.Column(elem_id="guest"):
             line = "All speech on this page is synthetic."
             panel(render("parts.masthead", title="Voices", line=line), elem_id="masthead")
@@ -80,30 +83,26 @@ class GuestPage:
     def _try(self, values: Values, task: Task[Values]) -> Values:
         text, history = values[self._text] or "", values[self._history]
         check_text(text, "Your line", MAX_LINE_CHARACTERS)
-        request = Request(text, model=self._studio.model_for("clone"))
-        if sum(lay_out(self._studio, Script.of(request))[0].marks_ms.values()) > _MOST_PAUSE_MS:
+        # Laid out first, since a fault in the text is the one kind that a guest may be told of.
+        model = self._studio.choose(self._studio.model_for("clone"))
+        if sum(lay_out(Script.of(Request(text)), model).layout.marks_ms.values()) > _MOST_PAUSE_MS:
             raise StudioError(f"A line's pauses can add up to {_MOST_PAUSE_MS // 1000} s.")
         said = self._say(self._voices[values[self._voice]], text, task.report)
         history[:] = [said, *history][:_LINES_KEPT]
         return {self._takes: render("guest.takes", history=history)}
 
     def _say(self, voice: SavedVoice, text: str, progress: Progress) -> _Said:
+        audio: list[Samples] = []
+        takes: list[Take] = []
+        listener = Listener(audio.append, lambda take, _: takes.append(take))
         try:
-            for _ in range(TRIES):
-                audio, suspect = self._speak(voice, text, progress)
-                if not suspect:
-                    break
+            request = Request(text, voice.clone(), model=self._studio.model_for("clone"))
+            plan = make_plan(self._studio, Script.of(request), progress)
+            say_whole(self._studio, plan, listener, progress)
         except CancelledError:
             raise
         except Exception as error:  # it may name a file, or quote the voice's recording
             logging.getLogger(__name__).error(f"{voice.name} could not speak: {error}")
             raise StudioError(_FAILED) from None
-        return _Said(voice.name, text, as_data_url(audio), suspect)
-
-    def _speak(self, voice: SavedVoice, text: str, progress: Progress) -> tuple[Samples, bool]:
-        audio, takes = list[Samples](), list[Take]()
-        listener = Listener(audio.append, lambda take, _: takes.append(take))
-        like = Request(text, voice.clone(), model=self._studio.model_for("clone"))
-        with Narration(self._studio, like, listener, progress) as narration:
-            narration.say_whole(text)
-        return np.concatenate(audio), any(take.judgement.suspect for take in takes)
+        suspect = any(take.judgement.suspect for take in takes)
+        return _Said(voice.name, text, as_data_url(np.concatenate(audio)), suspect)

@@ -1,4 +1,4 @@
-"""The Library tab: finding a kept take, and everything that can be done with one."""
+"""The Library tab finds kept takes, and plays, regenerates and deletes them."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ PAGE_SIZE = 10
 
 @dataclass
 class Browsing:
-    """Where one visitor is in the list."""
+    """Records where one visitor is in the list."""
 
     words: str = ""
     starred: bool = False
@@ -35,8 +35,12 @@ class Browsing:
 
 
 class LibraryTab:
+    """Lays out the list of takes beside the one that is open, and the saved voices."""
+
     def __init__(self, context: Context, tab: gr.Tab) -> None:
-        self._context, self._takes, self._tab = context, context.library.takes, tab
+        self._context = context
+        self._takes = context.library.takes
+        self._tab = tab
         self._browsing = gr.State(Browsing())
         with gr.Tabs():
             with gr.Tab("Takes") as self._takes_tab, gr.Row():
@@ -61,7 +65,9 @@ class LibraryTab:
                 VoicesPanel(context, [tab.select, voices_tab.select])
 
     def connect(self, tabs: gr.Tabs, compare: CompareTab, inspect: InspectTab) -> None:
-        self._tabs, self._compare = tabs, compare
+        """Wire the tab up, with the tabs that it can send takes to."""
+        self._tabs = tabs
+        self._compare = compare
         guarded, state = partial(explaining, self._status), self._browsing
         own = [self._list, self._status, self._more, *self._view.outputs]
         gr.on(
@@ -96,7 +102,8 @@ class LibraryTab:
                 self._takes.star(int(event.take), event.action == "star")
             case "pick":
                 take = int(event.take)
-                at.picked = [t for t in at.picked if t != take] + [take] * (take not in at.picked)
+                others = [picked for picked in at.picked if picked != take]
+                at.picked = others if take in at.picked else [*others, take]
             case "unpick":
                 at.picked = []
             case "page":

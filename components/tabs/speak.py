@@ -1,4 +1,4 @@
-"""The Speak tab: the form on one side, the take on the other, and what happens between them."""
+"""The Speak tab plays and draws one take as it is made, or reads a long text in parts."""
 
 from __future__ import annotations
 
@@ -14,15 +14,18 @@ from components.context import QUIETLY, Context, Values
 from components.figures.take_figure import growing_figure
 from components.live import Channels, Pacer
 from components.markup import notice, render
+from components.widgets.earlier_readings import EarlierReadings
 from components.widgets.reading_view import Following, ReadingView
 from components.widgets.take_view import ShownTake, TakeView
 from components.widgets.voice_form import VoiceForm
 from components.widgets.work import POLL_SECONDS, Work
 from studio.audio import FRAME_MS
 from studio.errors import StudioError
+from studio.library.reading import Reading
 from studio.library.take_files import load_take
-from studio.pipeline.plan import is_one_take
-from studio.request import Request
+from studio.pipeline.plan import Plan, make_plan
+from studio.pipeline.script import Script
+from studio.pipeline.speaking import speak_one
 from studio.resolve.examples import STORED_TAKES, StoredTake
 from studio.server.tasks import Task
 from studio.take import Take, Update
@@ -33,9 +36,13 @@ _REDRAW_SECONDS = 2  # the browser may share its cores with the model
 
 
 class SpeakTab:
+    """Lays out the form on one side, and the take or the reading on the other."""
+
     def __init__(self, context: Context, tab: gr.Tab, loading: Task[None], live: Channels) -> None:
-        self._context, self._loading, self._live = context, loading, live
-        self._speeds: dict[object, float] = {}  # of each model's last take, in ms a frame
+        self._context = context
+        self._loading = loading
+        self._live = live
+        self._speeds: dict[str, float] = {}  # of each model's last take, in ms a frame
         self._channel = gr.Textbox(visible=False)
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
@@ -59,12 +66,15 @@ class SpeakTab:
                     )
                 self._view = view = TakeView("take", render("parts.welcome"))
                 work.buttons.append(view.run_on)
-                self._reading = reading = ReadingView(context, "long-take", work)
+                self._reading = reading = ReadingView(
+                    context, "long-take", work, form.inputs, self._edited
+                )
                 with gr.Row(elem_id="stored-takes", elem_classes="tight"):
                     gr.Markdown("Stored takes by mini:")
                     buttons = {
                         stored: gr.Button(stored.title, size="sm") for stored in STORED_TAKES
                     }
+                earlier = EarlierReadings(context, reading, "long-takes", scripts=False)
 
         form.connect([context.page.load, tab.select], work)
         context.page.load(self._watch_loading, None, [context.banner, *view.outputs], **QUIETLY)
@@ -72,11 +82,12 @@ class SpeakTab:
             opened = [*view.outputs, *reading.outputs]
             button.click(partial(self._open_instead, stored), reading.at, opened, **QUIETLY)
         outputs = [*view.outputs, *reading.outputs, self._growing, self._growing_figure]
-        inputs, listening = (
-            form.inputs | {self._channel, reading.at},
-            (self._channel, "onsetListen()"),
-        )
-        reading.after(work.on(work.start.click, self._generate, inputs, outputs, listening))
+        inputs = form.inputs | {self._channel, reading.at}
+        listening = self._channel, "onsetListen()"
+        generating = work.on(work.start.click, self._generate, inputs, outputs, listening)
+        reading.after(generating)
+        changed = [context.page.load, tab.select, generating.then, reading.acted.then]
+        earlier.connect(changed, self._load, set(), [*form.restorable, *view.outputs], view.hide)
         work.on(view.run_on.click, self._run_on, {view.shown}, outputs)
 
     def _watch_loading(self) -> Iterator[Values]:
@@ -97,26 +108,36 @@ class SpeakTab:
     def _open_instead(self, stored: StoredTake, at: Following) -> Values:
         return self._reading.close(at) | self._open(stored)
 
+    def _load(self, reading: Reading, _: Values) -> Values:
+        return self.form.restored(reading, self._reading.reader.first_request(reading))
+
+    def _edited(self, values: Values) -> Script | None:
+        return None if self.form.is_blank(values) else self.form.script(values)
+
     def _generate(self, values: Values, task: Task[Values]) -> Values:
         at: Following = values[self._reading.at]
         with closing(self._live.claim(values[self._channel])) as channel:
-            request = self.form.request(values)
-            script = self.form.script(values, request)
-            if is_one_take(self._context.studio, script):
+            plan = make_plan(self._context.studio, self.form.script(values), task.report)
+            if plan.is_one_take:
                 if at.reading:
                     task.interim.append(self._reading.close(at))
-                pacer = Pacer(channel, request.text, self._speeds.get(_engine_for(request)))
-                return self._speak(replace(request, run_on_ms=RUN_ON_MS), task, pacer)
-        return self._reading.read(script, at, task, lambda _: self._view.hide())
+                pacer = Pacer(channel, plan.parts[0].text, self._speeds.get(plan.model.source))
+                return self._speak(plan, task, pacer)
+        return self._reading.read(plan, at, task, lambda _: self._view.hide())
 
     def _run_on(self, values: Values, task: Task[Values]) -> Values:
         """The seed repeats the take, so running on is the same request with a later end."""
-        request = values[self._view.shown].take.request
-        return self._speak(replace(request, run_on_ms=request.run_on_ms + RUN_ON_MS), task, None)
+        script = Script.of(values[self._view.shown].take.request, split=False)
+        return self._speak(make_plan(self._context.studio, script, task.report), task, None)
 
-    def _speak(self, request: Request, task: Task[Values], pacer: Pacer | None) -> Values:
+    def _speak(self, plan: Plan, task: Task[Values], pacer: Pacer | None) -> Values:
         """With a pacer, the take is heard and drawn as it grows."""
-        so_far, early, drawn_at = "", list[Take](), 0.0
+        assert plan.whole is not None
+        run_on_ms = plan.whole.request.run_on_ms + RUN_ON_MS
+        plan = replace(plan, whole=plan.whole.changed(run_on_ms=run_on_ms))
+        so_far = ""
+        early: list[Take] = []
+        drawn_at = 0.0
         not_growing = {self._growing: gr.update(visible=False), self._growing_figure: None}
 
         def on_update(update: Update) -> None:
@@ -140,19 +161,15 @@ class SpeakTab:
 
         task.interim.append(not_growing)
         try:
-            (take,) = self._context.studio.speak_all([request], report, on_update)
+            take = speak_one(self._context.studio, plan, report, on_update)
         except StudioError:
             if early:  # it is on the page as a finished take
                 self._work.keep(*early)
             raise
-        self._speeds[_engine_for(request)] = take.timing.ms_per_frame
+        self._speeds[plan.model.source] = take.timing.ms_per_frame
         return self._work.keep(take)[1] | self._show(take, final=True) | not_growing
 
     def _show(self, take: Take, final: bool) -> Values:
         can_run_on = not (take.ended or len(take.frames) == take.request.max_frames)
         run_on = {self._view.run_on: gr.update(visible=can_run_on, interactive=final)}
         return self._view.show(ShownTake(take, self._context.served)) | run_on
-
-
-def _engine_for(request: Request) -> object:
-    return request.model, request.voice_kind

@@ -1,4 +1,4 @@
-"""What to design: a description with its starters and chips, or presets with a style."""
+"""This form says what to design: a description with its chips, or presets with a style."""
 
 from __future__ import annotations
 
@@ -20,8 +20,11 @@ MOST_CANDIDATES = 9
 
 
 class DescriptionForm:
+    """Is the form of the Design tab."""
+
     def __init__(self, context: Context) -> None:
-        self._context, self._designer = context, gr.State("")
+        self._context = context
+        self._designer = gr.State("")  # the model's name, once it is known
         with gr.Group():
             self.kind = gr.Radio(
                 [("Describe a voice", "design"), ("Preset voices", "preset")],
@@ -50,6 +53,7 @@ class DescriptionForm:
         }
 
     def connect(self, tab: gr.Tab) -> None:
+        """Wire the form up."""
         guarded = partial(explaining, self._status)
         fitted = [self._designer, self.speakers, self.style, self.language, self._status]
         self.kind.change(
@@ -75,6 +79,7 @@ class DescriptionForm:
         self._chips.click(_with_chip, self.description, self.description, **IN_ORDER)
 
     def requests(self, values: Values, first_seed: int | None) -> list[Request]:
+        """Return a request for each candidate, from new seeds but for any `first_seed`."""
         kind = values[self.kind]
         voices: list[Voice]
         if kind == "design":
@@ -93,6 +98,7 @@ class DescriptionForm:
         ]
 
     def filled_with(self, voice: Voice | None) -> Values:
+        """Return the form as it describes this voice."""
         if isinstance(voice, Preset):
             return {self.kind: "preset", self.speakers: [voice.speaker], self.style: voice.style}
         return {self.kind: "design", self.description: voice.label if voice else ""}
@@ -131,6 +137,7 @@ class DescriptionForm:
 
 
 def style_for(model: str, follows_style: bool) -> dict[str, Any]:
+    """Switch a style box off, and say why, if the model ignores styles."""
     info = "" if follows_style else f"{model} ignores style instructions."
     return gr.update(interactive=follows_style, info=info)
 

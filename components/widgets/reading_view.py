@@ -1,9 +1,10 @@
-"""A reading as it grows and once it is whole: hearing, redoing and exporting its parts."""
+"""This view shows a reading as it grows, and plays, redoes and exports its parts."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from studio.audio import SAMPLE_RATE
 from studio.audio.encoding import FORMATS
 from studio.errors import StudioError
 from studio.library.reading import Reading
+from studio.pipeline.plan import Plan
 from studio.pipeline.reader import Reader
 from studio.pipeline.script import Script
 from studio.progress import Progress
@@ -37,33 +39,50 @@ _LOUDNESSES = {
 
 @dataclass
 class Following:
-    """Which reading one visitor has open, and where they are in it."""
+    """Records which reading one visitor has open, and where they are in it."""
 
     reading: int | None = None
     page: int = 0
     only_flagged: bool = False
     loudness: str = ""
-    heard: int | None = None
+    playing: int | None = None  # the part whose take is shown
+    is_in_form: bool = False  # the tab's form holds its text, perhaps edited
     busy: bool = False
     files: ServedFiles | None = None
     files_of: object = None  # the takes that they hold
 
 
 class ReadingView:
-    def __init__(self, context: Context, elem_id: str, work: Work) -> None:
-        """`work` also runs this view's redoing and exporting."""
-        self._context, self._work, self._readings = context, work, context.library.readings
-        self._reader, self.at = Reader(context.studio, context.library), gr.State(Following())
+    """Is the sink of a long text on the page, under both Speak and Script."""
+
+    def __init__(
+        self,
+        context: Context,
+        elem_id: str,
+        work: Work,
+        form_inputs: set[Any],
+        script_of: Callable[[Values], Script | None],
+    ) -> None:
+        """`work` also runs redos and exports. `script_of` reads the form, unless it is blank."""
+        self._context = context
+        self._work = work
+        self._script_of = script_of
+        self._readings = context.library.readings
+        self.reader = Reader(context.studio, context.library)
+        self.at = gr.State(Following())
         self._list = panel(elem_id=elem_id, elem_classes="reading")
         with gr.Column(visible=False) as self._part:
             self._view = TakeView(f"{elem_id}-part", "")
         self.outputs = [self._list, self._part, *self._view.outputs]
         act = explaining(work.status, self._act)
         self._list.click(act, self.at, [work.status, *self.outputs], **IN_ORDER)
-        self.after(work.on(self._list.submit, self._act_slowly, {self.at}, self.outputs))
+        self.acted = work.on(
+            self._list.submit, self._act_slowly, {self.at, *form_inputs}, self.outputs
+        )
+        self.after(self.acted)
 
     def after(self, job: Any) -> None:
-        """However the job ends, the view then shows what was kept."""
+        """Show what was kept once a job is over, however it ended."""
 
         def settled(at: Following) -> Values:
             was_busy, at.busy = at.busy, False
@@ -74,23 +93,36 @@ class ReadingView:
         job.then(explaining(self._work.status, settled), self.at, outputs, **QUIETLY)
 
     def read(
-        self, script: Script, at: Following, task: Task[Values], first: Callable[[Reading], Values]
+        self, plan: Plan, at: Following, task: Task[Values], first: Callable[[Reading], Values]
     ) -> Values:
-        """`first` changes the rest of the page, once the script has been accepted."""
+        """Read a plan. `first` changes the rest of the page, once the reading has started."""
 
         def on_start(reading: Reading) -> None:
-            task.interim.append(first(reading) | self.open(at, reading.id, busy=True))
+            task.interim.append(first(reading) | self._follow(at, reading))
 
-        reading = self._reader.read(script, self._redrawing(at, task), on_start)
+        after = None
+        with suppress(StudioError):  # it may have been deleted
+            after = self._opened(at) if at.is_in_form else None
+        reading = self.reader.read_plan(plan, self._redrawing(at, task), on_start, after)
         return self._finished(at, reading, task)
 
-    def open(self, at: Following, reading: int, busy: bool = False) -> Values:
-        at.reading, at.page, at.only_flagged, at.heard, at.busy = reading, 0, False, None, busy
+    def open(self, at: Following, reading: int, is_in_form: bool) -> Values:
+        """Show a reading from its first part."""
+        at.reading = reading
+        at.is_in_form = is_in_form
+        at.page = 0
+        at.only_flagged = False
+        at.playing = None
         return self._draw(at) | self._without_part()
 
     def close(self, at: Following) -> Values:
+        """Show no reading."""
         at.reading = at.files = at.files_of = None
         return {self._list: ""} | self._without_part()
+
+    def _follow(self, at: Following, reading: Reading) -> Values:
+        at.busy = True
+        return self.open(at, reading.id, is_in_form=True)
 
     def _without_part(self) -> Values:
         return self._view.clear() | {self._part: gr.update(visible=False)}
@@ -111,9 +143,9 @@ class ReadingView:
         if reading.finished and reading.starts[-1] <= _JOINED_AT_ONCE_SECONDS * SAMPLE_RATE:
             self._export(at, reading, ".wav", None, task.report)
         at.busy = False
-        told = notice(
-            "note" if reading.flags or not reading.finished else "ready", reading.sentence()
-        )
+        mended = reading.notes[len(self._opened(at).notes) :]
+        is_plain = reading.finished and not (reading.flags or mended)
+        told = notice("ready" if is_plain else "note", " ".join([reading.sentence(), *mended]))
         return self._draw(at) | {self._work.status: told}
 
     def _opened(self, at: Following) -> Reading:
@@ -136,7 +168,8 @@ class ReadingView:
 
     def _play(self, at: Following, reading: Reading, number: int) -> Values:
         outcome = reading.spoken_part(number)[1]
-        take, at.heard = self._context.library.takes.open(outcome.take), number
+        take = self._context.library.takes.open(outcome.take)
+        at.playing = number
         shown = ShownTake(take, self._context.served, f"Part {number}, take {outcome.take}")
         return self._view.show(shown, play=True) | {self._part: gr.update(visible=True)}
 
@@ -144,10 +177,7 @@ class ReadingView:
         at, event = values[self.at], values[gr.EventData]
         reading = self._opened(at)
         if event.action == "redo":
-            at.busy = True
-            task.interim.append(self._draw(at))
-            reading = self._reader.redo(reading, [int(event.part)], task.report)
-            return self._play(at, reading, int(event.part)) | self._finished(at, reading, task)
+            return self._redo(values, reading, int(event.part), task)
         if event.action == "join":
             self._export(at, reading, ".wav", None, task.report)
             return self._draw(at)
@@ -155,15 +185,27 @@ class ReadingView:
         file = self._export(at, reading, event.suffix, loudness, task.report)
         return {self._work.status: download(file)}
 
+    def _redo(self, values: Values, reading: Reading, number: int, task: Task[Values]) -> Values:
+        at: Following = values[self.at]
+        script = self._script_of(values) if at.is_in_form else None
+        at.busy = True
+        task.interim.append(self._draw(at))
+        if script is None:
+            reading = self.reader.redo(reading, [number], task.report)
+        else:
+            reading, number = self.reader.redo_as_edited(
+                reading, number, script, task.report, lambda new: self._follow(at, new)
+            )
+            at.page = at.page if at.only_flagged else (number - 1) // PAGE_SIZE
+        return self._play(at, reading, number) | self._finished(at, reading, task)
+
     def _export(
         self, at: Following, reading: Reading, suffix: str, loudness: float | None, report: Progress
     ) -> Path:
         if at.files is None or at.files_of != _takes_of(reading):
             at.files, at.files_of = ServedFiles(self._context.served), _takes_of(reading)
         stem = f"onset-reading-{reading.id}" + (f"{loudness:g}LUFS" if loudness else "")
-        return at.files.file(
-            stem, suffix, lambda f: self._reader.save(reading, f, loudness, report)
-        )
+        return at.files.file(stem, suffix, lambda f: self.reader.save(reading, f, loudness, report))
 
     def _draw(self, at: Following) -> Values:
         if at.reading is None:

@@ -1,4 +1,4 @@
-"""A reference clip: its file, the stretch that is used and what is done to it, and its words."""
+"""This panel takes a reference clip, draws what is done to it, and holds its transcript."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from components.widgets.text_form import named_model
 from components.widgets.work import Work
 from studio.audio import SAMPLE_RATE, clock
 from studio.audio.levels import WINDOW, outline
-from studio.audio.reference import Reference, Stretch, load_reference
+from studio.audio.reference import Reference, load_reference
 from studio.audio.source import Source, open_source
 from studio.audio.stretch import BEST_SECONDS, best_stretch
 from studio.errors import StudioError
-from studio.request import Clone
+from studio.request import Clone, Stretch
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.server.tasks import Task
 
@@ -45,8 +45,12 @@ class _Held:
 
 
 class ReferencePanel:
+    """Holds the clip, its stretch and its transcript."""
+
     def __init__(self, context: Context, name: str) -> None:
-        self._context, self._held, self._due = context, gr.State(_Held()), gr.State(0)
+        self._context = context
+        self._held = gr.State(_Held())
+        self._due = gr.State(0)  # it changes when a transcript should be made
         self.file = gr.File(label="Reference clip (if none, an example)")
         with gr.Accordion("Record one", open=False, elem_classes="recorder"):
             self._microphone = gr.Audio(
@@ -69,8 +73,11 @@ class ReferencePanel:
     def connect(
         self, model: gr.Dropdown, settings: Settings, cloning: gr.Radio, in_context: str
     ) -> None:
-        self._model, self._settings = model, settings
-        self._cloning, self._in_context = cloning, in_context
+        """Wire the panel to the controls that change how its clip is used."""
+        self._model = model
+        self._settings = settings
+        self._cloning = cloning
+        self._in_context = in_context
         inputs = self.inputs | {self._held, model, cloning, settings.prepare, settings.pause}
         times, work = [self._start, self._end], self._work
         drawn = [self._view, self._times, *times, self.transcript, self._due, work.status]
@@ -94,11 +101,26 @@ class ReferencePanel:
             work.on(event, self._transcribe, inputs, drawn)
 
     def copy_of(self, other: ReferencePanel, values: Values) -> Values:
-        theirs = [values[box] for box in (other.file, other._start, other._end)]
-        copied = [*theirs, values[other.transcript], json.dumps(theirs)]
-        return dict(zip(self.outputs, copied, strict=True))
+        """Return the changes that take over another panel's clip."""
+        clip, start, end = (values[box] for box in (other.file, other._start, other._end))
+        return self._filled(clip, start, end, values[other.transcript])
+
+    def restored(self, clone: Clone) -> Values:
+        """Return the changes that take over a clip from the library."""
+        files = ServedFiles(self._context.served)
+        named = files.holding(Path(clone.clip_name).stem, ".wav", Path(clone.clip).read_bytes())
+        start, end = clone.stretch or (None, None)
+        uploaded = self.file.move_resource_to_block_cache(named)
+        return self._filled(uploaded, start, end, clone.transcript or "")
+
+    def _filled(
+        self, clip: str | None, start: float | None, end: float | None, words: str
+    ) -> Values:
+        filled = [clip, start, end, words, json.dumps([clip, start, end])]
+        return dict(zip(self.outputs, filled, strict=True))
 
     def clone(self, values: Values, in_context: bool) -> Clone:
+        """Return the clone that the panel describes. With no clip, that is an example voice."""
         clip, words = values[self.file], values[self.transcript] or ""
         if not clip:
             return Clone(

@@ -1,4 +1,4 @@
-"""The folded settings: mask, reference, seed, sampling and the stress test."""
+"""These folded settings cover the mask, the reference, the seed, sampling and a stress test."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ _MASK_INFO = "Silence ids are barred on this many opening frames. 0 is off."
 
 
 class Settings:
+    """Holds the controls that most takes leave alone."""
+
     def __init__(self) -> None:
         usual = Sampling()
         with gr.Accordion("Settings", open=False):
@@ -48,7 +50,7 @@ class Settings:
                 0,
                 step=0.5,
                 label="Stress test (s)",
-                info="Holds the stop id back for this long, to make a take fail.",
+                info="Holds EOS back for this long, to make a take fail.",
             )
         self._sampling.change(
             lambda choice: gr.update(visible=choice == _CUSTOM),
@@ -63,17 +65,23 @@ class Settings:
         ]
 
     def mask_for(self, by_x_vector: bool) -> dict[str, Any]:
+        """Switch the mask's slider on for an x-vector clone, and off for other voices."""
         unmasked = "In-context, preset and designed voices are not masked."
         return gr.update(interactive=by_x_vector, info=_MASK_INFO if by_x_vector else unmasked)
 
     def seed(self, values: Values) -> int | None:
+        """Return the seed, if one was typed."""
         return typed_seed(values[self._seed])
 
     def prepared(self, clone: Clone, values: Values) -> Clone:
+        """Return the clone with the settings for preparing its reference."""
         return replace(clone, raw=not values[self.prepare], closing_pause_ms=values[self.pause])
 
     def applied_to(self, request: Request, values: Values) -> Request:
-        voice, sampling, seed = request.voice, None, self.seed(values)
+        """Return the request with all these settings."""
+        voice = request.voice
+        sampling = None
+        seed = self.seed(values)
         if isinstance(voice, Clone):
             voice = self.prepared(voice, values)
         if values[self._sampling] == _CUSTOM:
@@ -90,6 +98,27 @@ class Settings:
             hold_stop_ms=round(values[self._hold_stop] * 1000),
         )
 
+    def restored(self, request: Request, own_sampling: Sampling) -> Values:
+        """Return the settings as they were for a request, whose model has `own_sampling`."""
+        sampling = request.sampling or own_sampling
+        kind = _GREEDY if request.greedy else _OWN if sampling == own_sampling else _CUSTOM
+        changes: Values = {
+            self._extra_ids: ", ".join(map(str, request.extra_mask_ids)),
+            self._seed: "",  # the open reading's seed is carried on
+            self._sampling: kind,
+            self._temperature: sampling.temperature,
+            self._top_k: sampling.top_k,
+            self._top_p: sampling.top_p,
+            self._penalty: sampling.repetition_penalty,
+            self._hold_stop: request.hold_stop_ms / 1000,
+        }
+        if isinstance(voice := request.voice, Clone):
+            changes |= {self.prepare: not voice.raw, self.pause: voice.closing_pause_ms}
+            if voice.transcript is None:
+                changes[self.mask_frames] = request.mask_frames
+        return changes
+
 
 def typed_seed(typed: str | None) -> int | None:
+    """Return the seed in a text box, or None if it is empty."""
     return whole_number(typed.strip(), "The seed") if typed and typed.strip() else None

@@ -1,4 +1,4 @@
-"""Saved voices reading the same lines, to show here or to send as one file."""
+"""This panel has saved voices read the same lines, to show here or to send as one file."""
 
 from __future__ import annotations
 
@@ -11,12 +11,10 @@ from components.markup import panel, render
 from components.served import ServedFiles, download
 from components.widgets.work import Work
 from studio.errors import StudioError
-from studio.pipeline.showcase import USUAL_LINES, Exhibit, showcase_html
-from studio.request import BATCH_ROWS, Request
+from studio.pipeline.showcase import USUAL_LINES, Exhibit, Showcase, showcase_html
 from studio.server.tasks import Task
+from studio.take import Take
 from studio.text.tidy import typed_lines
-
-_MOST_TAKES = 100
 
 
 @dataclass
@@ -28,9 +26,13 @@ class _Shown:
 
 
 class ShowcasePanel:
+    """Holds the voices and lines of a showcase, and plays and exports it."""
+
     def __init__(self, context: Context, language: gr.Dropdown) -> None:
-        self._context, self._language = context, language
-        self._spoken, self._shown = gr.State({}), gr.State()
+        self._context = context
+        self._language = language
+        self._showcase = gr.State(Showcase())
+        self._shown = gr.State()
         self.added = gr.State(0)  # changes when a voice is kept, which then reads the lines
         with gr.Column(elem_id="showcase", elem_classes="card"):
             self._stage = panel(render("design.showcase", exhibits=[]))
@@ -48,8 +50,10 @@ class ShowcasePanel:
             self._work = Work(context, "showcase", "Speak the lines")
 
     def connect(self, tab: gr.Tab) -> None:
-        work, outputs = self._work, [self._stage, self._shown]
-        inputs = {self.voices, self._lines, self._language, self._spoken}
+        """Wire the panel up."""
+        work = self._work
+        outputs = [self._stage, self._shown]
+        inputs = {self.voices, self._lines, self._language, self._showcase}
         for event in (work.start.click, self.added.change):
             work.on(event, self._speak, inputs, outputs)
         export = explaining(work.status, self._export)
@@ -60,6 +64,7 @@ class ShowcasePanel:
         tab.select(offer, self.voices, [self.voices, work.status], **LATEST)
 
     def adding(self, name: str, chosen: list[str] | None) -> Values:
+        """Return the changes that add a voice, which then reads the lines."""
         return self._offer([*(chosen or []), name]) | {self.added: object()}
 
     def _offer(self, chosen: list[str] | None) -> Values:
@@ -68,36 +73,19 @@ class ShowcasePanel:
         return {self.voices: gr.update(choices=names, value=value)}
 
     def _speak(self, values: Values, task: Task[Values]) -> Values:
-        """Lines that a voice has read already are not read again, unless they went wrong."""
-        studio, spoken, language = (
-            self._context.studio,
-            values[self._spoken],
-            values[self._language],
-        )
         voices = [self._context.library.voices.get(name) for name in values[self.voices] or []]
         lines = typed_lines(values[self._lines])
-        if not voices or not lines:
-            raise StudioError("The showcase needs a saved voice and a line.")
-        if len(voices) * len(lines) > _MOST_TAKES:
-            raise StudioError(f"A showcase holds up to {_MOST_TAKES} takes: voices times lines.")
-        model = studio.model_for("clone")
-        wanted = {
-            (voice, language, line): Request(line, voice.clone(), language, model)
-            for voice in voices
-            for line in lines
-        }
-        for key in [k for k, take in spoken.items() if k not in wanted or take.judgement.suspect]:
-            del spoken[key]
-        missing, kept = [key for key in wanted if key not in spoken], Values()
-        studio.check([wanted[key] for key in missing])
-        for first in range(0, len(missing), BATCH_ROWS):
-            batch = missing[first : first + BATCH_ROWS]
-            takes = studio.speak_all([wanted[key] for key in batch], task.report)
-            ids, told = self._work.keep(*takes)
-            kept = kept if ids else told  # only a failure is worth a line here
-            spoken.update(zip(batch, takes, strict=True))
-        exhibits = [Exhibit(v, [spoken[v, language, line] for line in lines]) for v in voices]
-        return kept | self._draw(exhibits, values[self.voices], lines)
+        failure: Values = {}
+
+        def keep(take: Take) -> None:
+            ids, told = self._work.keep(take)
+            if not ids:  # only a failure is worth a line here
+                failure.update(told)
+
+        exhibits = values[self._showcase].read(
+            self._context.studio, voices, lines, values[self._language], task.report, keep
+        )
+        return failure | self._draw(exhibits, values[self.voices], lines)
 
     def _draw(self, exhibits: list[Exhibit], names: list[str], lines: list[str]) -> Values:
         files = ServedFiles(self._context.served)

@@ -1,4 +1,4 @@
-"""A text, its language and model, how it will be read, and how that comes out."""
+"""This form takes a text with its language and model, and previews how it will be spoken."""
 
 from __future__ import annotations
 
@@ -25,15 +25,19 @@ _PREVIEWED_CHARACTERS = 10_000  # it is worked out again at each key
 
 
 def model_choices(context: Context) -> list[tuple[str, str]]:
+    """Return the models that a visitor may pick, with the studio's own first."""
     names = offered_models(context.studio.model or _AUTOMATIC)
     return [(short_name(name), name) for name in names]
 
 
 def named_model(model: str) -> str | None:
+    """Return the model that a choice names, or None for the default."""
     return None if model == _AUTOMATIC else model
 
 
 class TextForm:
+    """Holds the text box, the options for reading it, and the pronunciation list."""
+
     def __init__(
         self,
         context: Context,
@@ -44,7 +48,9 @@ class TextForm:
         lines: int = 2,
     ) -> None:
         """Unless `in_parts`, the text is for one take."""
-        self._studio, self._as_script, self._in_parts = context.studio, as_script, in_parts
+        self._studio = context.studio
+        self._as_script = as_script
+        self._in_parts = in_parts
         with gr.Group():
             self.text = gr.Textbox(text, label=label, lines=lines, max_lines=max(2 * lines, 8))
             self._preview = panel(elem_classes="as-spoken")
@@ -56,6 +62,7 @@ class TextForm:
             self._open = gr.UploadButton("Open a text file", size="sm", visible=in_parts)
 
     def add_options(self) -> None:
+        """Add the folded options, wherever the tab wants them."""
         with gr.Accordion("Reading and pronunciation", open=False):
             self.preprocess = gr.Checkbox(
                 True,
@@ -73,12 +80,10 @@ class TextForm:
                 info="Retries on missing or extra words.",
                 visible=self._in_parts,
             )
-            self._list, self._as_found = (
-                gr.Textbox(
-                    label="Pronunciations", placeholder="SQL = sequel", lines=3, max_lines=8
-                ),
-                gr.State(""),
+            self._list = gr.Textbox(
+                label="Pronunciations", placeholder="SQL = sequel", lines=3, max_lines=8
             )
+            self._as_found = gr.State("")
             self._list_status = status_line()
         self._settings: Values = {"language": self.language, "preprocess": self.preprocess}
         self._settings |= {"split": self.split, "check": self.check}
@@ -86,6 +91,7 @@ class TextForm:
         self.inputs: set[Any] = {*self.restorable, self._list, self._as_found}
 
     def connect(self, opened: Sequence[Any]) -> None:
+        """Wire the form up. `opened` are the events after which it is in view."""
         shaping = (
             self.text,
             self.language,
@@ -114,7 +120,12 @@ class TextForm:
         gr.on(list(opened), load, listed, [self._list, *outputs], **LATEST)
         self._list.blur(explaining(self._list_status, self._save_list), listed, outputs, **LATEST)
 
+    def is_blank(self, values: Values) -> bool:
+        """Say whether the box holds no words."""
+        return not has_words(values[self.text] or "")
+
     def request(self, values: Values) -> Request:
+        """Return a request for the text, with no voice yet."""
         typed = values[self._list] or ""
         unsaved = values[self.preprocess] and typed != values[self._as_found]
         return Request(
@@ -126,22 +137,24 @@ class TextForm:
         )
 
     def script(self, values: Values, request: Request) -> Script:
+        """Return a request's text as a script, with the form's options."""
         return self.with_options(self._as_script(request), values)
 
     def with_options(self, script: Script, values: Values) -> Script:
+        """Return the script, to be split and checked as the form says."""
         return replace(script, split=values[self.split], check=values[self.check])
 
     def restored(self, source: str, settings: dict[str, Any]) -> Values:
-        """The form as it was for a reading."""
+        """Return the form as it was for a reading."""
         models = [name for _, name in self.model.choices]
         model = settings["model"] if settings["model"] in models else models[0]
         changes = {control: settings[name] for name, control in self._settings.items()}
         return changes | {self.text: source, self.model: model}
 
     def _previewed(self, values: Values) -> Values:
-        text = values[self.text] or ""
-        if not has_words(text):
+        if self.is_blank(values):
             return {}
+        text = values[self.text]
         opening = text[:_PREVIEWED_CHARACTERS]
         opening = opening.rsplit("\n", 1)[0] if opening != text else text
         try:

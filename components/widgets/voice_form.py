@@ -1,4 +1,4 @@
-"""The controls for a voice and a text, and the request that they describe."""
+"""This form holds the controls for a voice and a text, and makes the request for them."""
 
 from __future__ import annotations
 
@@ -19,8 +19,9 @@ from components.widgets.text_form import TextForm, named_model
 from components.widgets.work import Work
 from studio.audio.reference import load_reference
 from studio.errors import StudioError, TranscriptError
+from studio.library.reading import Reading
 from studio.pipeline.script import Script
-from studio.request import Clone, Design, Preset, Request, Voice
+from studio.request import Clone, Design, Preset, Request, Voice, kind_of
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.resolve.requests import check_ability
 from studio.resolve.transcripts import check_transcript, vouched_for
@@ -35,15 +36,19 @@ _EXAMPLE_TEXTS = {
 
 
 class VoiceForm:
+    """Is the form of both Speak and Compare."""
+
     def __init__(self, context: Context, clip_id: str, in_parts: bool = False) -> None:
-        self._context, self._studio = context, context.studio
+        self._context = context
+        self._studio = context.studio
         self._words = TextForm(context, "Text", _EXAMPLE_TEXTS["woman"], Script.of, in_parts)
         with gr.Group():
             self._kind = gr.Radio(
                 _KINDS, value="clone", label="Voice", show_label=False, elem_classes="compact"
             )
             self._voice_controls(clip_id)
-        self._model, self._advice = self._words.model, status_line()
+        self._model = self._words.model
+        self._advice = status_line()
 
     def _voice_controls(self, clip_id: str) -> None:
         with gr.Column(elem_id=clip_id, elem_classes=["reference", "seamless"]) as clone:
@@ -75,7 +80,7 @@ class VoiceForm:
         }
 
     def add_examples_and_settings(self) -> None:
-        """Apart from the rest, so that a tab can put its buttons in between."""
+        """Add the rest of the form, below any buttons that the tab has put in between."""
         gr.Examples(
             [["clone", str(v.clip), v.transcript, _EXAMPLE_TEXTS[v.name]] for v in EXAMPLE_VOICES],
             [self._kind, self._reference.file, self._reference.transcript, self._words.text],
@@ -95,9 +100,15 @@ class VoiceForm:
             *self._words.inputs,
             *self._settings.inputs,
         }
+        self.restorable = [
+            *self._choices,
+            *self._reference.outputs,
+            *self._words.restorable,
+            *self._settings.inputs,
+        ]
 
     def follow(self, other: VoiceForm, event: Callable[..., Any]) -> Callable[..., Any]:
-        """At `event`, take the other's voice if that has changed. Gives an event for afterwards."""
+        """At `event`, take the other's voice if it has changed. Return an event for afterwards."""
         last, followed = gr.State(), gr.State(0)
         watched = [*other._choices, *other._reference.inputs]
 
@@ -118,7 +129,7 @@ class VoiceForm:
         return followed.change
 
     def connect(self, opened: Sequence[Any], *works: Work) -> None:
-        """`opened` are the events after which the form is in view, and `works` speak it."""
+        """Wire the form up. It is in view after the `opened` events, and `works` speak it."""
         self._kind.change(
             lambda kind: [gr.update(visible=kind in kinds) for kinds in self._panels.values()],
             self._kind,
@@ -219,11 +230,39 @@ class VoiceForm:
         work.remedy = _transcript_offer
         status.click(explaining(status, settle), self.inputs, [status, transcript], **IN_ORDER)
 
-    def script(self, values: Values, request: Request) -> Script:
-        return replace(self._words.script(values, request), seed=self._settings.seed(values))
+    def restored(self, reading: Reading, request: Request | None) -> Values:
+        """Return the form as it was for a reading, with the voice and settings of `request`."""
+        changes = self._words.restored(reading.source, reading.settings)
+        if request is None:
+            return changes
+        own_sampling = self._studio.choose(request.model, kind_of(request.voice)).config.sampling
+        return changes | self._settings.restored(request, own_sampling) | self._with(request.voice)
+
+    def _with(self, voice: Voice | None) -> Values:
+        if isinstance(voice, Preset):
+            speaker = _offering([voice.speaker], voice.speaker)
+            return {self._kind: "preset", self._speaker: speaker, self._style: voice.style}
+        if isinstance(voice, Design):
+            return {self._kind: "design", self._description: voice.description}
+        assert voice is not None
+        cloning = {self._cloning: _X_VECTOR if voice.transcript is None else _IN_CONTEXT}
+        saved = self._context.library.voices.find(voice.clip_name)
+        if saved and (saved.clip, saved.clone().transcript) == (voice.clip, voice.transcript):
+            names = _offering(self._context.voice_names(), saved.name)
+            return cloning | {self._kind: "saved", self._saved: names}
+        return cloning | {self._kind: "clone"} | self._reference.restored(voice)
+
+    def is_blank(self, values: Values) -> bool:
+        """Say whether the text box holds no words."""
+        return self._words.is_blank(values)
+
+    def script(self, values: Values) -> Script:
+        """Return the script of the form's voice and text, with a seed only if one was typed."""
+        script = self._words.script(values, self.request(values))
+        return replace(script, seed=self._settings.seed(values))
 
     def request(self, values: Values, both_modes: bool = False) -> Request:
-        """For `both_modes`, a clone has its transcript and its mask, whichever mode is picked."""
+        """Return the request. For `both_modes`, a clone has both its transcript and its mask."""
         in_context = both_modes or values[self._cloning] == _IN_CONTEXT
         request = replace(self._words.request(values), voice=self._voice(values, in_context))
         request = self._settings.applied_to(request, values)

@@ -1,4 +1,4 @@
-"""A tab's slow work: the buttons that start and stop it, and the line that shows its progress."""
+"""Slow work has buttons that start and stop it, and a line that shows its progress."""
 
 from __future__ import annotations
 
@@ -26,14 +26,15 @@ class _Visitor:
 
 
 class Work:
-    """One job at a time for each visitor."""
+    """Runs one job at a time for each visitor."""
 
     def __init__(self, context: Context | None, name: str, label: str, minor: bool = False) -> None:
         """A `minor` one has small buttons, and shows Stop only while it runs.
 
         With no context, as for guests, it can keep nothing and names no model.
         """
-        self._context, self._visitor = context, gr.State(_Visitor())
+        self._context = context
+        self._visitor = gr.State(_Visitor())
         look: dict[str, Any] = {"size": "sm"} if minor else {}
         with gr.Column(elem_id=f"{name}-work", elem_classes="work-area"):
             with gr.Row(elem_classes="minor" if minor else "work") as self.row:

@@ -1,4 +1,4 @@
-"""Writing audio: as a file, or as a stream whose bytes leave as the samples come."""
+"""Audio is written as a file, or as a stream whose bytes leave as the samples come."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ FORMATS = {".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3"}  # of saved files
 
 @dataclass(frozen=True)
 class Encoding:
+    """Describes an audio format, by FFmpeg's names."""
+
     container: str
     codec: str
     media_type: str
@@ -47,7 +49,7 @@ _PAGE_MICROSECONDS = "80000"  # Ogg would hold a second back
 def open_encoder(
     to: BinaryIO | Callable[[bytes], object], encoding: Encoding, synthetic: bool = True
 ) -> _SoundFileEncoder | _FFmpegEncoder:
-    """A context manager. 16-bit where the format has a depth, and never normalised.
+    """Return an encoder, as a context manager. It writes 16 bits, and never normalises.
 
     `to` is a file, or else takes each piece of a stream, whose header has no length.
     """
@@ -154,28 +156,31 @@ class _FFmpegEncoder:
 
 
 def as_frame(audio: Samples, first_sample: int) -> av.AudioFrame:
+    """Wrap samples as a frame for FFmpeg."""
     frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(audio, np.float32)[None], "flt", "mono")
     frame.sample_rate, frame.pts = SAMPLE_RATE, first_sample
     return frame
 
 
 def audio_format(file: Path) -> str:
+    """Return the format that a file's suffix names, or refuse it."""
     if file.suffix.lower() not in FORMATS:
         raise StudioError(f"The name {file.name!r} must end in {', '.join(FORMATS)}.")
     return FORMATS[file.suffix.lower()]
 
 
 def encode_audio(audio: Samples, file_format: str, synthetic: bool = True) -> bytes:
+    """Return the content of an audio file, which is tagged if it is synthetic."""
     return _write(io.BytesIO(), [audio], ENCODINGS[file_format], synthetic).getvalue()
 
 
 def encode_exactly(audio: Samples, synthetic: bool) -> bytes:
-    """A WAV file that reads back as the very same samples."""
+    """Return a WAV file that reads back as the very same samples."""
     return _write(io.BytesIO(), [audio], _EXACT, synthetic).getvalue()
 
 
 def write_blocks(file: Path, blocks: Iterable[Samples]) -> None:
-    """Synthetic speech of any length, a block at a time."""
+    """Write synthetic speech of any length, a block at a time."""
     with replacing_or_explaining(file) as stream:
         _write(stream, blocks, ENCODINGS[audio_format(file)], synthetic=True)
 

@@ -1,4 +1,4 @@
-"""A reference clip: its stretch chosen, its opening silence dropped and its closing pause set."""
+"""A reference is prepared here: its stretch is cut, and its silence is set at both ends."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,9 +25,8 @@ from studio.audio.source import Source, identity, open_source
 from studio.audio.speech import Speech, find_speech
 from studio.audio.stretch import best_stretch
 from studio.errors import StudioError
-from studio.request import Clone
+from studio.request import Clone, Excerpt, Stretch
 
-Stretch = tuple[float, float]
 X_VECTOR_SECONDS = 60  # of a longer stretch, an x-vector hears this much
 SHORTEST_SECONDS = 0.7
 LONGEST_STRETCH_SECONDS = 300
@@ -40,6 +40,8 @@ _LEAST_DC_OFFSET = 0.003
 
 @dataclass(frozen=True, eq=False)
 class Reference:
+    """Holds a clip as the model will hear it, and what was found out about it."""
+
     audio: Samples
     in_context: bool
     notes: tuple[str, ...]  # what was done to it
@@ -47,40 +49,59 @@ class Reference:
     sound: tuple[int, int]  # the samples of the stretch from its first speech to its last
     closing_pause_ms: int  # as it was found
     facts: dict[str, str]  # what to show of it
-    stretch: Stretch = (0, 0)
+    excerpt: Excerpt  # what it was prepared from
+
+    @property
+    def stretch(self) -> Stretch:
+        """This is the part of the recording that it was cut from."""
+        return self.excerpt.stretch
 
     @property
     def seconds(self) -> float:
+        """This is the time from its first speech to its last."""
         return (self.sound[1] - self.sound[0]) / SAMPLE_RATE
 
     @property
     def trimmed_start_ms(self) -> int:
+        """This much was dropped from the start of the stretch."""
         return _ms(self.sound[0])
 
 
 def read_clip(file: Path) -> Samples:
-    """A clip that the library keeps."""
+    """Read a clip that the library keeps."""
     return read_audio(file, LONGEST_STRETCH_SECONDS)
 
 
+def clone_of(audio: Samples, name: str, **settings: Any) -> Clone:
+    """Return a clone of audio that has no file."""
+    seconds = len(audio) / SAMPLE_RATE
+    excerpt = Excerpt("", (0.0, seconds), audio, seconds)
+    return Clone("", name=name, stretch=excerpt.stretch, audio=excerpt, **settings)
+
+
 def load_reference(clone: Clone, in_context_seconds: float = LONGEST_STRETCH_SECONDS) -> Reference:
-    return _load(clone, in_context_seconds, identity(clone.clip))
+    """Cut and prepare a clone's clip, for a model that takes this many seconds in context."""
+    return _load(clone, in_context_seconds, None if clone.audio else identity(clone.clip))
 
 
-@lru_cache(16)  # a script asks for each of its voices many times
+@lru_cache(16)  # the page and the API ask for the same voices again and again
 def _load(clone: Clone, in_context_seconds: float, _: Hashable) -> Reference:
-    (start, end), audio = cut_clip(clone)
-    reference = prepare_reference(audio, clone, in_context_seconds, start)
-    notes, source = reference.notes, open_source(clone.clip)
-    seconds = source.seconds
+    excerpt = cut_clip(clone)
+    reference = _prepare(excerpt, clone, in_context_seconds)
+    start, end = excerpt.stretch
+    notes = reference.notes
+    seconds = excerpt.clip_seconds
     if end - start < seconds - 0.01:
         notes = (f"Used {start:.2f} to {end:.2f} s of the reference's {seconds:,.0f} s.", *notes)
     facts = {"Stretch": f"{start:.2f} to {end:.2f} s of {seconds:,.2f} s"} | reference.facts
-    warnings = (*source.losses, *reference.warnings)
-    return replace(reference, notes=notes, warnings=warnings, facts=facts, stretch=(start, end))
+    warnings = (*excerpt.losses, *reference.warnings)
+    return replace(reference, notes=notes, warnings=warnings, facts=facts)
 
 
-def cut_clip(clone: Clone) -> tuple[Stretch, Samples]:
+def cut_clip(clone: Clone) -> Excerpt:
+    """Return the audio that a clone holds, or else read its stretch from its file."""
+    if clone.audio:
+        return clone.audio
     source = open_source(clone.clip)
     start, end = clone.stretch or _usual_stretch(source, clone)
     if start >= source.seconds:
@@ -89,7 +110,8 @@ def cut_clip(clone: Clone) -> tuple[Stretch, Samples]:
         )
     if (end := min(end, source.seconds)) - start > LONGEST_STRETCH_SECONDS + 0.01:
         raise StudioError(f"A reference's stretch can last up to {LONGEST_STRETCH_SECONDS} s.")
-    return (start, end), source.read(start, end)
+    samples = source.read(start, end)
+    return Excerpt(clone.clip, (start, end), samples, source.seconds, tuple(source.losses))
 
 
 def _usual_stretch(source: Source, clone: Clone) -> Stretch:
@@ -107,19 +129,16 @@ def _usual_stretch(source: Source, clone: Clone) -> Stretch:
     return start, start + LONGEST_STRETCH_SECONDS
 
 
-def prepare_reference(
-    audio: Samples,
-    clone: Clone,
-    in_context_seconds: float = LONGEST_STRETCH_SECONDS,
-    stretch_start: float = 0,
-) -> Reference:
-    name, levels = clone.clip_name, window_levels_dbfs(audio, WINDOW)
+def _prepare(excerpt: Excerpt, clone: Clone, in_context_seconds: float) -> Reference:
+    audio = excerpt.samples
+    name = clone.clip_name
+    levels = window_levels_dbfs(audio, WINDOW)
     _require_sound(levels, clone)
     _require_length(len(audio), clone)
     speech, warnings = None, list[str]()
     if not clone.synthetic:
         speech = _speech_of(audio, clone)
-        warnings += speech_warnings(audio, speech, stretch_start)
+        warnings += speech_warnings(audio, speech, excerpt.stretch[0])
         if abs(offset := dc_offset(audio)) >= _LEAST_DC_OFFSET:
             fate = "It was kept, since the reference is raw." if clone.raw else "It was removed."
             warnings.append(f"The reference has noise: a DC offset of {abs(offset):.1%}. {fate}")
@@ -161,8 +180,9 @@ def prepare_reference(
         audio = audio[start : end + pause]
         audio = np.pad(faded_out(audio) if ends_loud(audio) else audio, (0, max(pause - found, 0)))
         notes.append(f"Set the reference's closing pause from {_ms(found)} to {_ms(pause)} ms.")
-    sound = start, end
-    return Reference(audio, in_context, tuple(notes), tuple(warnings), sound, _ms(found), facts)
+    return Reference(
+        audio, in_context, tuple(notes), tuple(warnings), (start, end), _ms(found), facts, excerpt
+    )
 
 
 def _speech_of(audio: Samples, clone: Clone) -> Speech:

@@ -1,4 +1,4 @@
-"""The `onset` command.
+"""This is the `onset` command.
 
 Each command imports its heavy parts itself, so that `inspect` and `--help` answer at once.
 """

@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""Several commands share these options."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,9 +1,10 @@
-"""Speaks a take or a reading into the files that a command names."""
+"""`say` and `script` speak their plan into the files that the command names."""
 
 from __future__ import annotations
 
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,17 +20,21 @@ from studio.errors import StudioError
 from studio.library.library import Library
 from studio.library.reading import Reading
 from studio.library.take_files import save_audio, save_trace, trace_bytes
-from studio.paths import replacing_or_explaining
+from studio.paths import replacing_or_explaining, require_writable
 from studio.pipeline.captions import save_captions
+from studio.pipeline.joining import takes_of
+from studio.pipeline.plan import Plan, make_plan
 from studio.pipeline.reader import Reader
 from studio.pipeline.script import Script
-from studio.request import Request
+from studio.pipeline.speaking import speak_one
 
 _SUSPECT = 3  # an exit status; 2 is for a command that is mistyped
 
 
 @dataclass(frozen=True)
 class Outputs:
+    """Holds where the speech goes, and whether the library keeps it too."""
+
     audio: Path
     trace: Path | None
     captions: Path | None
@@ -37,7 +42,7 @@ class Outputs:
     keep: bool
 
     def check(self, *inputs: Path | None) -> None:
-        """Before anything is spoken, so that a slip costs neither a file nor an hour."""
+        """Check the files before anything is spoken, so that a slip costs no file and no time."""
         audio_format(self.audio)
         check_loudness(self.loudness)
         written = [file for file in (self.audio, self.trace, self.captions) if file]
@@ -45,38 +50,49 @@ class Outputs:
             if one in written and one.resolve() == other.resolve():
                 raise StudioError(f"{other} is named twice; they must be different files.")
         for file in written:
-            if file.is_dir():
-                raise StudioError(f"{file} is a folder, and a file name is needed.")
+            require_writable(file)
 
-    def speak(self, studio: Studio, request: Request) -> None:
+    def speak(self, studio: Studio, script: Script, redo: list[int]) -> None:
+        """Write a script's speech, and exit with 3 if any of it is still suspect."""
+        if redo and (script.seed is None or not self.keep):
+            raise StudioError("--redo needs the --seed of a reading that was kept.")
         with progress_line() as progress:
-            take = studio.speak(request, progress)
-        # Kept first, so that the take outlives a bad --out.
-        kept = Library().takes.add_and_tell(take)[1] if self.keep else ""
+            plan = make_plan(studio, script, progress)
+        needs_a_reading = script.cast or redo or self.captions or self.loudness is not None
+        if plan.is_one_take and not needs_a_reading:
+            is_suspect = self._write_take(studio, plan)
+        else:
+            is_suspect = self._write_reading(studio, plan, redo)
+        if is_suspect:
+            raise typer.Exit(_SUSPECT)
+
+    def _write_take(self, studio: Studio, plan: Plan) -> bool:
+        with progress_line() as progress:
+            take = speak_one(studio, plan, progress)
+        # It is kept first, so that it outlives a failure to write the files.
+        tell(Library().takes.add_and_tell(take)[1] if self.keep else "")
         save_audio(take, self.audio)
         if self.trace:
             save_trace(take, self.trace)
-        origin, seconds = take.origin, len(take.heard()) / SAMPLE_RATE
+        origin = take.origin
+        seconds = len(take.heard()) / SAMPLE_RATE
+        is_trimmed = take.request.postprocess == "trim"
         tell(
             f"Spoken as “{take.request.text}”" if origin.written else "",
             *origin.notes,
             origin.about,
             f"{self.audio}: {seconds:.2f} s by {origin.model}, seed {take.request.seed}, "
             f"{onset_words(take.onset_ms)}.",
-            take.verdict.sentence(applied=request.postprocess == "trim") if take.verdict else "",
-            kept,
+            take.verdict.sentence(applied=is_trimmed) if take.verdict else "",
         )
-        if take.verdict and take.verdict.suspect:
-            raise typer.Exit(_SUSPECT)
+        return bool(take.verdict and take.verdict.suspect)
 
-    def read(self, studio: Studio, script: Script, redo: list[int]) -> None:
-        if redo and (script.seed is None or not self.keep):
-            raise StudioError("--redo needs the --seed of a reading that was kept.")
+    def _write_reading(self, studio: Studio, plan: Plan, redo: list[int]) -> bool:
         with ExitStack() as stack:
-            folder = None if self.keep else stack.enter_context(TemporaryDirectory())
-            library, progress = Library(folder), stack.enter_context(progress_line())
+            library = Library(None if self.keep else stack.enter_context(TemporaryDirectory()))
+            progress = stack.enter_context(progress_line())
             reader = Reader(studio, library)
-            reading = reader.read(script, progress, self._announce)
+            reading = reader.read_plan(plan, progress, partial(self._announce, library))
             if redo:
                 reading = reader.redo(reading, redo, progress)
             reader.save(reading, self.audio, self.loudness, progress)
@@ -84,18 +100,19 @@ class Outputs:
                 save_captions(reading, library.takes, self.captions)
             if self.trace:
                 with replacing_or_explaining(self.trace) as stream:
-                    for outcome in filter(None, (part.outcome for part in reading.parts)):
-                        stream.write(trace_bytes(library.takes.open(outcome.take)))
+                    for *_, take in takes_of(reading, library.takes):
+                        stream.write(trace_bytes(take))
+            library.readings.set_awaits_export(reading.id, False)
         for number, flag in reading.flags.items():
             opening = reading.parts[number - 1].text[:60]
             tell(f"Part {number} at {reading.time_of(number)}, “{opening}”: {flag}")
         tell(f"{self.audio}: {reading.sentence()}")
-        if any(part.outcome and part.outcome.doubt for part in reading.parts):
-            raise typer.Exit(_SUSPECT)
+        return any(part.outcome and part.outcome.doubt for part in reading.parts)
 
-    def _announce(self, reading: Reading) -> None:
+    def _announce(self, library: Library, reading: Reading) -> None:
+        library.readings.set_awaits_export(reading.id, True)
         begun = (
             f"Seed {reading.seed}; {reading.spoken:,} of {len(reading.parts):,} parts are spoken."
         )
         kept = f"Kept in the library as reading {reading.id}; the same command carries it on."
-        tell(*reading.notes, begun, kept * self.keep)
+        tell(*reading.notes, begun, kept if self.keep else "")

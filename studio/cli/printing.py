@@ -1,4 +1,4 @@
-"""What the commands tell people, on standard error."""
+"""The commands talk to people on standard error."""
 
 from __future__ import annotations
 
@@ -10,16 +10,19 @@ from studio.progress import Progress
 
 
 def tell(*lines: str) -> None:
+    """Print the lines that are not empty."""
     for line in filter(None, lines):
         print(line, file=sys.stderr)
 
 
 def onset_words(onset_ms: float | None) -> str:
+    """Put an onset into words."""
     return "no onset" if onset_ms is None else f"onset {onset_ms:.0f} ms"
 
 
 @contextmanager
 def progress_line() -> Iterator[Progress]:
+    """Show progress on a line that goes away afterwards, if this is a terminal."""
     from rich import console, progress
 
     stderr = console.Console(stderr=True)

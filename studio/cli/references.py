@@ -1,4 +1,4 @@
-"""`onset reference`, and the clone that a command's options describe."""
+"""`onset reference` shows how a recording would be used, and can save it as a voice."""
 
 from __future__ import annotations
 
@@ -53,6 +53,7 @@ def reference(
 
 
 def with_heard_transcript(studio: Studio, clone: Clone, progress: Progress) -> Clone:
+    """Return the clone with Whisper's transcript, and print that."""
     heard = studio.transcribed(clone, progress=progress)
     tell(f"Whisper hears “{heard.transcript}”")
     return replace(heard, or_x_vector=False)

@@ -1,4 +1,4 @@
-"""`onset` by itself: the page and the API."""
+"""`onset` by itself serves the page and the API."""
 
 from __future__ import annotations
 
@@ -83,9 +83,10 @@ def page(
     server = serve_guests(studio, access, guest, lines) if guest else serve(studio, access)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
     with suppress(KeyboardInterrupt), server as (own, *others):
-        told = [f"Onset Studio is at {own}" + " for guests only" * bool(guest)]
+        told = [f"Onset Studio is at {own}" + (" for guests only" if guest else "")]
         told += [f"Others can reach it at {url}" for url in others]
-        told += [f"Its password is {access.password}"] * access.generated
+        if access.generated:
+            told.append(f"Its password is {access.password}")
         print(*told, sep="\n", flush=True)
         while True:
             time.sleep(_DAY_SECONDS)

@@ -1,4 +1,4 @@
-"""`onset say`, `onset script` and `onset spoken`."""
+"""These commands speak a text or a script, or show how it would be spoken."""
 
 from __future__ import annotations
 
@@ -78,7 +78,6 @@ def say(
     request = replace(
         asked,
         voice=chosen,
-        seed=asked.seed if seed is None else seed,
         greedy=greedy,
         mask_frames=mask_frames,
         postprocess=postprocess,
@@ -88,7 +87,6 @@ def say(
 
     from studio.cli.outputs import Outputs
     from studio.core import Studio
-    from studio.pipeline.plan import is_one_take
     from studio.pipeline.script import Script
 
     outputs = Outputs(out, trace, captions, loudness, keep)
@@ -97,11 +95,7 @@ def say(
     if transcribe and isinstance(chosen, Clone):
         with progress_line() as progress:
             request = replace(request, voice=with_heard_transcript(studio, chosen, progress))
-    whole = replace(Script.of(request, split, check), seed=seed)
-    if not (captions or redo) and loudness is None and is_one_take(studio, whole):
-        outputs.speak(studio, request)
-    else:
-        outputs.read(studio, whole, redo or [])
+    outputs.speak(studio, replace(Script.of(request, split, check), seed=seed), redo or [])
 
 
 def script(
@@ -137,18 +131,19 @@ def script(
 
     outputs = Outputs(out, trace, captions, loudness, keep)
     outputs.check(file, pronunciations)
-    like = _request(None, file, language, preprocess, pronunciations)
-    voices, names = Library().voices, {folded(line.name) for line in Script.uncast(like.text).lines}
+    asked = _request(None, file, language, preprocess, pronunciations)
+    voices = Library().voices
+    names = {folded(line.name) for line in Script.uncast(asked.text).lines}
     casting = {name: voice for name, _, voice in (pair.partition("=") for pair in cast or [])}
     if stray := [name for name, voice in casting.items() if not voice or folded(name) not in names]:
         raise StudioError(
             f"--cast takes NAME=VOICE, with a name of the script's, not {stray[0]!r}."
         )
-    parsed = Script.parse(like.text, voices, casting, like)
+    parsed = Script.parse(asked.text, voices, casting, asked.options)
     for name in parsed.cast.values() if trust_transcript else ():
         vouched_for(voices.get(name).clone())
     parsed = replace(parsed, seed=seed, split=split, check=check)
-    outputs.read(Studio(model, precision, device=device), parsed, redo or [])
+    outputs.speak(Studio(model, precision, device=device), parsed, redo or [])
 
 
 def spoken(

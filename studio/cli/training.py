@@ -1,4 +1,4 @@
-"""`onset train`."""
+"""`onset train` fine-tunes a checkpoint."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`onset voices`: the saved voices."""
+"""`onset voices` lists, adds and deletes saved voices."""
 
 from __future__ import annotations
 

@@ -1,49 +1,55 @@
-"""The arms of a comparison: one request, varied in one setting."""
+"""The arms of a comparison are one request, varied in one setting."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, zip_longest
-from typing import TYPE_CHECKING, Any, get_args
+from itertools import zip_longest
+from typing import Any, get_args
 
+from studio.core import Studio
 from studio.errors import StudioError
 from studio.model.catalog import short_name
+from studio.pipeline.speaking import PairedSink, speak_takes
 from studio.progress import Progress, ignore_progress
-from studio.request import BATCH_ROWS, DEFAULT_MASK_FRAMES, Clone, Precision, Request
+from studio.request import DEFAULT_MASK_FRAMES, Clone, Precision, Request, kind_of
 from studio.take import Take
 from studio.text.numbers import decimal, whole_number, whole_numbers
-
-if TYPE_CHECKING:
-    from studio.core import Studio
 
 MOST_ARMS = 9  # one for each number key
 
 
 @dataclass(frozen=True)
 class Arm:
+    """Names one value of a setting, and knows how to change a request to it."""
+
     label: str
     changes: Callable[[Request], dict[str, Any]]
     needs_sampling: bool = False  # it changes one setting, and keeps the rest of the model's
 
     def applied_to(self, request: Request) -> Request:
+        """Return the request as this arm speaks it."""
         return replace(request, **self.changes(request))
 
 
 @dataclass(frozen=True)
 class Axis:
+    """Describes a setting that can be varied, with its usual values."""
+
     title: str
     usual: tuple[str, ...]
     _arm: Callable[[str], Arm]
     choices: tuple[str, ...] = ()  # if it takes no others
 
     def arm(self, value: str) -> Arm:
+        """Return the arm for a value as it was typed."""
         if self.choices:
             check_among([value], self.choices, self.title)
         return self._arm(value)
 
 
 def check_among(values: Sequence[str], choices: Sequence[str], title: str) -> None:
+    """Refuse a value that is not among the choices."""
     if stray := [value for value in values if value not in choices]:
         known = " or ".join(map(short_name, choices))
         raise StudioError(f"{title} can be {known}, not {stray[0]!r}.")
@@ -120,11 +126,13 @@ AXES = {
 
 
 def arms_along(axis: str, values: Sequence[str]) -> list[Arm]:
+    """Return an arm for each value of the axis with this name."""
     check_arm_count(len(values))
     return [AXES[axis].arm(value) for value in values]
 
 
 def check_arm_count(count: int) -> None:
+    """Refuse too few arms to compare, or more than there are number keys."""
     if not 2 <= count <= MOST_ARMS:
         raise StudioError(f"A comparison takes 2 to {MOST_ARMS} arms, and this has {count}.")
 
@@ -136,43 +144,26 @@ def speak_arms(
     progress: Progress = ignore_progress,
     salvage: Callable[..., object] = lambda *_: None,
 ) -> list[list[Take]]:
-    """Each request's take in each arm.
+    """Return each request's take in each arm.
 
     Arms that share a model share a batch too, so even its rounding is the same for them.
     If the work is stopped or fails, `salvage` is given the takes that were finished.
     """
-
-    def engine(arm: int) -> tuple[str, str]:
-        return table[0][arm].model or "", table[0][arm].precision or ""
-
     if any(arm.needs_sampling for arm in arms):
-        own = studio.describe(requests[0].model, requests[0].voice_kind)[1].sampling
+        own = studio.choose(requests[0].model, kind_of(requests[0].voice)).config.sampling
         requests = [replace(request, sampling=request.sampling or own) for request in requests]
-    table = [[arm.applied_to(request) for arm in arms] for request in requests]
-    for row in table:
-        studio.check(row)  # before minutes are spent on the rows above a bad one
-    takes: dict[tuple[int, int], Take] = {}
-    for _, group in groupby(sorted(range(len(arms)), key=engine), key=engine):
-        columns = list(group)
-        places = [(row, column) for row in range(len(table)) for column in columns]
-        size = max(BATCH_ROWS // len(columns), 1) * len(columns)
-        for first in range(0, len(places), size):
-            batch, done = places[first : first + size], len(takes) / (len(table) * len(arms))
-
-            def report(step: str, share: float | None, done: float = done) -> None:
-                progress(step, done or None if share is None else share)
-
-            try:
-                spoken = studio.speak_all([table[row][column] for row, column in batch], report)
-            except StudioError:
-                if takes:
-                    salvage(*takes.values())
-                raise
-            takes |= zip(batch, spoken, strict=True)
-    return [[takes[row, column] for column in range(len(arms))] for row in range(len(table))]
+    varied = [arm.applied_to(request) for request in requests for arm in arms]
+    finished: dict[int, Take] = {}
+    try:
+        takes = speak_takes(studio, varied, progress, PairedSink(len(arms), finished.__setitem__))
+    except StudioError:
+        if finished:
+            salvage(*finished.values())
+        raise
+    return [takes[first : first + len(arms)] for first in range(0, len(takes), len(arms))]
 
 
 def parting_frame(takes: Sequence[Take]) -> int | None:
-    """The first frame whose codes are not the same in all the takes."""
+    """Return the first frame whose codes are not the same in all the takes."""
     columns = zip_longest(*([frame.codes for frame in take.frames] for take in takes))
     return next((n for n, codes in enumerate(columns) if len(set(codes)) > 1), None)

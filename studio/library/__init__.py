@@ -1,1 +1,1 @@
-"""Saved takes, voices and votes: an SQLite index beside plain files, in the data folder."""
+"""The library keeps takes, voices, readings and votes, as plain files and an SQLite index."""

@@ -1,4 +1,4 @@
-"""A blind test of two arms, as it is stored."""
+"""These records hold a blind test of two arms, as it is stored."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ MOST_TRIALS = 200
 
 @dataclass(frozen=True)
 class Setup:
+    """Names the kind of test and its arms, and says how they are played."""
+
     kind: Kind
     first_arm: str
     second_arm: str
@@ -23,11 +25,14 @@ class Setup:
 
     @property
     def title(self) -> str:
+        """The title names the kind and both arms."""
         return f"{KINDS[self.kind]}: {self.first_arm} against {self.second_arm}"
 
 
 @dataclass(frozen=True)
 class Trial:
+    """Holds one pair of takes, which side the first arm is on, and the vote."""
+
     number: int
     text: str
     seed: str
@@ -39,12 +44,14 @@ class Trial:
 
     @property
     def success(self) -> bool:
-        """X was named rightly, or the first arm was preferred."""
+        """A trial succeeds if X was named rightly, or if the first arm was preferred."""
         return self.vote == (self.x_is or self.first_arm_is)
 
 
 @dataclass(frozen=True)
 class BlindTest:
+    """Holds a test with its trials."""
+
     id: int
     setup: Setup
     trials: tuple[Trial, ...]
@@ -53,11 +60,12 @@ class BlindTest:
 
     @property
     def due(self) -> Trial | None:
+        """This is the next trial to vote on, if there is one."""
         return None if self.ended else next((t for t in self.trials if t.vote is None), None)
 
     @property
     def voted(self) -> list[Trial]:
-        """Withheld until the end: a listener who can see the score can stop when it suits."""
+        """The votes are withheld until the end, or a listener could stop when the score suits."""
         if not self.ended:
             raise StudioError(f"Blind test {self.id} shows its results once it has ended.")
         return [trial for trial in self.trials if trial.vote is not None]

@@ -1,4 +1,4 @@
-"""The `Library`: everything that a user has kept."""
+"""The `Library` holds everything that a user has kept."""
 
 from __future__ import annotations
 
@@ -13,13 +13,15 @@ from studio.paths import data_folder
 
 
 class Library:
-    """Safe to share between threads and processes. Touches the disk only when it is used."""
+    """Threads and processes can share it. It touches the disk only when it is used."""
 
     def __init__(self, folder: str | Path | None = None) -> None:
         self._store = Store(Path(folder or data_folder() / "library").absolute())
-        self.takes, self.voices = Takes(self._store), Voices(self._store)
+        self.takes = Takes(self._store)
+        self.voices = Voices(self._store)
         self.votes = Votes(self._store, self.takes)
         self.readings = Readings(self._store, self.takes)
 
     def bytes_used(self) -> int:
+        """Return its size on the disk."""
         return self._store.bytes_used()

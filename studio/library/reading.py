@@ -1,4 +1,4 @@
-"""A reading and its parts, as they are planned, stored and shown."""
+"""A reading is a long text or a script that is spoken in parts, each an ordinary take."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from studio.audio import SAMPLE_RATE, clock, samples_in
 from studio.errors import StudioError
 from studio.text.chunks import Chunk, spoken_text
 from studio.text.length import expected_length
+from studio.text.names import derived_seed
 from studio.text.tidy import listed
 
-TRIES = 3  # the first, and two retries
 _STRAYING_PACE = 1.35  # times the voice's median, or as far under it
 _SHORTEST_PACED_MS = 1_500  # the pace of a few words varies by nature
 _FEWEST_PACED = 4
@@ -22,42 +22,54 @@ _FEWEST_PACED = 4
 
 @dataclass(frozen=True)
 class Outcome:
-    """The take that stands for a part."""
+    """Names the take that stands for a part, and says how the tries went."""
 
     take: int
     tries: int
-    doubt: str | None
-    heard: str | None
-    first_sample: int
+    doubt: str | None  # what is wrong with the take
+    transcript: str | None  # Whisper's, if the take was checked
+    first_sample: int  # of the take's sound
     last_sample: int
     pace: float  # its speaking time, over what its text usually takes
-
-    @property
-    def settled(self) -> bool:
-        return self.doubt is None or self.tries % TRIES == 0
 
 
 @dataclass(frozen=True)
 class Part:
+    """Holds the text of one take. Number -1 is the sample that fixes a designed voice."""
+
     number: int
-    key: str
+    key: str  # see keys.py
     line: int
     name: str
     phrases: Chunk
-    pause_ms: int
+    pause_ms: int  # before it
     outcome: Outcome | None = None
 
     @property
+    def terminal(self) -> bool:
+        """This says whether the part ends a sentence."""
+        return self.phrases[-1].terminal
+
+    @property
     def text(self) -> str:
+        """This is the text as it is spoken."""
         return spoken_text(self.phrases)
 
     @property
     def samples(self) -> int:
+        """This is the length from its take's first sound to the last."""
         return self.outcome.last_sample - self.outcome.first_sample if self.outcome else 0
+
+
+def part_seed(seed: int, part_text: str, number: int, tries: int) -> int:
+    """Return the seed of a part's next try, after this many, in a reading with this seed."""
+    return derived_seed(int(seed), part_text, number, tries)
 
 
 @dataclass(frozen=True)
 class Reading:
+    """Holds a reading as the library has it, whether or not it is finished."""
+
     id: int
     seed: int
     source: str
@@ -69,22 +81,26 @@ class Reading:
 
     @property
     def spoken(self) -> int:
+        """This many parts have a take."""
         return sum(part.outcome is not None for part in self.parts)
 
     @property
     def finished(self) -> bool:
+        """A reading is finished when every part has a take."""
         return self.spoken == len(self.parts)
 
     @cached_property
     def starts(self) -> list[int]:
-        """The sample at which each part's sound starts, and then the reading's end."""
-        starts, now = [], 0
+        """These are the samples at which the parts start to sound, and then the reading's end."""
+        starts = []
+        now = 0
         for part in self.parts:
             starts.append(now := now + samples_in(part.pause_ms))
             now += part.samples
         return [*starts, now + samples_in(self.closing_ms)]
 
     def spoken_part(self, number: int) -> tuple[Part, Outcome]:
+        """Return a part and its outcome, or say why there is none."""
         if not 1 <= number <= len(self.parts):
             raise StudioError(f"There is no part {number}; they run to {len(self.parts)}.")
         if (outcome := (part := self.parts[number - 1]).outcome) is None:
@@ -92,13 +108,14 @@ class Reading:
         return part, outcome
 
     def time_of(self, number: int) -> str:
-        """When a part starts. One past the last gives the reading's length."""
+        """Return when a part starts. The number after the last gives the reading's length."""
         return clock(self.starts[number - 1] / SAMPLE_RATE)
 
     @cached_property
     def flags(self) -> dict[int, str]:
-        """What may be wrong, by the part's number."""
-        paces, flags = defaultdict(dict[int, float]), {}  # type: ignore[var-annotated]
+        """These say what may be wrong with a part, by its number."""
+        paces = defaultdict[str, dict[int, float]](dict)
+        flags = {}
         for part in self.parts:
             if part.outcome and part.outcome.doubt:
                 flags[part.number] = part.outcome.doubt
@@ -112,9 +129,10 @@ class Reading:
         return dict(sorted(flags.items()))
 
     def sentence(self) -> str:
-        """Never plain success while a part is missing or flagged."""
-        count, flagged = len(self.parts), len(self.flags)
-        spoken = f"{count:,} part{'s' * (count > 1)}"
+        """Sum the reading up, and count any parts that are missing or flagged."""
+        count = len(self.parts)
+        flagged = len(self.flags)
+        spoken = f"{count:,} parts" if count > 1 else "1 part"
         if not self.finished:
             spoken = f"Unfinished: {self.spoken:,} of {spoken}"
         else:

@@ -1,85 +1,118 @@
-"""Kept readings. Their parts are ordinary takes, which readings of the same seed share."""
+"""The library keeps readings here. Readings with one seed share the takes of equal parts."""
 
 from __future__ import annotations
 
 import json
 import time
+from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from sqlite3 import Row
 
 from studio.errors import StudioError
-from studio.library.reading import TRIES, Outcome, Part, Reading
+from studio.library.reading import Outcome, Part, Reading
 from studio.library.store import Store
 from studio.library.takes import Takes
 from studio.take import Take
 from studio.text.chunks import Phrase
 
 _OUTCOME = ", ".join([*(field.name for field in fields(Outcome)), "changed"])
-_UNSETTLED = f"take IS NULL OR (doubt IS NOT NULL AND tries % {TRIES})"
-_UNCHECKED = "(heard IS NULL AND number > 0 AND json_extract(settings, '$.check'))"
+_NEWER_OUTCOMES = """FROM parts AS other JOIN readings ON readings.id = other.reading
+    WHERE other.key = parts.key AND seed = :seed AND other.take IS NOT NULL
+    AND (parts.take IS NULL OR other.changed > parts.changed)"""
 
 
 @dataclass(frozen=True)
 class ReadingEntry:
+    """Holds what a list shows of a reading."""
+
     id: int
     created: float
     opening: str
     parts: int
     spoken: int
-    is_script: bool  # or else one voice's text
+    is_script: bool  # or else it is one voice's text
 
 
 class Readings:
+    """Stores readings and their parts' outcomes. It knows nothing of how they are spoken."""
+
     def __init__(self, store: Store, takes: Takes) -> None:
-        self._store, self._takes = store, takes
+        self._store = store
+        self._takes = takes
 
-    def unfinished_seed(self, recipe: str) -> int | None:
-        """That of the newest reading with this recipe, if it was broken off."""
-        newest = f"""SELECT seed, EXISTS (SELECT 1 FROM parts WHERE reading = id
-            AND ({_UNSETTLED} OR {_UNCHECKED})) FROM readings WHERE recipe = ? ORDER BY id DESC"""
-        with self._store.reading() as db:
-            found = db.execute(newest, (recipe,)).fetchone()
-        return int(found[0]) if found and found[1] else None
+    def of_source(self, source: str, seed: int | None) -> Iterator[Reading]:
+        """Yield the readings of this written text, the newest first, and of one seed if given."""
+        query = "SELECT id FROM readings WHERE source = ? AND seed = coalesce(?, seed) ORDER BY -id"
+        with self._store.connected() as db:
+            rows = db.execute(query, (source, None if seed is None else str(seed))).fetchall()
+        return (self.open(row["id"]) for row in rows)
 
-    def start(self, planned: Reading, recipe: str) -> Reading:
-        """The stored reading. Each part begins with the newest take that can serve it."""
-        same = "SELECT id FROM readings WHERE recipe = ? AND seed = ?"
+    def start(self, planned: Reading) -> Reading:
+        """Store a reading, or take up the one with its id, and return it as it then stands.
+
+        Each part gets the newest take that any reading with this seed has for it.
+        """
         with self._store.changing() as change:
-            if found := change.db.execute(same, (recipe, str(planned.seed))).fetchone():
-                number = found[0]
-            else:
-                number = change.insert("readings", _reading_row(planned) | {"recipe": recipe})
-                for part in (*planned.samples_of_voices, *planned.parts):
-                    change.insert("parts", _part_row(part) | {"reading": number})
-            spoken = "FROM parts AS other WHERE other.key = parts.key AND other.take IS NOT NULL"
+            reading = planned.id or change.insert("readings", _reading_row(planned))
+            for part in (*planned.samples_of_voices, *planned.parts):
+                row = _part_row(part) | {"reading": reading}
+                change.db.execute(
+                    f"INSERT INTO parts ({', '.join(row)}) VALUES (:{', :'.join(row)}) "
+                    "ON CONFLICT DO UPDATE SET key = excluded.key",
+                    row,
+                )
+            this = {"reading": reading, "seed": str(planned.seed)}
             change.db.execute(
                 f"""UPDATE parts SET ({_OUTCOME}) =
-                (SELECT {_OUTCOME} {spoken} ORDER BY changed DESC)
-                WHERE reading = ? AND take IS NULL AND EXISTS (SELECT 1 {spoken})""",
-                (number,),
+                (SELECT {_OUTCOME} {_NEWER_OUTCOMES} ORDER BY changed DESC)
+                WHERE reading = :reading AND EXISTS (SELECT 1 {_NEWER_OUTCOMES})""",
+                this,
             )
-        return self.open(number)
+            change.db.execute(
+                """INSERT OR IGNORE INTO reading_takes
+                SELECT take, reading FROM parts WHERE reading = :reading AND take IS NOT NULL""",
+                this,
+            )
+        return self.open(reading)
 
-    def record(self, reading: int, part: Part, new: Take | None = None) -> Part:
-        """Store a part's outcome. A new take is kept too, and stands for it if its take is 0."""
-        outcome = part.outcome
-        assert outcome is not None
+    def record(self, reading: int, number: int, outcome: Outcome, new: Take | None) -> Outcome:
+        """Store a part's outcome, with any new take. An outcome whose take is 0 means that one."""
         with self._store.changing() as change:
+            if not change.db.execute("SELECT 1 FROM readings WHERE id = ?", (reading,)).fetchone():
+                raise StudioError(f"Reading {reading} was deleted while it was spoken.")
             if new:
                 (kept,) = self._takes.add_to(change, [new])
+                change.insert("reading_takes", {"take": kept, "reading": reading})
                 outcome = replace(outcome, take=outcome.take or kept)
             values = (*astuple(outcome), time.time())
-            updated = change.db.execute(
+            change.db.execute(
                 f"UPDATE parts SET ({_OUTCOME}) = ({', '.join('?' * len(values))}) "
                 "WHERE reading = ? AND number = ?",
-                (*values, reading, part.number),
+                (*values, reading, number),
             )
-            if not updated.rowcount:
-                raise StudioError(f"Reading {reading} was deleted while it was spoken.")
-        return replace(part, outcome=outcome)
+        return outcome
+
+    def damaged_parts(self, reading: Reading) -> list[Part]:
+        """Return the parts whose takes have lost a file, or a part of one."""
+        parts = (*reading.samples_of_voices, *reading.parts)
+        damaged = self._takes.damaged([part.outcome.take for part in parts if part.outcome])
+        return [part for part in parts if part.outcome and part.outcome.take in damaged]
+
+    def awaits_export(self, reading: int) -> bool:
+        """Say whether a command began this reading and never wrote its files."""
+        with self._store.connected() as db:
+            query = "SELECT 1 FROM readings WHERE id = ? AND awaits_export"
+            return db.execute(query, (reading,)).fetchone() is not None
+
+    def set_awaits_export(self, reading: int, awaits: bool) -> None:
+        """Mark a reading as one whose files are still to be written, or as written."""
+        with self._store.changing() as change:
+            statement = "UPDATE readings SET awaits_export = ? WHERE id = ?"
+            change.db.execute(statement, (awaits, reading))
 
     def open(self, reading: int) -> Reading:
-        with self._store.reading() as db:
+        """Return a reading with its parts."""
+        with self._store.connected() as db:
             row = db.execute("SELECT * FROM readings WHERE id = ?", (str(reading),)).fetchone()
             rows = db.execute(
                 "SELECT * FROM parts WHERE reading = ? ORDER BY number", (str(reading),)
@@ -98,19 +131,20 @@ class Readings:
             tuple(part for part in parts if part.number < 0),
         )
 
-    def newest(self, limit: int, skip: int = 0) -> list[ReadingEntry]:
+    def newest(self, limit: int, skip: int = 0, scripts: bool = True) -> list[ReadingEntry]:
+        """List the newest readings. Without `scripts`, only those of one voice's text count."""
         counted = "FROM parts WHERE reading = id AND number > 0"
         listing = f"""SELECT id, created, substr(source, 1, 200), (SELECT count(*) {counted}),
-            (SELECT count(take) {counted}), json_extract(settings, '$.cast') != '{{}}'
-            FROM readings ORDER BY id DESC LIMIT ? OFFSET ?"""
-        with self._store.reading() as db:
-            return [ReadingEntry(*row) for row in db.execute(listing, (limit, skip))]
+            (SELECT count(take) {counted}), json_extract(settings, '$.cast') != '{{}}' AS is_script
+            FROM readings WHERE ? OR NOT is_script ORDER BY id DESC LIMIT ? OFFSET ?"""
+        with self._store.connected() as db:
+            return [ReadingEntry(*row) for row in db.execute(listing, (scripts, limit, skip))]
 
     def delete(self, reading: int) -> None:
-        """With its takes, but for those that are starred or that another reading has."""
-        own = """SELECT DISTINCT take FROM parts JOIN takes ON id = take WHERE reading = ?1
-            AND NOT starred AND take NOT IN
-            (SELECT take FROM parts WHERE reading != ?1 AND take IS NOT NULL)"""
+        """Delete a reading with all its tries, but for takes that are starred or in use."""
+        own = """SELECT take FROM reading_takes AS own JOIN takes ON id = take
+            WHERE reading = ?1 AND NOT starred AND NOT EXISTS
+            (SELECT 1 FROM reading_takes WHERE take = own.take AND reading != ?1)"""
         with self._store.changing() as change:
             takes = [row[0] for row in change.db.execute(own, (str(reading),))]
             change.db.execute("DELETE FROM readings WHERE id = ?", (str(reading),))

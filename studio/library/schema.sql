@@ -67,18 +67,18 @@ CREATE TABLE trials (
 CREATE TABLE readings (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     created REAL NOT NULL,
-    recipe TEXT NOT NULL,  -- a digest of all that shapes it, but for the seed
     seed TEXT NOT NULL,
     source TEXT NOT NULL,  -- as it was written
     settings TEXT NOT NULL,  -- JSON: the cast, language, model, and whether to split and check
     notes TEXT NOT NULL,  -- a JSON list
-    closing_ms INTEGER NOT NULL
+    closing_ms INTEGER NOT NULL,
+    awaits_export INTEGER NOT NULL DEFAULT 0  -- a command began it, and has not written its files
 );
 
 CREATE TABLE parts (
     reading INTEGER NOT NULL REFERENCES readings ON DELETE CASCADE,
-    number INTEGER NOT NULL,  -- from 1. Under 0, the sample that fixes a designed voice
-    key TEXT NOT NULL,  -- equal for parts that one take can serve
+    number INTEGER NOT NULL,  -- from 1, or -1 for the sample that fixes a designed voice
+    key TEXT NOT NULL,  -- see keys.py. It is empty where it is not known yet
     line INTEGER NOT NULL,
     name TEXT NOT NULL,
     phrases TEXT NOT NULL,  -- JSON: for each, as written, as spoken, and whether it ends a sentence
@@ -86,7 +86,7 @@ CREATE TABLE parts (
     take INTEGER REFERENCES takes ON DELETE SET NULL,
     tries INTEGER NOT NULL DEFAULT 0,
     doubt TEXT,
-    heard TEXT,  -- by Whisper, if it was checked
+    transcript TEXT,  -- Whisper's, if the take was checked
     first_sample INTEGER NOT NULL DEFAULT 0,  -- of the take's sound
     last_sample INTEGER NOT NULL DEFAULT 0,
     pace REAL NOT NULL DEFAULT 0,
@@ -97,3 +97,10 @@ CREATE TABLE parts (
 CREATE INDEX parts_by_key ON parts (key);
 
 CREATE INDEX parts_by_take ON parts (take);
+
+-- Every take that a reading has used or rejected, so that they all go when it is deleted.
+CREATE TABLE reading_takes (
+    take INTEGER NOT NULL REFERENCES takes ON DELETE CASCADE,
+    reading INTEGER NOT NULL REFERENCES readings ON DELETE CASCADE,
+    PRIMARY KEY (take, reading)
+);

@@ -1,27 +1,29 @@
-"""Kept takes: each is its trace and its exact audio, with a row in the index."""
+"""The library keeps each take as its trace and its exact audio, with a row in the index."""
 
 from __future__ import annotations
 
+import json
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from pathlib import Path
+from sqlite3 import Row
 
 from studio.audio import FRAME_MS, SAMPLE_RATE, samples_in
 from studio.audio.encoding import encode_exactly
 from studio.audio.reference import LONGEST_STRETCH_SECONDS, cut_clip
-from studio.errors import StudioError
+from studio.errors import DamagedTakeError, StudioError
 from studio.library.store import Change, Store
-from studio.library.take_files import load_take, trace_bytes
-from studio.request import Clone
+from studio.library.take_files import load_take, parse_origin, trace_bytes
+from studio.request import Clone, Request
 from studio.take import Take
 from studio.text.names import folded
 
 
 @dataclass(frozen=True)
 class Entry:
-    """What a list shows of a take, without opening its files."""
+    """Holds what a list shows of a take, so that its files need not be opened."""
 
     id: int
     created: float
@@ -41,16 +43,18 @@ _MOST_SEARCH_WORDS = 50
 
 
 class Takes:
+    """Adds, finds, opens and deletes takes."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def add(self, *takes: Take) -> list[int]:
-        """Keep them all or none. Once this returns, they are on the disk."""
+        """Keep all these takes or none, and return their ids once they are on the disk."""
         with self._store.changing() as change:
             return self.add_to(change, takes)
 
     def add_and_tell(self, *takes: Take) -> tuple[list[int], str]:
-        """The ids, and a sentence for the user. A failure gives no ids, and is no error."""
+        """Return the new ids and a sentence for the user. A failure gives no ids, and no error."""
         try:
             ids = self.add(*takes)
         except StudioError as error:
@@ -61,7 +65,8 @@ class Takes:
     def add_to(
         self, change: Change, takes: Sequence[Take], sealed_by: int | None = None
     ) -> list[int]:
-        keep_clip = cache(lambda voice: change.keep_clip(cut_clip(voice)[1]))
+        """Add takes within a transaction. A blind test that seals them hides them until it ends."""
+        keep_clip = cache(lambda voice: change.keep_clip(cut_clip(voice).samples))
         ids = []
         for take in takes:
             voice = take.request.voice
@@ -78,58 +83,85 @@ class Takes:
         return ids
 
     def open(self, take_id: int, even_if_sealed: bool = False) -> Take:
-        """The take, whose request speaks it again."""
-        with self._store.reading() as db:
+        """Return a take, whose request speaks it again."""
+        row = self._row(take_id, even_if_sealed)
+        with _explaining_damage(take_id):
+            take = load_take(*self._store.take_files(take_id))
+        return replace(take, origin=replace(take.origin, request=self._runnable(take.request, row)))
+
+    def request_of(self, take_id: int) -> Request:
+        """Return the request that speaks a take again, even if its audio has been lost."""
+        row = self._row(take_id)
+        with _explaining_damage(take_id):
+            trace = json.loads(self._store.take_files(take_id)[0].read_bytes())
+            return self._runnable(parse_origin(trace).request, row)
+
+    def damaged(self, take_ids: Collection[int]) -> set[int]:
+        """Return those of these takes whose files are missing, or are not the size they were."""
+        query = "SELECT id, bytes FROM takes WHERE id IN (SELECT value FROM json_each(?))"
+        with self._store.connected() as db:
+            sizes = db.execute(query, (json.dumps(list(take_ids)),)).fetchall()
+        files = self._store.take_files
+        return {
+            take_id
+            for take_id, size in sizes
+            if size != sum(file.stat().st_size for file in files(take_id) if file.exists())
+        }
+
+    def _row(self, take_id: int, even_if_sealed: bool = False) -> Row:
+        with self._store.connected() as db:
             row = db.execute("SELECT * FROM takes WHERE id = ?", (str(take_id),)).fetchone()
         if row is None or (row["sealed_by"] and not even_if_sealed):
             raise StudioError(f"There is no take {take_id} in the library.")
-        try:
-            take = load_take(*self._store.take_files(take_id))
-        except (StudioError, OSError, ValueError, KeyError, TypeError) as error:
-            raise StudioError(f"The files of take {take_id} are damaged ({error})") from None
-        voice = take.request.voice
+        return row
+
+    def _runnable(self, request: Request, row: Row) -> Request:
+        """A trace holds no paths, so the index supplies the model's and the clip's."""
+        voice = request.voice
         if isinstance(voice, Clone):
             # Only the stretch that was used is kept.
             start, end = voice.stretch or (0, LONGEST_STRETCH_SECONDS)
             kept = self._store.clip_file(row["clip"])
             whole = (0.0, (samples_in(1000 * end) - samples_in(1000 * start)) / SAMPLE_RATE)
             voice = replace(voice, clip=kept, name=str(voice.clip), stretch=whole)
-        request = replace(take.request, voice=voice, model=row["model_source"])
-        return replace(take, origin=replace(take.origin, request=request))
-
-    def audio_file(self, take_id: int) -> Path:
-        return self._store.take_files(take_id)[1]
+        return replace(request, voice=voice, model=row["model_source"])
 
     def find(
         self, words: str = "", starred: bool = False, limit: int = 50, skip: int = 0
     ) -> tuple[list[Entry], int]:
-        """The newest takes that hold every word, and how many there are in all."""
+        """Return the newest takes that hold every word, and how many there are in all."""
         wanted = folded(words).split()[:_MOST_SEARCH_WORDS]
         # A word such as #12 is a take's number.
         tests = ["sealed_by IS NULL", *["(instr(words, ?) OR '#' || id = ?)"] * len(wanted)]
         if not (wanted or starred):  # a reading can have thousands
-            tests.append("NOT EXISTS (SELECT 1 FROM parts WHERE take = id)")
-        matching = f"FROM takes WHERE {' AND '.join(tests + ['starred'] * starred)}"
+            tests.append("NOT EXISTS (SELECT 1 FROM reading_takes WHERE take = id)")
+        if starred:
+            tests.append("starred")
+        matching = f"FROM takes WHERE {' AND '.join(tests)}"
         values = [word for word in wanted for _ in range(2)]
-        with self._store.reading() as db:
+        with self._store.connected() as db:
             page = f"SELECT {_ENTRY} {matching} ORDER BY id DESC LIMIT ? OFFSET ?"
             entries = [Entry(*row) for row in db.execute(page, (*values, limit, skip))]
             return entries, db.execute(f"SELECT count(*) {matching}", values).fetchone()[0]
 
     def sealed_count(self) -> int:
-        with self._store.reading() as db:
+        """Count the takes that unfinished blind tests hide."""
+        with self._store.connected() as db:
             return db.execute("SELECT count(sealed_by) FROM takes").fetchone()[0]
 
     def star(self, take_id: int, starred: bool = True) -> None:
+        """Star a take, or take its star away."""
         with self._store.changing() as change:
             change.db.execute("UPDATE takes SET starred = ? WHERE id = ?", (starred, take_id))
 
     def delete(self, *take_ids: int) -> None:
+        """Delete takes, and any reference that only they needed."""
         with self._store.changing() as change:
             self.delete_in(change, take_ids)
         self._store.drop_unused_clips()
 
     def delete_in(self, change: Change, take_ids: Sequence[int]) -> None:
+        """Delete takes within a transaction, unless an unfinished blind test needs one."""
         needed = """SELECT test FROM trials JOIN tests ON test = id
             WHERE ended IS NULL AND ? IN (take_a, take_b)"""
         for take_id in take_ids:
@@ -137,6 +169,15 @@ class Takes:
                 raise StudioError(f"Take {take_id} is in blind test {test[0]}; end that first.")
             if change.db.execute("DELETE FROM takes WHERE id = ?", (take_id,)).rowcount:
                 change.remove_afterwards(*self._store.take_files(take_id))
+
+
+@contextmanager
+def _explaining_damage(take_id: int) -> Iterator[None]:
+    try:
+        yield
+    except (StudioError, OSError, ValueError, KeyError, TypeError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise DamagedTakeError(f"The files of take {take_id} are damaged ({cause}).") from None
 
 
 def _listing(take: Take) -> dict[str, object]:

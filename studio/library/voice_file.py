@@ -1,4 +1,4 @@
-"""What a saved voice is, and the one file that carries it: a zip of voice.json and audio.wav."""
+"""A saved voice travels as one file, which is a zip of voice.json and audio.wav."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePosixPath
+
+from pydantic import TypeAdapter, ValidationError
 
 from studio.audio import Samples
 from studio.audio.encoding import encode_exactly
@@ -27,6 +29,8 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, Ru
 
 @dataclass(frozen=True)
 class VoiceCard:
+    """Holds everything about a saved voice but its audio."""
+
     name: str
     transcript: str = ""
     in_context: bool = False  # how it is cloned, unless a request says otherwise
@@ -43,24 +47,32 @@ class VoiceCard:
             check_text(self.description, "The voice description", 6_000)  # a speaker and a style
 
 
+_STORED_CARD = TypeAdapter(VoiceCard)
+
+
 @dataclass(frozen=True)
 class SavedVoice:
+    """Holds a voice's card, and the library's file of its audio."""
+
     card: VoiceCard
     clip: Path
     seconds: float
 
     @property
     def name(self) -> str:
+        """This is the name as it was typed."""
         return self.card.name
 
     def as_json(self) -> dict[str, object]:
+        """Return what the commands and the API list of it."""
         return asdict(self.card) | {"seconds": round(self.seconds, 3)}
 
     def with_any_transcript(self) -> Clone:
+        """Return a clone that is in context if the voice has a transcript."""
         return self.clone(in_context=bool(self.card.transcript))
 
     def clone(self, in_context: bool | None = None) -> Clone:
-        """The voice for a request: in its own cloning mode, unless one is named."""
+        """Return the voice for a request, in its own cloning mode unless one is named."""
         in_context = self.card.in_context if in_context is None else in_context
         if in_context and not self.card.transcript:
             raise StudioError(f"{self.name} has no transcript, so it clones by x-vector only.")
@@ -71,13 +83,15 @@ class SavedVoice:
             name=self.name,
             or_x_vector=True,
             stretch=(0.0, self.seconds),
-            check_transcript=not self.card.synthetic,  # which said its transcript
+            check_transcript=not self.card.synthetic,  # a take said its own text
             synthetic=self.card.synthetic,
         )
 
 
 def pack(card: VoiceCard, audio: Samples) -> bytes:
-    content, described = io.BytesIO(), {"format": VOICE_FORMAT, **asdict(card)}
+    """Return the content of a voice file."""
+    content = io.BytesIO()
+    described = {"format": VOICE_FORMAT, **asdict(card)}
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_CARD, json.dumps(described, ensure_ascii=False, indent=2))
         archive.writestr(_AUDIO, encode_exactly(audio, card.synthetic))
@@ -85,7 +99,7 @@ def pack(card: VoiceCard, audio: Samples) -> bytes:
 
 
 def unpack(file: Path) -> tuple[VoiceCard, Samples]:
-    """Nothing is extracted to the disk, so the names inside cannot point anywhere."""
+    """Read a voice file. Nothing is extracted, so the names inside cannot point anywhere."""
     check_size(file)
     try:
         with zipfile.ZipFile(file) as archive:
@@ -119,10 +133,10 @@ def _card(described: object) -> VoiceCard:
         raise StudioError(f"its {_CARD} names no voice")
     if described.get("format") != VOICE_FORMAT:
         raise StudioError(f'its "format" is not {VOICE_FORMAT}; a later one needs an upgrade')
-    given = {field: described[field.name] for field in fields(VoiceCard) if field.name in described}
-    for field, value in given.items():
-        if type(value).__name__ != field.type:
-            wanted = "text" if field.type == "str" else "true or false"
-            raise StudioError(f'its "{field.name}" must be {wanted}')
-    card = VoiceCard(**{field.name: value for field, value in given.items()})
+    try:
+        card = _STORED_CARD.validate_json(json.dumps(described), strict=True)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        wanted = "true or false" if fault["type"] == "bool_type" else "text"
+        raise StudioError(f'its "{"".join(map(str, fault["loc"]))}" must be {wanted}') from None
     return replace(card, name=card.name.strip())

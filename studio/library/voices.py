@@ -1,4 +1,4 @@
-"""Saved voices. Each keeps its audio and transcript, so any cloning model can speak it."""
+"""A saved voice keeps its audio and its transcript, so that any cloning model can speak it."""
 
 from __future__ import annotations
 
@@ -8,18 +8,24 @@ from itertools import chain, count
 from pathlib import Path
 from sqlite3 import Row
 
+from pydantic import TypeAdapter
+
 from studio.audio import SAMPLE_RATE, Samples
-from studio.audio.reference import cut_clip, load_reference, prepare_reference, read_clip
+from studio.audio.reference import clone_of, load_reference, read_clip
 from studio.errors import NameTakenError, StudioError
-from studio.library.store import Change, Store, clip_digest
+from studio.library.store import Change, Store
 from studio.library.voice_file import MAX_NAME_CHARACTERS, SavedVoice, VoiceCard, pack, unpack
 from studio.paths import write_or_explain
-from studio.request import Clone
+from studio.request import Clone, clip_digest
 from studio.take import Take
 from studio.text.names import folded
 
+_CARD = TypeAdapter(VoiceCard)
+
 
 class Voices:
+    """Adds, finds, exports and deletes saved voices. Letter case does not tell names apart."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -34,10 +40,10 @@ class Voices:
         """Save a recording as a voice. A name that is taken is refused."""
         card = VoiceCard(name.strip(), transcript.strip(), in_context)
         clone = Clone(clip, card.transcript or None, stretch=stretch)
-        return self._add(card, cut_clip(replace(clone, stretch=load_reference(clone).stretch))[1])
+        return self._add(card, load_reference(clone).excerpt.samples)
 
     def require_free(self, name: str) -> None:
-        """So that a name is refused before slow work is done on its recording."""
+        """Refuse a name that is taken, before slow work is done on its recording."""
         if self.find(VoiceCard(name.strip()).name):
             raise _taken(name.strip())
 
@@ -61,7 +67,7 @@ class Voices:
             return self._insert(change, card, audio)
 
     def import_file(self, file: str | Path) -> SavedVoice:
-        """Never replaces a voice: another of the same name makes this one "Name 2"."""
+        """Import a voice file. If another voice has its name, it becomes "Name 2"."""
         card, audio = unpack(Path(file))
         numbered = (f"{card.name[: MAX_NAME_CHARACTERS - 6]} {n}" for n in count(2))
         with self._store.changing() as change:
@@ -74,26 +80,30 @@ class Voices:
             return self._insert(change, card, audio)
 
     def export_file(self, name: str, file: str | Path) -> None:
+        """Write a voice as one file, which holds its source recording."""
         voice = self.get(name)
         write_or_explain(Path(file), pack(voice.card, read_clip(voice.clip)))
 
     def all(self) -> list[SavedVoice]:
-        with self._store.reading() as db:
+        """Return every voice, in the order of their names."""
+        with self._store.connected() as db:
             return [self._voice(row) for row in db.execute("SELECT * FROM voices ORDER BY key")]
 
     def find(self, name: str) -> SavedVoice | None:
+        """Return the voice of this name, if there is one."""
         return next((voice for voice in self.all() if folded(voice.name) == folded(name)), None)
 
     def get(self, name: str) -> SavedVoice:
+        """Return the voice of this name, or say which voices there are."""
         if found := self.find(name):
             return found
         voices = self.all()
-        known = ", ".join(voice.name for voice in voices[:20]) + " …" * (len(voices) > 20)
+        known = ", ".join(voice.name for voice in voices[:20]) + (" …" if voices[20:] else "")
         choice = f"choose from {known}" if voices else "none has been saved yet"
         raise StudioError(f"There is no saved voice {name!r}; {choice}.")
 
     def delete(self, name: str) -> SavedVoice:
-        """Takes in this voice stay, with the audio that they need to be spoken again."""
+        """Delete a voice. Its takes stay, with the audio that they need to be spoken again."""
         voice = self.get(name)
         with self._store.changing() as change:
             change.db.execute("DELETE FROM voices WHERE key = ?", (folded(voice.name),))
@@ -102,20 +112,15 @@ class Voices:
 
     def _insert(self, change: Change, card: VoiceCard, audio: Samples) -> SavedVoice:
         # This refuses a clip that is silent or too short. Only a new recording must hold speech.
-        prepare_reference(audio, Clone("", name=f"The clip of {card.name}", synthetic=True))
-        seconds, clip = len(audio) / SAMPLE_RATE, change.keep_clip(audio)
+        load_reference(clone_of(audio, f"The clip of {card.name}", synthetic=True))
+        seconds = len(audio) / SAMPLE_RATE
+        clip = change.keep_clip(audio)
         facts = {"key": folded(card.name), "clip": clip, "seconds": seconds, "created": time.time()}
         change.insert("voices", asdict(card) | facts)
         return SavedVoice(card, self._store.clip_file(clip), seconds)
 
     def _voice(self, row: Row) -> SavedVoice:
-        card = VoiceCard(
-            row["name"],
-            row["transcript"],
-            bool(row["in_context"]),
-            row["description"],
-            bool(row["synthetic"]),
-        )
+        card = _CARD.validate_python(dict(row))
         return SavedVoice(card, self._store.clip_file(row["clip"]), row["seconds"])
 
 

@@ -1,4 +1,4 @@
-"""Blind tests and their votes. A test lives in the library from its start, so it can be resumed."""
+"""A blind test lives in the library from its start, so that it can be resumed."""
 
 from __future__ import annotations
 
@@ -19,11 +19,15 @@ _TRIAL = ", ".join(field.name for field in fields(Trial))
 
 
 class Votes:
+    """Starts blind tests, and stores their votes."""
+
     def __init__(self, store: Store, takes: Takes, random: Random | None = None) -> None:
-        self._store, self._takes, self._random = store, takes, random or SystemRandom()
+        self._store = store
+        self._takes = takes
+        self._random = random or SystemRandom()
 
     def start(self, setup: Setup, pairs: Sequence[Pair]) -> BlindTest:
-        """A trial for each pair of new takes that differ. They stay hidden until the test ends."""
+        """Make a trial of each pair of new takes that differ, and hide them until the end."""
         with self._store.changing() as change:
             test = _insert_test(change, setup, sum(identical(*pair) for pair in pairs))
             ids = self._takes.add_to(change, [take for pair in pairs for take in pair], test)
@@ -31,7 +35,7 @@ class Votes:
         return self.get(test)
 
     def start_on_saved(self, setup: Setup, take_ids: tuple[int, int], trials: int) -> BlindTest:
-        """The same two takes again and again, each time in a new order."""
+        """Start a test that plays two kept takes again and again, each time in a new order."""
         pair = (self._takes.open(take_ids[0]), self._takes.open(take_ids[1]))
         if identical(*pair):
             raise StudioError("These two takes are identical, so there is nothing to tell apart.")
@@ -60,7 +64,7 @@ class Votes:
             _end(change, test)
 
     def vote(self, test_id: int, number: int, vote: str) -> BlindTest:
-        """Only a trial's first vote counts, whatever a second click or window sends."""
+        """Cast a vote. Only a trial's first counts, whatever a second click or window sends."""
         with self._store.changing() as change:
             test = _read(change.db, test_id)
             if vote not in VOTES[test.setup.kind]:
@@ -75,19 +79,23 @@ class Votes:
         return self.get(test_id)
 
     def end(self, test_id: int) -> BlindTest:
+        """End a test early, which shows its results and its takes."""
         with self._store.changing() as change:
             _end(change, test_id)
         return self.get(test_id)
 
     def get(self, test_id: int) -> BlindTest:
-        with self._store.reading() as db:
+        """Return a test with its trials."""
+        with self._store.connected() as db:
             return _read(db, test_id)
 
     def titles(self) -> dict[int, str]:
-        """Every test, newest first."""
-        with self._store.reading() as db:
+        """Return every test's title by its id, the newest first."""
+        with self._store.connected() as db:
             return {
-                row["id"]: f"{row['id']}. {_setup(row).title}{' (unfinished)' * (not row['ended'])}"
+                row[
+                    "id"
+                ]: f"{row['id']}. {_setup(row).title}{'' if row['ended'] else ' (unfinished)'}"
                 for row in db.execute("SELECT * FROM tests ORDER BY id DESC")
             }
 

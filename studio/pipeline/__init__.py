@@ -1,1 +1,7 @@
-"""The one way from text to speech: a plan, a batch loop with its retries, and a sink."""
+"""Every caller's text takes this one way to speech, and only the sink at its end differs.
+
+    Script -> plan.py -> parts -> batches.py, with retries.py -> takes -> a sink
+
+The sinks keep a reading in the library (reader.py), send audio to a listener (listening.py), or
+hand back single takes (speaking.py).
+"""

@@ -1,4 +1,4 @@
-"""A reading's captions, as SRT: the words as they were written, a sentence at a time."""
+"""A reading's SRT captions have the words as they were written, a sentence at a time."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import regex
@@ -16,15 +15,13 @@ import srt
 
 from studio.audio import FRAME_SAMPLES, SAMPLE_RATE
 from studio.library.reading import Part, Reading
+from studio.library.takes import Takes
 from studio.paths import write_or_explain
-from studio.pipeline.joining import require_finished
+from studio.pipeline.joining import takes_of
 from studio.take import Take
 from studio.text.chunks import ChunkSize, phrases_of
 from studio.text.length import expected_length
 from studio.text.preprocess import Passage
-
-if TYPE_CHECKING:
-    from studio.library.takes import Takes
 
 _LINE_CHARACTERS = 42
 _CUE = ChunkSize(2 * _LINE_CHARACTERS, 7_000)
@@ -32,13 +29,13 @@ _SNAP_FRAMES = 9  # a pause this near to where a cue should change is taken for 
 
 
 def save_captions(reading: Reading, takes: Takes, file: Path) -> None:
-    require_finished(reading)
-    cues, speaker = list[srt.Subtitle](), None
+    """Write a reading's captions. If it has several speakers, each change names the new one."""
+    cues: list[srt.Subtitle] = []
+    speaker = None
     several = len({part.name for part in reading.parts}) > 1
-    for part, start in zip(reading.parts, reading.starts, strict=False):
-        assert part.outcome is not None
-        for text, first, last in _cues(part, takes.open(part.outcome.take)):
-            named = f"{part.name}: " * (several and part.name != speaker) + text
+    for (part, _, take), start in zip(takes_of(reading, takes), reading.starts, strict=False):
+        for text, first, last in _cues(part, take):
+            named = f"{part.name}: {text}" if several and part.name != speaker else text
             times = (timedelta(seconds=(start + sample) / SAMPLE_RATE) for sample in (first, last))
             cues.append(srt.Subtitle(len(cues) + 1, *times, _as_plain_lines(named)))
             speaker = part.name

@@ -1,28 +1,29 @@
-"""A recording on its way to being a voice, the same from the command line and the API."""
+"""A recording is examined here before it becomes a voice, whoever adds it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from studio.audio.reference import Reference, load_reference
+from studio.core import Studio
+from studio.library.voice_file import SavedVoice
+from studio.library.voices import Voices
 from studio.progress import Progress
 from studio.request import Clone
 from studio.resolve.transcripts import check_transcript, vouched_for
 
-if TYPE_CHECKING:
-    from studio.core import Studio
-    from studio.library.voice_file import SavedVoice
-    from studio.library.voices import Voices
-
 
 @dataclass(frozen=True)
 class Examined:
+    """Holds a clone with any transcript, and its prepared reference."""
+
     clone: Clone
     reference: Reference
 
     def as_json(self) -> dict[str, Any]:
+        """Return what `onset reference --json` prints."""
         return {
             "stretch": [round(seconds, 3) for seconds in self.reference.stretch],
             "trimmed_start_ms": self.reference.trimmed_start_ms,
@@ -32,13 +33,13 @@ class Examined:
         }
 
     def save(self, voices: Voices, name: str) -> SavedVoice:
-        """It clones in context if it has a transcript."""
+        """Save it as a voice, which clones in context if it has a transcript."""
         words = self.clone.transcript or ""
         return voices.add(name, self.clone.clip, words, bool(words), self.reference.stretch)
 
 
 def examine(studio: Studio, clone: Clone, transcribe: bool, progress: Progress) -> Examined:
-    """Prepares the clip, and makes its transcript, checks it or takes it on trust."""
+    """Prepare a clip, and make its transcript, check it or take it on trust."""
     if transcribe:
         clone = studio.transcribed(clone, progress=progress)
     reference = load_reference(clone)

@@ -1,10 +1,9 @@
-"""A reading as one recording. Pauses run from one part's last sound to the next one's first."""
+"""Parts are joined so that each pause runs from one part's last sound to the next one's first."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,54 +11,65 @@ from studio.audio import Samples, samples_in
 from studio.audio.encoding import audio_format, write_blocks
 from studio.audio.levels import faded_out
 from studio.audio.loudness import check_loudness, gains_for, limited
-from studio.errors import StudioError
-from studio.library.reading import Part, Reading
+from studio.errors import DamagedTakeError, StudioError
+from studio.library.reading import Outcome, Part, Reading
+from studio.library.takes import Takes
 from studio.progress import Progress
 from studio.take import Take
 
-if TYPE_CHECKING:
-    from studio.library.takes import Takes
+# This much of each take's own quiet is kept, since it holds the softest sounds.
+_LEAD_MS = 60
+_TAIL_MS = 150
 
-_LEAD_MS, _TAIL_MS = 60, 150  # of each take's own quiet, which holds its softest sounds
+
+def share_of_recording(
+    take: Take, sound: tuple[int, int], parts: Sequence[Part], index: int, closing_ms: int
+) -> Samples:
+    """Return a part's audio, from the middle of the pause before it to the middle of the next.
+
+    `sound` holds the first and the last sample of the take's sound.
+    """
+    first, last = sound
+    before = samples_in(parts[index].pause_ms)
+    if index:
+        before -= before // 2
+    is_last = index == len(parts) - 1
+    after = samples_in(closing_ms) if is_last else samples_in(parts[index + 1].pause_ms) // 2
+    lead = min(samples_in(_LEAD_MS), first, before)
+    audio = take.heard()[first - lead : last + min(samples_in(_TAIL_MS), after)]
+    audio = faded_out(faded_out(audio[::-1])[::-1])
+    return np.pad(audio, (before - lead, lead + last - first + after - len(audio)))
 
 
 def save_joined(
     reading: Reading, takes: Takes, file: Path, loudness: float | None, progress: Progress
 ) -> None:
+    """Write a reading as one recording, with each voice at `loudness` LUFS if that is given."""
     audio_format(file)
     check_loudness(loudness)
 
     def blocks(step: str) -> Iterator[tuple[str, Samples]]:
-        return ((part.name, block) for part, _, block in joined(reading, takes, step, progress))
+        for index, (part, outcome, take) in enumerate(takes_of(reading, takes)):
+            progress(step, index / len(reading.parts))
+            sound = outcome.first_sample, outcome.last_sample
+            yield (
+                part.name,
+                share_of_recording(take, sound, reading.parts, index, reading.closing_ms),
+            )
 
     gains = {} if loudness is None else gains_for(loudness, lambda: blocks("Setting the loudness"))
     write_blocks(file, (limited(b, gains.get(name)) for name, b in blocks("Joining the parts")))
 
 
-def require_finished(reading: Reading) -> None:
+def takes_of(reading: Reading, takes: Takes) -> Iterator[tuple[Part, Outcome, Take]]:
+    """Open the parts' takes one at a time, and name any part that is missing or damaged."""
     if not reading.finished:
         missing = next(part.number for part in reading.parts if part.outcome is None)
         raise StudioError(f"Part {missing} has not been spoken; carry the reading on first.")
-
-
-def joined(
-    reading: Reading, takes: Takes, step: str, progress: Progress
-) -> Iterator[tuple[Part, Take, Samples]]:
-    """Each part's share of the recording: from the middle of a pause to the middle of the next."""
-    require_finished(reading)
-    parts, starts = reading.parts, reading.starts
-    ends = [start + part.samples for start, part in zip(starts, parts, strict=False)]
-    seams = [0, *((end + start) // 2 for end, start in zip(ends, starts[1:-1], strict=False))]
-    for index, (part, seam, next_seam) in enumerate(
-        zip(parts, seams, [*seams[1:], starts[-1]], strict=True)
-    ):
-        progress(step, index / len(parts))
-        outcome = part.outcome
-        assert outcome is not None
-        take, before = takes.open(outcome.take), starts[index] - seam
-        lead = min(samples_in(_LEAD_MS), outcome.first_sample, before)
-        tail = min(samples_in(_TAIL_MS), next_seam - ends[index])
-        sound = take.heard()[outcome.first_sample - lead : outcome.last_sample + tail]
-        sound = faded_out(faded_out(sound[::-1])[::-1])
-        after = next_seam - starts[index] + lead - len(sound)
-        yield part, take, np.pad(sound, (before - lead, after))
+    for part in reading.parts:
+        assert part.outcome is not None
+        try:
+            take = takes.open(part.outcome.take)
+        except DamagedTakeError as error:
+            raise DamagedTakeError(f"Part {part.number} must be spoken again. {error}") from None
+        yield part, part.outcome, take

@@ -1,232 +1,144 @@
-"""From a script to its parts, with everything checked before any is spoken."""
+"""A script is planned as parts, and everything is checked before any of them is spoken."""
 
 from __future__ import annotations
 
-import hashlib
-from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cache, partial
 
+from studio.core import Studio
 from studio.errors import StudioError
-from studio.library.reading import Part, Reading
-from studio.model.catalog import ModelFiles
-from studio.model.config import ModelConfig
+from studio.library.reading import Part
+from studio.pipeline.designed_voice import VoiceSample, plan_sample
 from studio.pipeline.script import Line, Script
-from studio.progress import Progress
-from studio.request import Clone, Design, Request
-from studio.resolve.requests import check_readable, preprocessor_for
-from studio.text.checks import MAX_TEXT_CHARACTERS
-from studio.text.chunks import ChunkSize, Phrase, chunks_of, spoken_text
+from studio.progress import Progress, ignore_progress
+from studio.request import Design, Voice, new_seed
+from studio.resolve.requests import ChosenModel, ResolvedRequest, ResolvedVoice
+from studio.resolve.stand_in import require_english
+from studio.text.chunks import spoken_text
 from studio.text.layout import Layout
-from studio.text.length import expected_length
-from studio.text.names import digest
-from studio.text.preprocess import Passage, Preprocessor
-
-if TYPE_CHECKING:
-    from studio.core import Studio
 
 MAX_PARTS = 10_000
 NO_WORDS = "The text has no words to speak."
 _MOST_MARKED_HOURS = 2
-_SAMPLE_MS = 4_000, 10_000.0  # how much of a designed voice is cloned
 
 
 @dataclass(frozen=True)
-class Role:
-    """A voice with its settings, ready to be given any text."""
+class SpokenText:
+    """Holds a script's text as its model will get it."""
 
-    request: Request
-    files: ModelFiles
-    identity: str  # a digest of all that shapes its sound
-    notes: tuple[str, ...]
+    layout: Layout
+    lines: list[Line]  # the line of each chunk
+    texts: list[str]  # the text of each chunk
+    notes: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
+    """Holds a script's parts with their resolved voices. A sentence is a plan of one part."""
+
     script: Script
-    parts: tuple[Part, ...]  # their keys do not hold the seed yet
-    roles: dict[int, Role]  # by the part's number
-    sample_of: dict[int, int]  # for a designed voice's part, the number of its sample
+    model: ChosenModel
+    seed: int
+    layout: Layout
+    parts: tuple[Part, ...]
+    voices: Mapping[str, ResolvedVoice]  # by the speaker's name
     notes: tuple[str, ...]
-    closing_ms: int
+    is_alone: bool  # the whole text is one part, which then has the plan's own seed
+    whole: ResolvedRequest | None  # the request for that part, if there are no pause marks
+    sample: VoiceSample | None = None  # if a designed voice has to hold across parts
 
-    @cached_property
-    def recipe(self) -> str:
-        return digest(self.parts, self.closing_ms, self.script.source, self.script.check)
+    @property
+    def is_one_take(self) -> bool:
+        """One take needs no joining and no word check, so it can be delivered as it is."""
+        return self.whole is not None and not self.script.check
 
-    def reading(self, seed: int) -> Reading:
-        script, first = self.script, self.script.lines[0].request
-        settings = {name: getattr(first, name) for name in ("language", "model", "preprocess")}
-        settings |= {"cast": dict(script.cast), "split": script.split, "check": script.check}
-        parts = [replace(part, key=digest(part.key, seed)) for part in self.parts]
-        return Reading(
-            0,
-            seed,
-            script.source,
-            settings,
-            self.notes,
-            self.closing_ms,
-            tuple(part for part in parts if part.number > 0),
-            tuple(part for part in parts if part.number < 0),
-        )
+    def request(self, part: Part) -> ResolvedRequest:
+        """Return the request for a part, with the seed of the whole plan."""
+        request = self.whole or self.voices[part.name].request(part.text, part.terminal)
+        return request.changed(seed=self.seed)
 
 
-def is_one_take(studio: Studio, script: Script) -> bool:
-    """Whether it needs no splitting, pause or check, and so is spoken as any request is."""
-    if script.lines[1:] or script.check:
-        return False
-    if script.split and len(script.source) > MAX_TEXT_CHARACTERS:
-        return False
-    layout = _Planner(studio, script).lay_out()
-    return len(layout.chunks) <= 1 and not layout.marks_ms
+def make_plan(studio: Studio, script: Script, progress: Progress = ignore_progress) -> Plan:
+    """Choose the model, lay the text out for it, and resolve each voice once."""
+    progress("Reading the text", None)
+
+    def plan_for(model: ChosenModel) -> Plan:
+        options = script.options
+        resolve = partial(studio.resolve_voice, options=options, model=model, progress=progress)
+        return plan_parts(script, model, cache(resolve))
+
+    plan = studio.with_model(script.options, script.voice_kind, plan_for, progress)
+    return with_sample(studio, plan, progress) if plan.parts[1:] else plan
 
 
-def lay_out(studio: Studio, script: Script) -> tuple[Layout, list[str]]:
-    """One voice's text in chunks that its model can read, and notes on it."""
-    planner, request = _Planner(studio, script), script.lines[0].request
-    layout = planner.lay_out()
+def plan_parts(
+    script: Script,
+    model: ChosenModel,
+    resolve: Callable[[Voice | None], ResolvedVoice],
+    first_number: int = 1,
+    is_last: bool = True,
+) -> Plan:
+    """Plan a script for a model. It may be one piece of a text that is still being written."""
+    for line in script.lines:
+        require_english(line.text, script.options.language, model.stand_in)
+    spoken = lay_out(script, model)
+    notes = [*spoken.notes, *model.skipped_characters(spoken.texts)]
+    voices = {line.name: resolve(line.voice) for line in script.lines}
+    for name, voice in voices.items():
+        notes += [f"{name}: {note}" if name else note for note in voice.notes]
+    parts: list[Part] = []
+    for line, (chunk, pause_ms) in zip(spoken.lines, spoken.layout.chunks, strict=True):
+        if is_last and len(parts) == len(spoken.lines) - 1:  # nothing follows, whatever its mark
+            chunk = (*chunk[:-1], replace(chunk[-1], terminal=True))
+        parts.append(Part(first_number + len(parts), "", line.number, line.name, chunk, pause_ms))
+    whole = None
+    is_alone = is_last and first_number == len(parts) == 1
+    if is_alone and not spoken.layout.marks_ms:
+        whole = voices[parts[0].name].read(spoken.lines[0].text)
+    seed = new_seed() if script.seed is None else script.seed
+    notes = [*filter(None, dict.fromkeys([*notes, model.config.extension.about]))]
+    return Plan(
+        script, model, seed, spoken.layout, tuple(parts), voices, tuple(notes), is_alone, whole
+    )
+
+
+def with_sample(studio: Studio, plan: Plan, progress: Progress) -> Plan:
+    """Add the sample that a designed voice needs to hold across parts. Others need none."""
+    voice = next(iter(plan.voices.values()))
+    if not isinstance(voice.voice, Design):
+        return plan
+    sample = plan_sample(studio, voice, plan.parts, progress)
+    notes = filter(None, dict.fromkeys([*plan.notes, sample.cloner.config.extension.about]))
+    return replace(plan, sample=sample, notes=tuple(notes))
+
+
+def lay_out(script: Script, model: ChosenModel) -> SpokenText:
+    """Preprocess a script's text, and split it into chunks that a model can read."""
+    preprocessor = model.preprocessor(script.options, script.source)
+    layout = Layout(script.split)
+    lines: list[Line] = []
+    for line in script.lines:
+        layout.add(preprocessor.passages(line.text), model.config.extension.max_text_characters)
+        lines += [line] * (len(layout.chunks) - len(lines))
+        if len(layout.chunks) > MAX_PARTS:
+            raise StudioError(f"The text would take over {MAX_PARTS:,} parts, the limit.")
+    if sum(layout.marks_ms.values()) > _MOST_MARKED_HOURS * 3_600_000:
+        raise StudioError(f"The pauses add up to over {_MOST_MARKED_HOURS} hours, the limit.")
     texts = [spoken_text(chunk) for chunk, _ in layout.chunks]
-    skipped = _unreadable(texts, *studio.describe(request.model, request.voice_kind))
-    return layout, [*planner.notes_on(texts), *skipped]
+    return SpokenText(layout, lines, texts, preprocessor.notes_on("\n".join(texts)))
 
 
 def preview(studio: Studio, script: Script) -> tuple[list[str], list[str]]:
-    """The text as it will be spoken, with a line for each part and pause, and notes on it."""
-    return _Planner(studio, script).preview()
-
-
-def plan(studio: Studio, script: Script, progress: Progress) -> Plan:
-    progress("Reading the text", None)
-    return _Planner(studio, script).plan(progress)
-
-
-class _Planner:
-    def __init__(self, studio: Studio, script: Script) -> None:
-        self._studio, self._script = studio, script
-        self._lines: list[Line] = []  # of each chunk
-        self._preprocessors: dict[Request, Preprocessor] = {}
-        self._limits: dict[Request, int] = {}
-
-    def lay_out(self) -> Layout:
-        layout = Layout(self._script.split)
-        for line in self._script.lines:
-            style = _style_of(line.request)
-            if style not in self._preprocessors:
-                config = self._studio.describe(style.model, style.voice_kind)[1]
-                self._limits[style] = config.extension.max_text_characters
-                self._preprocessors[style] = preprocessor_for(style, config, self._script.source)
-            passages = self._preprocessors[style].passages(line.request.text)
-            layout.add(passages, self._limits[style])
-            self._lines += [line] * (len(layout.chunks) - len(self._lines))
-            if len(layout.chunks) > MAX_PARTS:
-                raise StudioError(f"The text would take over {MAX_PARTS:,} parts, the limit.")
-        if sum(layout.marks_ms.values()) > _MOST_MARKED_HOURS * 3_600_000:
-            raise StudioError(f"The pauses add up to over {_MOST_MARKED_HOURS} hours, the limit.")
-        return layout
-
-    def preview(self) -> tuple[list[str], list[str]]:
-        layout, lines = self.lay_out(), list[str]()
-        texts = [" ".join(spoken_text(chunk).split()) for chunk, _ in layout.chunks]
-        for index in range(len(texts) + 1):
-            if index in layout.marks_ms:
-                lines.append(f"[pause {layout.marks_ms[index] / 1000:g}s]")
-            if index < len(texts):
-                name = self._lines[index].name
-                lines.append(f"{name}: " * bool(name) + texts[index])
-        return lines, self.notes_on(texts)
-
-    def notes_on(self, texts: list[str]) -> list[str]:
-        spoken = "\n".join(texts)
-        notes = [note for one in self._preprocessors.values() for note in one.notes_on(spoken)]
-        return list(dict.fromkeys(notes))
-
-    def plan(self, progress: Progress) -> Plan:
-        layout = self.lay_out()
-        if not layout.chunks:
-            raise StudioError(NO_WORDS)
-        by_style: dict[Request, list[Part]] = {}
-        for number, (line, (chunk, pause_ms)) in enumerate(
-            zip(self._lines, layout.chunks, strict=True), start=1
-        ):
-            if number == len(layout.chunks):  # nothing follows, whatever its last mark
-                chunk = (*chunk[:-1], replace(chunk[-1], terminal=True))
-            part = Part(number, "", line.number, line.name, chunk, pause_ms)
-            by_style.setdefault(_style_of(line.request), []).append(part)
-
-        parts, roles, sample_of, notes = list[Part](), {}, dict[int, int](), list[str]()
-        for index, (style, own) in enumerate(by_style.items(), start=1):
-            role = self._role(style, progress)
-            texts = [part.text for part in own]
-            lines = dict.fromkeys(self._lines[part.number - 1].request.text for part in own)
-            for text in lines:  # only now is it known whether a stand-in reads them
-                self._studio.check_language(replace(style, text=text))
-            skipped = _unreadable(texts, role.files.name, role.files.config)
-            who = f"{own[0].name}: " if own[0].name else ""
-            notes += [who + note for note in (*role.notes, *skipped)]
-            notes += self._preprocessors[style].notes_on("\n".join(texts))
-            if isinstance(style.voice, Design) and own[1:]:
-                roles[-index], role = role, self._cloning_role(role, progress)
-                sample = _sample(-index, own, roles[-index], role)
-                parts.append(sample)
-                role = replace(role, identity=digest(role.identity, sample.key))
-                sample_of |= {part.number: -index for part in own}
-            roles |= {part.number: role for part in own}
-            parts += _keyed(own, role)
-        parts.sort(key=lambda part: part.number)
-        notes += [role.files.config.extension.about for role in roles.values()]
-        unique = tuple(filter(None, dict.fromkeys(notes)))
-        return Plan(self._script, tuple(parts), roles, sample_of, unique, layout.closing_ms)
-
-    def _role(self, style: Request, progress: Progress) -> Role:
-        files, (job,) = self._studio.prepare([replace(style, preprocess=False)], progress)
-        request = replace(job.request, max_frames=style.max_frames)  # by default it fits each text
-        sound: object = request
-        if isinstance(request.voice, Clone):  # by its samples, since an upload's path changes
-            assert job.reference is not None
-            samples = hashlib.sha256(job.reference.tobytes()).digest()
-            sound = replace(request, voice=None), request.voice.transcript, samples
-        return Role(request, files, digest(sound, files.revision(), self._studio.rules), job.notes)
-
-    def _cloning_role(self, design: Role, progress: Progress) -> Role:
-        """Its voice is a stand-in, until the designed voice's sample has been spoken."""
-        model = self._studio.cloning_model(design.files.source)
-        role = self._role(replace(design.request, voice=None, model=model, sampling=None), progress)
-        return replace(role, request=replace(role.request, sampling=design.request.sampling))
-
-
-def _unreadable(texts: list[str], model: str, config: ModelConfig) -> list[str]:
-    for text in texts:
-        try:
-            check_readable(text, model, config)
-        except StudioError as error:
-            raise StudioError(f"At “{text[:60]}”: {error}") from None
-    return check_readable(" ".join(texts), model, config)
-
-
-def _style_of(request: Request) -> Request:
-    return replace(request, text="Any", seed=0)
-
-
-def _keyed(parts: list[Part], role: Role) -> list[Part]:
-    """A key holds no position, so editing one line leaves the others' takes in use."""
-    seen, keyed = Counter[str](), []
-    for part in parts:
-        seen[part.text] += 1
-        key = digest(role.identity, part.text, seen[part.text], part.phrases[-1].terminal)
-        keyed.append(replace(part, key=key))
-    return keyed
-
-
-def _sample(number: int, parts: list[Part], design: Role, cloning: Role) -> Part:
-    """The opening words, repeated if they are too few to show a voice."""
-    shortest, longest = _SAMPLE_MS
-    longest = min(longest, 750 * cloning.files.config.extension.max_reference_seconds)
-    words = " ".join(part.text for part in parts[:20])
-    words = " ".join([words] * (1 + int(shortest // expected_length(words).read_ms)))
-    size = ChunkSize(design.files.config.extension.max_text_characters, longest)
-    chunk: tuple[Phrase, ...] = max(
-        chunks_of(Passage(words[:1_000], str), size)[:3],
-        key=lambda one: sum(len(phrase.spoken) for phrase in one),
-    )
-    return _keyed([Part(number, "", 0, parts[0].name, chunk, 0)], design)[0]
+    """Return the text as it will be spoken, with a line for each part and pause, and notes."""
+    spoken = lay_out(script, studio.choose(script.options.model, script.voice_kind))
+    marks_ms = spoken.layout.marks_ms
+    shown = []
+    for index in range(len(spoken.texts) + 1):
+        if index in marks_ms:
+            shown.append(f"[pause {marks_ms[index] / 1000:g}s]")
+        if index < len(spoken.texts):
+            name = spoken.lines[index].name
+            text = " ".join(spoken.texts[index].split())
+            shown.append(f"{name}: {text}" if name else text)
+    return shown, spoken.notes

@@ -1,4 +1,4 @@
-"""What is to be read: one long text, or lines that are each `Name: text`."""
+"""A script is what is to be read: one text of any length, or lines of `Name: text`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import regex
 
 from studio.errors import StudioError
-from studio.request import Request
+from studio.request import Options, Request, Voice, kind_of
 from studio.text.checks import MAX_SCRIPT_CHARACTERS, check_text
 from studio.text.files import read_text
 from studio.text.names import folded
@@ -30,17 +30,24 @@ _NAMED = regex.compile(
 
 @dataclass(frozen=True)
 class Line:
-    request: Request
+    """Holds a text, and the voice that speaks it."""
+
+    text: str
+    voice: Voice | None = None
     name: str = ""
-    number: int = 1  # in the script's text
+    number: int = 1  # in the script's source
 
 
 @dataclass(frozen=True)
 class Script:
-    """With no seed, an unfinished reading of it is carried on, or else a new seed is drawn."""
+    """Holds lines, and the options that they share.
+
+    With no `seed`, an unfinished reading of it is carried on, or else a new seed is drawn.
+    """
 
     lines: tuple[Line, ...]
     source: str
+    options: Options = field(default_factory=Options)
     seed: int | None = None
     split: bool = True
     check: bool = False  # transcribe each part, and retry it if words are missing or extra
@@ -48,18 +55,24 @@ class Script:
 
     @classmethod
     def of(cls, request: Request, split: bool = True, check: bool = False) -> Script:
-        """One voice reading one text."""
-        return cls((Line(request),), request.text, request.seed, split, check)
+        """Return the script in which a request's voice reads its text."""
+        script = cls.solo(request.text, request.voice, request.options)
+        return replace(script, split=split, check=check)
 
     @classmethod
-    def uncast(cls, source: str, like: Request | None = None) -> Script:
-        """Lines of `Name: text`, each with the voice and the settings of `like`."""
+    def solo(cls, text: str, voice: Voice | None, options: Options) -> Script:
+        """Return the script of one voice and one text, which may have no words."""
+        return cls((Line(text, voice),), text, options, options.seed)
+
+    @classmethod
+    def uncast(cls, source: str, options: Options | None = None) -> Script:
+        """Read lines of `Name: text`, and give them no voices yet."""
         check_text(source, "The script", MAX_SCRIPT_CHARACTERS)
-        like, lines = like or Request(source), []
+        lines = []
         for number, name, text in speeches_in(source):
             check_text(text, f"{name}'s text on line {number}", MAX_SCRIPT_CHARACTERS)
-            lines.append(Line(replace(like, text=text), name, number))
-        return cls(tuple(lines), source)
+            lines.append(Line(text, None, name, number))
+        return cls(tuple(lines), source, options or Options())
 
     @classmethod
     def parse(
@@ -67,30 +80,36 @@ class Script:
         source: str,
         voices: Voices,
         cast: Mapping[str, str] | None = None,
-        like: Request | None = None,
+        options: Options | None = None,
     ) -> Script:
-        """A name that `cast` gives no saved voice has the one that is named as it is."""
-        lines = cls.uncast(source, like).lines
+        """Read lines of `Name: text`. A name has the saved voice in `cast`, or its namesake."""
+        script = cls.uncast(source, options)
         casting = cast_for(source, [voice.name for voice in voices.all()], cast or {})
         chosen = {name: voice for name, voice in casting.items() if voice is not None}
-        if line := next((line for line in lines if line.name not in chosen), None):
+        if line := next((line for line in script.lines if line.name not in chosen), None):
             raise StudioError(
                 f"{line.name!r} on line {line.number} has no voice. Give it a saved one or, if it "
                 "is not a name, put its speaker's name before it."
             )
         clones = {name: voices.get(voice).clone() for name, voice in chosen.items()}
-        voiced = [replace(n, request=replace(n.request, voice=clones[n.name])) for n in lines]
-        return cls(tuple(voiced), source, cast=chosen)
+        voiced = tuple(replace(line, voice=clones[line.name]) for line in script.lines)
+        return replace(script, lines=voiced, cast=chosen)
+
+    @property
+    def voice_kind(self) -> str:
+        """This kind decides the default model. Several voices are always saved clones."""
+        return kind_of(self.lines[0].voice)
 
 
 def read_script(file: Path) -> str:
+    """Return the text of a script's file, with plain line ends."""
     text = "\n".join(read_text(file, _MAX_BYTES).splitlines())
     check_text(text, file.name, MAX_SCRIPT_CHARACTERS)
     return text
 
 
 def speeches_in(source: str) -> list[tuple[int, str, str]]:
-    """Each one's line number, name and text. A line with no name carries on the one before."""
+    """Return each speech's line number, name and text. An unnamed line carries the last one on."""
     speeches: list[tuple[int, str, list[str]]] = []
     spellings: dict[str, str] = {}
     for number, line in enumerate(source.splitlines(), start=1):
@@ -107,7 +126,7 @@ def speeches_in(source: str) -> list[tuple[int, str, str]]:
 
 
 def cast_for(source: str, saved: list[str], chosen: Mapping[str, str]) -> dict[str, str | None]:
-    """Every name in the script, with its voice if it has one."""
+    """Return every name in the script, with its voice if it has one."""
     voices = {
         folded(name): voice for name, voice in [*zip(saved, saved, strict=True), *chosen.items()]
     }

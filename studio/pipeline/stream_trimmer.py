@@ -1,4 +1,4 @@
-"""One take's audio on its way to a listener, while the take is still being generated."""
+"""A stream is trimmed by holding back the audio that a cut could still remove."""
 
 from __future__ import annotations
 
@@ -12,15 +12,20 @@ from studio.take import Update
 
 
 class StreamTrimmer:
-    """What it lets out is exactly `take.heard()`, unless a cut falls in what has gone already."""
+    """Sends exactly `take.heard()`, unless a cut falls in what has been sent already."""
 
     def __init__(self, trims: bool, rules: RuleConfig, skips_opening: bool = False) -> None:
         """`skips_opening` drops all but the last frame of an opening silence."""
-        self._trims, self._rules, self._opening = trims, rules, skips_opening
-        self._held, self._silent, self._gone = np.zeros(0, np.float32), list[bool](), 0
+        self._trims = trims
+        self._rules = rules
+        self._opening = skips_opening
+        self._held = np.zeros(0, np.float32)
+        self._silent: list[bool] = []
+        self._gone = 0
         self.past_cut_ms = 0.0
 
     def add(self, update: Update) -> Samples:
+        """Take an update, and return the audio that can now be sent."""
         self._held = np.concatenate([self._held, update.audio])
         self._silent += update.silent
         if self._opening:
@@ -44,5 +49,6 @@ class StreamTrimmer:
 
     def _let_out(self, up_to: int) -> Samples:
         count = max(up_to - self._gone, 0)
-        out, self._held, self._gone = self._held[:count], self._held[count:], self._gone + count
+        out, self._held = np.split(self._held, [count])
+        self._gone += count
         return out

@@ -1,4 +1,4 @@
-"""The bundled example voices and stored takes, and the voice to use when any will do."""
+"""The studio ships example voices and takes, and has a voice for when any will do."""
 
 from __future__ import annotations
 
@@ -12,27 +12,32 @@ from studio.request import Clone, Design, Preset, Voice
 
 @dataclass(frozen=True)
 class ExampleVoice:
-    """A synthetic clip, read by one of Piper's public-domain voices."""
+    """Names a synthetic clip, which one of Piper's public-domain voices read."""
 
     name: str
     transcript: str
 
     @property
     def clip(self) -> Path:
+        """This is its WAV file."""
         return ASSETS / "voices" / f"example-{self.name}.wav"
 
 
 @dataclass(frozen=True)
 class StoredTake:
+    """Names a take by `mini` that the page can show with no model loaded."""
+
     name: str
     title: str
 
     @property
     def trace(self) -> Path:
+        """This is the file of its trace."""
         return ASSETS / "takes" / f"{self.name}.json"
 
     @property
     def audio(self) -> Path:
+        """This is the file of its whole audio."""
         return self.trace.with_suffix(".flac")
 
 
@@ -50,7 +55,7 @@ _HIGHER_PRESETS, _LOWER_PRESETS = {"serena", "warm"}, {"aiden", "deep"}  # relea
 
 
 def stock_voice(config: ModelConfig, lower: bool = False, instructions: str = "") -> Voice:
-    """A woman's or, if `lower`, a man's, of the first kind that the model has."""
+    """Return a woman's voice or, if `lower`, a man's, of the first kind that a model has."""
     if "clone" in config.voice_kinds:
         return Clone(EXAMPLE_VOICES[lower].clip)
     if config.speaker_ids:
@@ -59,5 +64,6 @@ def stock_voice(config: ModelConfig, lower: bool = False, instructions: str = ""
 
 
 def stock_preset(config: ModelConfig, lower: bool, style: str) -> Preset:
+    """Return a woman's preset or, if `lower`, a man's. Failing those, any will do."""
     fitting = config.speaker_ids.keys() & (_LOWER_PRESETS if lower else _HIGHER_PRESETS)
     return Preset(min(fitting or config.speaker_ids), style)

@@ -21,7 +21,7 @@ _SURE_OF_LANGUAGE = 0.85  # short English lines are taken for Italian with up to
 
 
 class DefaultModel:
-    """One released model, as it serves the requests that name none."""
+    """Serves the requests that name no model, and remembers whether the hub is sending it."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -32,12 +32,12 @@ class DefaultModel:
 
     @property
     def note(self) -> str | None:
-        """Why `mini` stands in, if it does."""
+        """This says why `mini` stands in, if it does."""
         outage = self._outage
         return outage and f"{outage} Carrying on with {MINI}."
 
     def fetch(self, fetch: Callable[[str], T], check_weights: bool = False) -> T:
-        """Calls `fetch` with this model's name or, while that fails, with `mini`.
+        """Call `fetch` with this model's name or, while that fails, with `mini`.
 
         With `check_weights`, a caller that needs only the config gets that of the model which
         will really speak: some networks pass the hub's small files and block its large ones.
@@ -88,7 +88,7 @@ class DefaultModel:
 
 
 def require_english(text: str, language: str, note: str | None) -> None:
-    """Refuses what `mini` would garble, if there is a `note` that says why it stands in."""
+    """Refuse what `mini` would garble, if there is a `note` that says why it stands in."""
     if note is None or (asked := language_name(language)) == "english":
         return
     if asked == "auto":

@@ -1,4 +1,4 @@
-"""References' transcripts: made by Whisper, or checked by it before anything is generated."""
+"""Whisper makes a reference's transcript, or checks it before anything is generated."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from studio.audio import Samples
 from studio.audio.reference import cut_clip, load_reference
 from studio.audio.source import open_source
 from studio.audio.stretch import best_stretch
-from studio.engine.job import Job
 from studio.errors import DownloadError, StudioError, TranscriptError
 from studio.paths import data_folder, write_atomically
 from studio.request import Clone
@@ -25,6 +23,7 @@ TOLERATED_MS = 350  # Whisper skips or adds a short word now and then
 
 
 def with_transcript(clone: Clone, longest_seconds: float, transcribe: Transcribe) -> Clone:
+    """Return the clone with Whisper's transcript, of a stretch that is not too long."""
     plain = replace(clone, transcript=None)
     reference = load_reference(plain)
     if reference.seconds > longest_seconds:
@@ -36,19 +35,11 @@ def with_transcript(clone: Clone, longest_seconds: float, transcribe: Transcribe
     return vouched_for(replace(clone, transcript=heard, stretch=reference.stretch))
 
 
-def checked(jobs: Sequence[Job], transcribe: Transcribe) -> list[Job]:
-    """The jobs, each marked so that its request is not checked a second time."""
-    check, passed = cache(lambda clone: check_transcript(clone, transcribe)), []
-    for job in jobs:
-        if isinstance(voice := job.request.voice, Clone):
-            request = replace(job.request, voice=replace(voice, check_transcript=False))
-            job = replace(job, request=request, notes=(*job.notes, *check(voice)))
-        passed.append(job)
-    return passed
-
-
 def check_transcript(clone: Clone, transcribe: Transcribe) -> list[str]:
-    """Raises if it does not match, since the model would then loop or say the difference."""
+    """Refuse a transcript that does not match, since the model would loop or say the difference.
+
+    Return a note if it could not be checked.
+    """
     if (
         clone.transcript is None
         or clone.raw
@@ -75,7 +66,7 @@ def check_transcript(clone: Clone, transcribe: Transcribe) -> list[str]:
 
 
 def vouched_for(clone: Clone) -> Clone:
-    """Its transcript is taken to be right, from now on."""
+    """Take a clone's transcript to be right, from now on."""
     if clone.transcript is not None:
         with suppress(OSError):  # then it is checked again another time
             write_atomically(_mark(clone), b"")
@@ -90,6 +81,6 @@ def _known_to_match(clone: Clone) -> bool:
 
 
 def _mark(clone: Clone) -> Path:
-    """An empty file, whose name gives away neither the audio nor the words."""
-    content = cut_clip(clone)[1].tobytes() + (clone.transcript or "").strip().encode()
+    """Name an empty file, in a way that gives away neither the audio nor the words."""
+    content = cut_clip(clone).samples.tobytes() + (clone.transcript or "").strip().encode()
     return data_folder() / "cache" / "transcripts" / hashlib.sha256(content).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""Lays a line's text out as chunks, each with the pause that comes before it."""
+"""A text is laid out as chunks, each with the pause that comes before it."""
 
 from __future__ import annotations
 
@@ -18,15 +18,19 @@ _WITHIN_CLAUSE_MS, _AFTER_CLAUSE_MS, _AFTER_SENTENCE_MS, _AFTER_PARAGRAPH_MS = 1
 
 @dataclass
 class Layout:
+    """Gathers the chunks of a script's lines. Unless it may `split`, only marks part them."""
+
     split: bool
     chunks: list[tuple[Chunk, int]] = field(default_factory=list)
     marks_ms: dict[int, int] = field(default_factory=dict)  # by the count of chunks before it
 
     @property
     def closing_ms(self) -> int:
+        """This much silence follows the last chunk."""
         return max(self.marks_ms.get(len(self.chunks), 0), _CLOSING_MS)
 
     def add(self, passages: Sequence[Passage], most_characters: int) -> None:
+        """Add one line, in chunks that a model with this limit can read."""
         size = ChunkSize(most_characters, _CHUNK_MS if self.split else math.inf)
         for run in _between_marks(passages):
             paragraphs = [chunks for passage in run if (chunks := chunks_of(passage, size))]
@@ -55,6 +59,7 @@ class Layout:
 
 
 def pause_after(phrase: Phrase) -> int:
+    """Return the pause, in ms, that suits the way in which a phrase ends."""
     if phrase.terminal:
         return _AFTER_SENTENCE_MS
     return _WITHIN_CLAUSE_MS if has_words(phrase.spoken.strip()[-1:]) else _AFTER_CLAUSE_MS

@@ -1,1 +1,1 @@
-"""The studio over HTTP and a WebSocket, in the shape of OpenAI's speech API."""
+"""The API serves speech over HTTP and a WebSocket, in the shape of OpenAI's."""

@@ -1,4 +1,4 @@
-"""What a caller can learn of its speech: the verdict on each part, and how to repeat it."""
+"""A report tells a caller the verdict on each part of its speech, and how to repeat it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ Json = dict[str, Any]
 
 @dataclass
 class Report:
+    """Grows while one answer is spoken. Its fields are the documented keys."""
+
     seed: int
     characters: int = 0
     id: str = field(default_factory=lambda: f"speech_{secrets.token_hex(16)}")
@@ -28,11 +30,14 @@ class Report:
     error: Json | None = None
 
     def note(self, note: str) -> None:
+        """Add a note, unless it is there already."""
         if note not in self.notes:
             self.notes.append(note)
 
     def add(self, take: Take, past_cut_ms: float) -> Json:
-        verdict, cut = take.verdict, take.request.postprocess == "trim"
+        """Add a finished part, and return its entry."""
+        verdict = take.verdict
+        cut = take.request.postprocess == "trim"
         part = {
             "text": take.request.text,
             "seed": take.request.seed,
@@ -46,12 +51,13 @@ class Report:
         return part
 
     def fail(self, error: StudioError) -> None:
+        """Record why the speech was not finished."""
         self.status = "cancelled" if isinstance(error, CancelledError) else "failed"
         self.error = error_json(error)
 
     @property
     def verdict(self) -> str | None:
-        """The worst of its parts', in one word."""
+        """This is the worst of its parts' verdicts, in one word."""
         verdicts = [part["verdict"] for part in self.parts if part["verdict"]]
         if any(verdict["suspect"] for verdict in verdicts):
             return "suspect"
@@ -61,9 +67,11 @@ class Report:
         return min(rules, key="clean".__eq__, default=None)
 
     def as_json(self) -> Json:
+        """Return the report as the API sends it."""
         return {"object": "audio.speech", "verdict": self.verdict} | vars(self)
 
     def last_event(self) -> Json:
+        """Return the event that ends a stream."""
         frames = sum(part["frames"] for part in self.parts)
         usage = {"input_tokens": self.characters, "output_tokens": frames}
         usage["total_tokens"] = sum(usage.values())
@@ -71,12 +79,14 @@ class Report:
 
 
 class Reports:
-    """The latest, in memory only."""
+    """Keeps the latest reports, in memory only."""
 
     def __init__(self) -> None:
-        self._latest, self._lock = dict[str, Report](), threading.Lock()
+        self._latest: dict[str, Report] = {}
+        self._lock = threading.Lock()
 
     def keep(self, report: Report) -> None:
+        """Add a report, and forget the oldest finished one if there are too many."""
         with self._lock:
             self._latest[report.id] = report
             if len(self._latest) > REPORTS_KEPT:
@@ -84,6 +94,7 @@ class Reports:
                 del self._latest[next(over)]
 
     def get(self, report_id: str) -> Report:
+        """Return the report with this id."""
         if (report := self._latest.get(report_id)) is None:
             raise RefusalError(f"There is no such speech among the last {REPORTS_KEPT}.", 404)
         return report

@@ -1,4 +1,4 @@
-"""Everything under /v1."""
+"""These are the routes under /v1."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ API_PATH = "/v1"
 
 
 def api(studio: Studio, voices: Voices) -> Mount:
+    """Return the API, to be mounted beside the page."""
     service = SpeechService(studio, voices)
     resolver = service.resolver
 

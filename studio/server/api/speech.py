@@ -1,4 +1,4 @@
-"""The answer to `POST /v1/audio/speech`: a whole file, a stream of audio, or a stream of events."""
+"""`POST /v1/audio/speech` answers with a whole file, a stream of audio, or a stream of events."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ _PIECE_BYTES = 1_000_000
 
 
 def is_streamed(body: Speech, headers: Mapping[str, str]) -> bool:
+    """Say whether a client expects its audio as it is generated."""
     if body.response_format == "flac" and body.stream_format != "sse":
         return False  # many readers need the length in its header
     if body.stream_format or body.stream is not None:
@@ -38,12 +39,18 @@ def is_streamed(body: Speech, headers: Mapping[str, str]) -> bool:
 
 
 class SpeechResponse(Response):
+    """Generates its speech while it is being sent, and stops if the client leaves."""
+
     def __init__(self, service: SpeechService, body: Speech, streamed: bool) -> None:
-        self._service, self._body, self._streamed = service, body, streamed
-        self._report, self._started = Report(body.seed, len(body.input)), False
+        self._service = service
+        self._body = body
+        self._streamed = streamed
+        self._report = Report(body.seed, len(body.input))
+        self._started = False
         self._events = body.stream_format == "sse"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Send the speech, or an error in the form that the answer so far allows."""
         try:
             work = self._stream if self._streamed else self._send_whole
             await serve_client(work, send, until_gone(receive))
@@ -65,8 +72,7 @@ class SpeechResponse(Response):
     def _send_whole(self, post: Post, progress: Progress) -> None:
         file: Any
         with SpooledTemporaryFile(10 * _PIECE_BYTES) as file:
-            with self._service.narrating(self._body, self._report, file, progress) as narration:
-                narration.say_whole(self._body.input)
+            self._service.speak(self._body, self._report, file, progress)
             verdict, length = self._report.verdict or "none", file.seek(0, 2)
             post(self._head({"X-Onset-Verdict": verdict, "Content-Length": str(length)}))
             file.seek(0)
@@ -81,8 +87,7 @@ class SpeechResponse(Response):
                 audio = _event({"type": "speech.audio.delta", "audio": b64encode(audio).decode()})
             post(*head, _piece(audio))
 
-        with self._service.narrating(self._body, self._report, write, progress) as narration:
-            narration.say(self._body.input)
+        self._service.speak(self._body, self._report, write, progress)
 
     def _head(self, more: dict[str, str]) -> Message:
         report, encoding = self._report, ENCODINGS[self._body.response_format.upper()]

@@ -1,10 +1,10 @@
-"""From a caller's request to encoded speech, whichever way it is delivered."""
+"""The speech service turns a caller's request into encoded audio, however that is delivered."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import partial
 from typing import BinaryIO
 
 from studio.audio import SAMPLE_RATE
@@ -12,34 +12,65 @@ from studio.audio.encoding import ENCODINGS, open_encoder
 from studio.audio.tempo import Tempo
 from studio.core import Studio
 from studio.library.voices import Voices
-from studio.pipeline.narration import Listener, Narration
+from studio.pipeline.listening import Listener, say_as_written, say_streamed, say_whole
+from studio.pipeline.plan import make_plan
+from studio.pipeline.script import Script
 from studio.progress import Progress
+from studio.resolve.requests import ChosenModel
 from studio.server.api.bodies import Speech
 from studio.server.api.report import Json, Report, Reports
 from studio.server.api.voice_resolver import VoiceResolver
+from studio.text.feed import TextFeed
+
+Output = BinaryIO | Callable[[bytes], object]  # a file, or what takes each piece of a stream
 
 
 class SpeechService:
+    """Speaks for the API. A stream gets nothing before its first sound, so it can still fail."""
+
     def __init__(self, studio: Studio, voices: Voices) -> None:
-        self._studio, self.resolver, self.reports = studio, VoiceResolver(studio, voices), Reports()
+        self._studio = studio
+        self.resolver = VoiceResolver(studio, voices)
+        self.reports = Reports()
+
+    def speak(self, body: Speech, report: Report, to: Output, progress: Progress) -> None:
+        """Speak the body's text: whole into a file, or else as a stream."""
+        voice, options, report.notes = self.resolver.resolve(body)
+        plan = make_plan(self._studio, Script.solo(body.input, voice, options), progress)
+        say = say_streamed if callable(to) else say_whole
+        with self._listener(body, report, plan.model, to) as listener:
+            say(self._studio, plan, listener, progress)
+
+    def speak_as_written(
+        self,
+        body: Speech,
+        feed: TextFeed,
+        report: Report,
+        to: Output,
+        progress: Progress,
+        on_part: Callable[[Json], None],
+    ) -> None:
+        """Speak a text as it arrives, and pass each part's verdict to `on_part`."""
+        asked, options, report.notes = self.resolver.resolve(body)
+        resolve = partial(self._studio.resolve_voice, asked, options, progress=progress)
+        voice = self._studio.with_model(options, asked.kind, resolve, progress)
+        with self._listener(body, report, voice.model, to, on_part) as listener:
+            say_as_written(self._studio, voice, feed, listener, progress)
 
     @contextmanager
-    def narrating(
+    def _listener(
         self,
         body: Speech,
         report: Report,
-        to: BinaryIO | Callable[[bytes], object],
-        progress: Progress,
+        model: ChosenModel,
+        to: Output,
         on_part: Callable[[Json], None] = lambda _: None,
-    ) -> Iterator[Narration]:
-        """A stream is given nothing before its first sound, so an error can still be its answer."""
-        like, report.notes = self.resolver.request(body)
-        report.model = self._studio.prepare([replace(like, preprocess=False)], progress)[0].name
-        report.notes += self._studio.device_notes
+    ) -> Iterator[Listener]:
+        report.model = model.name
+        report.notes += filter(None, [*self._studio.device_notes, model.stand_in])
         with open_encoder(to, ENCODINGS[body.response_format.upper()]) as encoder:
             tempo = Tempo(body.speed, encoder.add)
-            listener = Listener(tempo.add, lambda *part: on_part(report.add(*part)), report.note)
-            with Narration(self._studio, like, listener, progress) as narration:
-                yield narration
+            yield Listener(tempo.add, lambda *part: on_part(report.add(*part)), report.note)
             tempo.finish()
-        report.seconds, report.status = round(encoder.samples / SAMPLE_RATE, 3), "done"
+        report.seconds = round(encoder.samples / SAMPLE_RATE, 3)
+        report.status = "done"

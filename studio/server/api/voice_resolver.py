@@ -1,4 +1,4 @@
-"""The models and voices that a caller may name. No name reaches the disk or the hub as it is."""
+"""A caller's names become a model and a voice here. None reaches the disk or the hub as it is."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from studio.core import Studio
 from studio.errors import DownloadError
 from studio.library.voices import Voices
 from studio.model.catalog import MINI, hub_name, offered_models, short_name
-from studio.request import Design, Preset, Request, Voice
+from studio.request import Design, Options, Preset, Voice
 from studio.resolve.examples import stock_preset, stock_voice
 from studio.server.api.bodies import Speech
 from studio.server.api.errors import RefusalError
@@ -24,14 +24,18 @@ _LOWER_VOICES = ("ash", "ballad", "cedar", "echo", "fable", "onyx", "verse")
 
 
 class VoiceResolver:
+    """Lists the models and voices that a caller may name, and finds what a name stands for."""
+
     def __init__(self, studio: Studio, voices: Voices) -> None:
-        self._studio, self._voices = studio, voices
+        self._studio = studio
+        self._voices = voices
 
     def models(self) -> list[str]:
+        """Return the names that `model` takes."""
         return [DEFAULT, *map(short_name, offered_models(self._studio.model)), *STOCK_MODELS]
 
     def model_named(self, name: str) -> str | None:
-        """None stands for the studio's default."""
+        """Return the model that a name stands for, or None for the studio's default."""
         for model in offered_models(self._studio.model):
             if name.lower() in (short_name(model).lower(), short_name(hub_name(model)).lower()):
                 return model
@@ -41,21 +45,20 @@ class VoiceResolver:
         raise RefusalError(choice, 404, "model", "model_not_found")
 
     def voices(self, model: str | None) -> dict[str, str]:
-        """Each name, and its kind."""
+        """Return the names that `voice` takes, each with its kind."""
         kinds = dict.fromkeys((voice.name for voice in self._voices.all()), "saved")
         others = {"preset": self._presets(model), "stock": (*_HIGHER_VOICES, *_LOWER_VOICES)}
         taken = set(map(folded, kinds))
         return kinds | {n: kind for kind, names in others.items() for n in names if n not in taken}
 
-    def request(self, body: Speech) -> tuple[Request, list[str]]:
-        """With a stand-in for its text, and notes on what could not be followed."""
+    def resolve(self, body: Speech) -> tuple[Voice, Options, list[str]]:
+        """Return a body's voice and options, with notes on what could not be followed."""
         model = self.model_named(body.model)
-        voice, notes = self._voice(body.voice, body.instructions.strip(), model), []
-        request = Request(
-            "Any",
-            voice,
-            body.language,
-            model,
+        voice = self._voice(body.voice, body.instructions.strip(), model)
+        notes = []
+        options = Options(
+            language=body.language,
+            model=model,
             seed=body.seed,
             mask_frames=body.mask_frames,
             text_layout=body.text_layout,
@@ -66,7 +69,7 @@ class VoiceResolver:
             notes.append("A cloned voice cannot follow instructions, so they were ignored.")
         if body.model_extra:
             notes.append(f"These fields are unknown, and were ignored: {listed(body.model_extra)}")
-        return request, notes
+        return voice, options, notes
 
     def _voice(self, name: str, instructions: str, model: str | None) -> Voice:
         key = folded(name) or DEFAULT

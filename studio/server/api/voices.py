@@ -1,4 +1,4 @@
-"""The routes that list, add and delete saved voices."""
+"""These routes list, add and delete saved voices."""
 
 from __future__ import annotations
 
@@ -30,8 +30,12 @@ _MOST_FIELDS, _FIELD_BYTES = 16, 64_000
 
 
 class VoiceRoutes:
+    """Holds the routes under /v1/audio/voices."""
+
     def __init__(self, studio: Studio, voices: Voices, resolver: VoiceResolver) -> None:
-        self._studio, self._voices, self._resolver = studio, voices, resolver
+        self._studio = studio
+        self._voices = voices
+        self._resolver = resolver
         self.routes = [
             Route("/audio/voices", self._list),
             Route("/audio/voices", self._add, methods=["POST"]),

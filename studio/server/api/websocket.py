@@ -1,4 +1,4 @@
-"""A WebSocket that takes text as it arrives, and gives back audio and each part's verdict."""
+"""The WebSocket takes text as it arrives, and gives back audio and each part's verdict."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ _CLOSE_CODES = {StoppingError: 1001, BusyError: 1013, FaultError: 1011, StudioEr
 
 
 async def converse(service: SpeechService, socket: WebSocket) -> None:
+    """Serve one connection, and close it with the code that says how it went."""
     # A browser sends its key as a subprotocol, and fails unless one of those is chosen.
     await socket.accept(next(iter(socket.scope.get("subprotocols", [])), None))
     try:
@@ -51,14 +52,14 @@ async def _speak(service: SpeechService, socket: WebSocket) -> Json:
             _add(parse(MoreText, await _message(socket)), feed)
 
     def work(post: Post, progress: Progress) -> None:
-        with service.narrating(
+        service.speak_as_written(
             body,
+            feed,
             report,
             lambda audio: post({"type": "websocket.send", "bytes": audio}),
             progress,
             lambda part: post(_event({"type": "speech.part.done", "part": part})),
-        ) as narration:
-            narration.say_as_written(feed)
+        )
 
     await serve_client(work, socket.send, listen())
     report.characters = feed.characters

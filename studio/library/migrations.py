@@ -1,0 +1,90 @@
+"""These steps bring an older library's index up to date. They change none of its other files."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from sqlite3 import Connection, Row
+
+from studio.errors import StudioError
+from studio.library.keys import part_keys, sampled_voice_id, voice_id
+from studio.library.reading import Part, part_seed
+from studio.library.take_files import parse_origin
+from studio.text.chunks import Phrase
+
+_DEFAULT_RULES_OF_FORMAT_1 = "cbba16bb19e4"
+_TO_FORMAT_2 = (
+    "ALTER TABLE readings DROP COLUMN recipe",
+    "ALTER TABLE readings ADD COLUMN awaits_export INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE parts RENAME COLUMN heard TO transcript",
+    """CREATE TABLE reading_takes (
+        take INTEGER NOT NULL REFERENCES takes ON DELETE CASCADE,
+        reading INTEGER NOT NULL REFERENCES readings ON DELETE CASCADE,
+        PRIMARY KEY (take, reading)
+    )""",
+    "INSERT INTO reading_takes SELECT DISTINCT take, reading FROM parts WHERE take IS NOT NULL",
+)
+
+
+def _to_format_2(db: Connection, folder: Path) -> None:
+    """Give the parts keys that are written down, and tie rejected tries to their readings."""
+    for statement in _TO_FORMAT_2:
+        db.execute(statement)
+    takes = {(row["seed"], row["text"]): row["id"] for row in db.execute("SELECT * FROM takes")}
+    listing = """SELECT parts.*, clip, model_source FROM parts LEFT JOIN takes ON takes.id = take
+        WHERE reading = ? ORDER BY number"""
+    for reading, seed in db.execute("SELECT id, seed FROM readings").fetchall():
+        rows = db.execute(listing, (reading,)).fetchall()
+        parts = [_part(row) for row in rows]
+        for row, part, key in zip(rows, parts, _keys(rows, parts, folder), strict=True):
+            place = {"key": key, "reading": reading, "number": part.number}
+            db.execute(
+                "UPDATE parts SET key = :key WHERE reading = :reading AND number = :number", place
+            )
+            # Format 1 did not record a part's other tries, but their seeds give them away.
+            for tries in range(row["tries"]):
+                tried = str(part_seed(int(seed), part.text, part.number, tries))
+                if take := takes.get((tried, part.text)):
+                    db.execute("INSERT OR IGNORE INTO reading_takes VALUES (?, ?)", (take, reading))
+
+
+def _part(row: Row) -> Part:
+    phrases = tuple(Phrase(*phrase) for phrase in json.loads(row["phrases"]))
+    return Part(row["number"], "", row["line"], row["name"], phrases, row["pause_ms"])
+
+
+def _keys(rows: list[Row], parts: list[Part], folder: Path) -> list[str]:
+    """A name's voice is read from the trace of one of its takes. With none, its keys are empty."""
+    voices: dict[tuple[bool, str], str] = {}
+    sample_key = None
+    # A first try comes first, since the retries of a greedy take are not greedy.
+    by_tries = sorted(zip(rows, parts, strict=True), key=lambda r: (r[1].number > 0, r[0]["tries"]))
+    for row, part in by_tries:
+        if row["take"] is None or _speaker(part) in voices:
+            continue
+        with suppress(StudioError, OSError, ValueError, TypeError):  # another part may do
+            trace = json.loads((folder / "takes" / f"{row['take']}.json").read_bytes())
+            origin = parse_origin(trace)
+            request = replace(origin.request, model=row["model_source"])
+            assert request.voice is not None
+            rules = trace.get("rules_fingerprint")
+            own_rules = None if rules == _DEFAULT_RULES_OF_FORMAT_1 else rules
+            if parts[0].number > 0 or part.number < 0:
+                voice = voice_id(request.voice, row["clip"], request, origin.revision, own_rules)
+                voices[_speaker(part)] = voice
+                (sample_key,) = part_keys([(part, voice)])
+            elif sample_key:
+                voices[_speaker(part)] = sampled_voice_id(sample_key, origin.revision)
+    voiced = [(part, voices.get(_speaker(part), "")) for part in parts]
+    return [key if voice else "" for key, (_, voice) in zip(part_keys(voiced), voiced, strict=True)]
+
+
+def _speaker(part: Part) -> tuple[bool, str]:
+    return part.number < 0, part.name
+
+
+MIGRATIONS: dict[int, Callable[[Connection, Path], None]] = {1: _to_format_2}
+"""Each step takes a library from the format that is its key to the next one."""

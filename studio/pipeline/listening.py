@@ -1,0 +1,188 @@
+"""These sinks send speech to a listener and keep nothing: live, or once each part is judged."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from studio.audio import SAMPLE_RATE, Samples, samples_in
+from studio.audio.levels import sounding_samples
+from studio.core import Studio
+from studio.errors import StudioError
+from studio.pipeline.batches import Sink, run_batches
+from studio.pipeline.countdown import Countdown
+from studio.pipeline.joining import share_of_recording
+from studio.pipeline.plan import NO_WORDS, Plan, plan_parts, with_sample
+from studio.pipeline.retries import Slot
+from studio.pipeline.script import Script
+from studio.pipeline.speaking import speak_plan
+from studio.pipeline.stream_trimmer import StreamTrimmer
+from studio.progress import Progress
+from studio.resolve.requests import ResolvedVoice
+from studio.take import Take, Update
+from studio.text.checks import has_words
+from studio.text.chunks import finished_sentences
+from studio.text.codes import CODES
+from studio.text.feed import NO_MORE_TEXT, TEXT_WAIT_SECONDS, TextFeed
+from studio.text.layout import pause_after
+
+_WORDLESS_MS = 250
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Holds the callbacks that speech is sent to."""
+
+    on_audio: Callable[[Samples], None]
+    # This gets each finished take, and how many ms beyond its cut had been sent by then.
+    on_take: Callable[[Take, float], None] = lambda *_: None
+    on_note: Callable[[str], None] = lambda _: None
+
+    def finish_part(self, take: Take, past_cut_ms: float = 0) -> None:
+        """Pass on a finished take and its notes."""
+        for note in filter(None, [take.origin.about, *take.origin.notes]):
+            self.on_note(note)
+        self.on_take(take, past_cut_ms)
+
+
+class _JoiningSink(Sink):
+    """Sends each part once it and all before it need no more tries."""
+
+    def __init__(self, plan: Plan, listener: Listener) -> None:
+        self._plan = plan
+        self._listener = listener
+        self._ready: dict[int, Take] = {}
+        self._sent = 0
+
+    def on_done(self, slot: Slot) -> None:
+        plan = self._plan
+        self._ready[slot.number - 1] = slot.result()
+        while take := self._ready.pop(self._sent, None):
+            audio = take.heard()
+            if not plan.is_one_take:
+                sound = sounding_samples(audio)
+                closing_ms = plan.layout.closing_ms
+                audio = share_of_recording(take, sound, plan.parts, self._sent, closing_ms)
+            self._listener.on_audio(audio)
+            self._listener.finish_part(take)
+            self._sent += 1
+
+
+class _StreamSink(Sink):
+    """Sends one part at a time as it is generated, through any number of plans."""
+
+    can_retry = False
+    batch_rows = 1
+
+    def __init__(self, studio: Studio, listener: Listener, progress: Progress) -> None:
+        self._studio = studio
+        self._listener = listener
+        self._progress = progress
+        self._trimmer: StreamTrimmer | None = None
+        self._pauses_ms: dict[int, int] = {}  # by the number of the part that they follow
+        self._pause_due_ms = 0  # before the next plan
+        self._quiet = 0  # the samples sent since the last sound
+        self.parts_sent = 0
+
+    def speak(self, plan: Plan) -> Plan:
+        marks_ms = plan.layout.marks_ms
+        for note in plan.notes:
+            self._listener.on_note(note)
+        if plan.parts:
+            self._pauses_ms = {part.number - 1: part.pause_ms for part in plan.parts[1:]}
+            self._pause(marks_ms.get(0, self._pause_due_ms))
+            plan = speak_plan(self._studio, plan, self, self._progress)
+            self._pause_due_ms = pause_after(plan.parts[-1].phrases[-1])
+        self._pause(marks_ms.get(len(plan.parts), 0))
+        return plan
+
+    def close(self) -> None:
+        if not self.parts_sent:
+            # Chat clients split a reply into sentences, and send on a "..." or an emoji.
+            self._listener.on_note("The text has no words, so this is a short silence.")
+            self._pause(_WORDLESS_MS)
+
+    def on_update(self, slot: Slot, update: Update) -> None:
+        if self._trimmer is None:
+            trims = slot.request.request.postprocess == "trim"
+            self._trimmer = StreamTrimmer(trims, self._studio.rules, self.parts_sent > 0)
+        self._listener.on_audio(self._trimmer.add(update))
+
+    def on_done(self, slot: Slot) -> None:
+        assert self._trimmer is not None
+        take = slot.result()
+        audio = take.heard()
+        past_cut_ms = self._trimmer.past_cut_ms
+        self._trimmer = None
+        self._quiet = 0 if past_cut_ms else len(audio) - sounding_samples(audio)[1]
+        self.parts_sent += 1
+        self._listener.finish_part(take, past_cut_ms)
+        self._pause(self._pauses_ms.get(slot.number, 0))
+
+    def _pause(self, milliseconds: int) -> None:
+        while (missing := samples_in(milliseconds) - self._quiet) > 0:
+            self._listener.on_audio(np.zeros(min(missing, SAMPLE_RATE), np.float32))
+            self._quiet += min(missing, SAMPLE_RATE)
+
+
+def say_whole(studio: Studio, plan: Plan, listener: Listener, progress: Progress) -> None:
+    """Send what `onset say` would write: spoken in batches, with retries, and joined."""
+    if not plan.parts:
+        say_streamed(studio, plan, listener, progress)
+        return
+    for note in plan.notes:
+        listener.on_note(note)
+    speak_plan(studio, plan, _JoiningSink(plan, listener), progress)
+
+
+def say_streamed(studio: Studio, plan: Plan, listener: Listener, progress: Progress) -> None:
+    """Send the audio as it is generated."""
+    sink = _StreamSink(studio, listener, progress)
+    sink.speak(plan)
+    sink.close()
+
+
+def say_as_written(
+    studio: Studio, voice: ResolvedVoice, feed: TextFeed, listener: Listener, progress: Progress
+) -> None:
+    """Speak each sentence once it is complete or, in the `fed` layout, each word."""
+    sink = _StreamSink(studio, listener, progress)
+    is_fed = voice.options.text_layout == "fed"
+    language = CODES.get(voice.options.language)
+    had_text = closed = False
+    seen = 0
+    while not closed:
+        _wait_for_text(feed, seen, progress)
+        text, closed = feed.read()
+        had_text |= bool(text.strip())
+        if is_fed and has_words(text):
+            slot = Slot(voice.read_as_written(feed.take(len(text)), feed))
+            run_batches(studio, [slot], sink, Countdown([text], 1, "parts", progress))
+            return
+        ready = len(text) if closed else 0 if is_fed else finished_sentences(text, language)
+        seen = len(text) - ready
+        if has_words(piece := feed.take(ready)):
+            plan = _plan_piece(piece, voice, sink.parts_sent + 1, closed)
+            if plan.parts and not plan.is_alone:
+                plan = with_sample(studio, plan, progress)
+            (voice,) = sink.speak(plan).voices.values()
+    if not had_text:
+        raise StudioError(NO_WORDS)
+    sink.close()
+
+
+def _plan_piece(text: str, voice: ResolvedVoice, first_number: int, is_last: bool) -> Plan:
+    script = Script.solo(text, voice.voice, voice.options)
+    return plan_parts(script, voice.model, lambda _: voice, first_number, is_last)
+
+
+def _wait_for_text(feed: TextFeed, seen: int, progress: Progress) -> None:
+    deadline = time.monotonic() + TEXT_WAIT_SECONDS
+    while not feed.wait(seen, _POLL_SECONDS):
+        progress("Waiting for text", None)
+        if time.monotonic() > deadline:
+            raise StudioError(NO_MORE_TEXT)

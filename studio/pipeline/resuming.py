@@ -1,0 +1,97 @@
+"""These functions find the stored reading that a plan carries on, or else describe a new one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from studio.library.keys import part_keys, sampled_voice_id, voice_id
+from studio.library.library import Library
+from studio.library.reading import Part, Reading
+from studio.pipeline.plan import Plan
+from studio.pipeline.retries import is_settled
+from studio.postprocess.config import RuleConfig
+from studio.request import Clone
+from studio.resolve.requests import ResolvedVoice
+
+
+def reading_for(plan: Plan, library: Library, after: Reading | None) -> Reading:
+    """Return the reading to start, which has the id and seed of a stored one if it carries that on.
+
+    With no seed, that is `after` if the plan is an edit of it, or else the newest reading of this
+    script if it was broken off.
+    """
+    planned = _new_reading(plan)
+    seed = plan.script.seed
+    if seed is None and after and _shares_a_part(after, planned):
+        is_repeated = _is_same(after, planned) and not _was_broken_off(after, library)
+        seed = None if is_repeated else after.seed
+    earlier = library.readings.of_source(planned.source, seed)
+    same = next((reading for reading in earlier if _is_same(reading, planned)), None)
+    if same and (seed is not None or _was_broken_off(same, library)):
+        return replace(planned, id=same.id, seed=same.seed)
+    return planned if seed is None else replace(planned, seed=seed)
+
+
+def is_finished(part: Part, is_checked: bool) -> bool:
+    """Say whether a stored part needs no more tries, and no word check."""
+    outcome = part.outcome
+    if outcome is None or (is_checked and outcome.transcript is None):
+        return False
+    return is_settled(outcome.doubt, outcome.tries)
+
+
+def _was_broken_off(reading: Reading, library: Library) -> bool:
+    return (
+        not all(is_finished(part, reading.settings["check"]) for part in reading.parts)
+        or library.readings.awaits_export(reading.id)
+        or bool(library.readings.damaged_parts(reading))
+    )
+
+
+def _shares_a_part(one: Reading, other: Reading) -> bool:
+    return not {part.key for part in one.parts}.isdisjoint(part.key for part in other.parts)
+
+
+def _is_same(stored: Reading, planned: Reading) -> bool:
+    def outline(reading: Reading) -> object:
+        parts = [(part.name, part.phrases, part.pause_ms) for part in reading.parts]
+        return reading.source, parts, reading.settings["cast"], reading.settings["check"]
+
+    return outline(stored) == outline(planned) and all(
+        old.key in ("", new.key) for old, new in zip(stored.parts, planned.parts, strict=True)
+    )
+
+
+def _new_reading(plan: Plan) -> Reading:
+    script = plan.script
+    settings = {
+        "language": script.options.language,
+        "model": script.options.model,
+        "preprocess": script.options.preprocess,
+        "cast": dict(script.cast),
+        "split": script.split,
+        "check": script.check,
+    }
+    revision = plan.model.files.revision()
+    ids = {name: _voice_id(voice, revision) for name, voice in plan.voices.items()}
+    samples: tuple[Part, ...] = ()
+    if plan.sample:
+        samples = _keyed((plan.sample.part,), ids)
+        cloned = sampled_voice_id(samples[0].key, plan.sample.cloner.files.revision())
+        ids = dict.fromkeys(ids, cloned)
+    parts = _keyed(plan.parts, ids)
+    closing_ms = plan.layout.closing_ms
+    return Reading(0, plan.seed, script.source, settings, plan.notes, closing_ms, parts, samples)
+
+
+def _keyed(parts: tuple[Part, ...], voice_ids: dict[str, str]) -> tuple[Part, ...]:
+    keys = part_keys((part, voice_ids[part.name]) for part in parts)
+    return tuple(replace(part, key=key) for part, key in zip(parts, keys, strict=True))
+
+
+def _voice_id(resolved: ResolvedVoice, revision: str) -> str:
+    voice = resolved.voice
+    digest = voice.audio.digest if isinstance(voice, Clone) and voice.audio else None
+    rules = resolved.model.rules
+    own_rules = None if rules == RuleConfig() else rules.fingerprint
+    return voice_id(voice, digest, resolved.options, revision, own_rules)
