@@ -37,6 +37,7 @@ class ModelCache:
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
         self._engines: tuple[Engine, ...] = ()  # the one used last comes first
+        self._pinned: set[Engine] = set()
         self._codec: Codec | None = None
         self._whisper: Whisper | None = None
 
@@ -60,9 +61,20 @@ class ModelCache:
                 return engine.device, precision
         return self.placement.of_model(short_name(source), config, asked)
 
+    def pin(self, engine: Engine) -> None:
+        """Keep a model loaded while a batch uses it, when evicting it would free nothing."""
+        self._pinned.add(engine)
+
+    def unpin(self, engine: Engine) -> None:
+        """Let a pinned model be evicted again."""
+        self._pinned.remove(engine)
+
     def free_the_idle(self, keep_running: bool = True) -> None:
-        """Unloads all but the model that was used last or, unless it is kept, that one too."""
-        self._engines = self._engines[:1] if keep_running else ()
+        """Unload Whisper and every model that is not pinned.
+
+        If none is pinned, `keep_running` spares the model that was used last.
+        """
+        self._evict_down_to(1 if keep_running else 0)
         self._codec = self._engines[0].codec if self._engines else None
         self._whisper = None
         for engine in self._engines:
@@ -135,10 +147,19 @@ class ModelCache:
         self._engines = (engine, *(other for other in self._engines if other is not engine))
         return engine
 
+    def _evict_down_to(self, count: int) -> None:
+        """Evict the least recently used models until `count`, or only pinned ones, are left."""
+        unpinned = [engine for engine in self._engines if engine not in self._pinned]
+        evicted = unpinned[max(count - len(self._pinned), 0) :]
+        self._engines = tuple(engine for engine in self._engines if engine not in evicted)
+
     def _make_room(self, files: ModelFiles, device: torch.device, precision: Precision) -> None:
         needed = loaded_bytes(build_model(files.config, precision))
-        self._engines = self._engines[: _MODELS_KEPT - 1]
+        self._evict_down_to(_MODELS_KEPT - 1)
         if free_bytes(device) < needed + _HEADROOM_BYTES:
+            if any(engine.device == device for engine in self._pinned):
+                # The worker tries again once the batches that pinned them have ended.
+                raise MemoryLackError(f"There is no room for {files.name} beside the model in use.")
             self._engines = tuple(e for e in self._engines if e.device != device)
             self._whisper = None
         empty_cache(self.placement.device)

@@ -1,6 +1,6 @@
-"""The one thread that uses the device. Requests join its running batch, and leave when done.
+"""The worker is the one thread that uses the device, and it batches requests continuously.
 
-Loading runs here too. Once a second thread has run torch, OpenMP stops spinning between
+Models are loaded here too. Once a second thread has run torch, OpenMP stops spinning between
 operations, and a CPU frame takes half as long again.
 """
 
@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 
 from studio.engine.batch import GENERATING, Batch
 from studio.engine.device_thread import DeviceThread
+from studio.engine.engine import Engine
 from studio.engine.job import Job
 from studio.engine.model_cache import ModelCache
 from studio.engine.row import Row
@@ -31,24 +32,24 @@ from studio.request import Precision
 from studio.take import Update
 
 T = TypeVar("T")
-_MOST_ROWS = 16  # no one joins past this, though one caller's own batch may be larger
+_MOST_ROWS = 16  # no request joins a batch past this size, though its own may be larger
 _POLL_SECONDS = 0.05
 _TEXT_POLL_SECONDS = 0.002
 
 
 @dataclass(eq=False)
 class _QueuedRequest:
-    """Jobs for a model, or else an device_call."""
+    """A queued request holds either jobs for a model or a device call."""
 
     model: tuple[ModelFiles, Precision] | None = None
     jobs: Sequence[Job] = ()
     rules: RuleConfig = field(default_factory=RuleConfig)
     device_call: Callable[[Progress], Any] | None = None
-    inbox: SimpleQueue[Any] = field(default_factory=SimpleQueue)
+    results: SimpleQueue[Any] = field(default_factory=SimpleQueue)
     status: tuple[str, float | None] = (WAITING, None)
-    withdrawn: bool = False
+    withdrawn: bool = False  # the caller's thread may set this at any moment
     started: bool = False  # its rows have joined a batch
-    alone: bool = False  # it ran out of memory once, and now has the device to itself
+    exclusive: bool = False  # it ran out of memory once, so its retry gets the device to itself
 
     def report(self, step: str, share: float | None) -> None:
         if self.withdrawn:
@@ -56,17 +57,45 @@ class _QueuedRequest:
         self.status = step, share
 
 
-class Worker:
-    """First come, first served."""
+@dataclass(eq=False)
+class _OpenBatch:
+    """An open batch has unfinished rows, each of which belongs to a queued request."""
 
-    def __init__(self, residence: ModelCache) -> None:
-        self._model_cache = residence
+    model: tuple[ModelFiles, Precision]
+    engine: Engine
+    batch: Batch
+    owners: dict[Row, _QueuedRequest] = field(default_factory=dict)
+
+    def has_room_for(self, request: _QueuedRequest) -> bool:
+        return len(self.batch) + len(request.jobs) <= _MOST_ROWS
+
+    def drop_finished_rows(self) -> None:
+        # One snapshot serves all rows, because a row must never outlive a twin that follows it.
+        withdrawn = {request for request in self.owners.values() if request.withdrawn}
+        for row, request in list(self.owners.items()):
+            if request in withdrawn or row.done:
+                row.done = True
+                del self.owners[row]
+
+
+class Worker:
+    """The worker serves requests in the order in which they came.
+
+    A request joins the open batch of its model between two frames. Any other request, and any
+    device call, starts once no batch has a frame to decode: either every batch has ended, or all
+    their rows are waiting for text. Batches that are open together take turns, a frame each.
+    """
+
+    def __init__(self, model_cache: ModelCache) -> None:
+        self._model_cache = model_cache
         self._waiting: deque[_QueuedRequest] = deque()
+        self._batches: list[_OpenBatch] = []  # at most one for each model
         self._lock = threading.Lock()
         self._thread: DeviceThread | None = None  # borrowed while there is work
 
     @property
     def is_idle(self) -> bool:
+        """Whether nothing is running and nothing is queued."""
         return self._thread is None
 
     def stream(
@@ -77,117 +106,155 @@ class Worker:
         rules: RuleConfig,
         progress: Progress,
     ) -> Generator[Update]:
-        """Runs in the caller's thread, so a slow caller holds up no one. Close it to withdraw."""
+        """Queue the jobs and yield their updates. Close the generator to withdraw them.
+
+        Updates are buffered, so a slow caller holds up no one else.
+        """
         unfinished = len(jobs)
-        with closing(
-            self._follow(_QueuedRequest((files, precision), jobs, rules), progress)
-        ) as updates:
+        request = _QueuedRequest((files, precision), jobs, rules)
+        with closing(self._submit(request, progress)) as updates:
             while unfinished:
                 update = next(updates)
                 unfinished -= update.finished
                 yield update
 
     def run(self, device_call: Callable[[Progress], T], progress: Progress) -> T:
-        """Other work on the device, in its turn."""
-        with closing(self._follow(_QueuedRequest(device_call=device_call), progress)) as results:
+        """Queue a call to run on the device thread, and wait for its result."""
+        with closing(self._submit(_QueuedRequest(device_call=device_call), progress)) as results:
             return next(results)
 
-    def _follow(self, ticket: _QueuedRequest, progress: Progress) -> Generator[Any]:
+    def _submit(self, request: _QueuedRequest, progress: Progress) -> Generator[Any]:
         try:
             with self._lock:
-                self._waiting.append(ticket)
+                self._waiting.append(request)
                 if self._thread is None:
                     self._thread = DeviceThread.borrow()
                     self._thread.submit(self._work)
             while True:
-                news = []
+                results = []
                 with suppress(Empty):
-                    news.append(ticket.inbox.get(timeout=_POLL_SECONDS))
-                progress(*ticket.status)
-                if news and isinstance(news[0], Exception):
-                    raise news[0]
-                yield from news
+                    results.append(request.results.get(timeout=_POLL_SECONDS))
+                progress(*request.status)
+                if results and isinstance(results[0], Exception):
+                    raise results[0]
+                yield from results
         finally:
-            ticket.withdrawn = True
+            request.withdrawn = True
 
     def _work(self) -> None:
-        while first := self._next():
-            served: dict[Row, _QueuedRequest] = {}
-            try:
-                first.report(*first.status)
-                with selected(self._model_cache.placement.device):
-                    if first.alone:
-                        self._model_cache.free_the_idle(keep_running=False)
-                    if first.device_call:
-                        first.inbox.put(first.device_call(first.report))
-                    else:
-                        self._serve(first, served)
-            except Exception as error:
-                for ticket in {first, *served.values()}:
-                    self._fail(ticket, error)
+        # No local here may refer to a batch, which would keep its model loaded past its eviction.
+        while self._batches or not self._give_back_thread_if_idle():
+            if sum(map(self._step, tuple(self._batches))):
+                continue
+            if request := self._next_to_start():
+                self._start(request)
+            elif self._batches:
+                time.sleep(_TEXT_POLL_SECONDS)
 
-    def _fail(self, ticket: _QueuedRequest, error: Exception) -> None:
-        lacks_memory = isinstance(error, MemoryLackError) and not isinstance(error, MovedToCpuError)
-        if lacks_memory and not (ticket.started or ticket.alone):
-            ticket.alone = True
-            with self._lock:
-                self._waiting.appendleft(ticket)
-            return
-        ticket.withdrawn = True
-        # A traceback would keep a model in memory, and only a fault of ours needs one.
-        ticket.inbox.put(type(error)(*error.args) if isinstance(error, StudioError) else error)
-
-    def _next(self) -> _QueuedRequest | None:
+    def _give_back_thread_if_idle(self) -> bool:
         with self._lock:
             if self._waiting:
-                return self._waiting.popleft()
+                return False
             assert self._thread is not None
             self._thread.give_back()
             self._thread = None
+            return True
+
+    def _next_to_start(self) -> _QueuedRequest | None:
+        """Pop the first request that can start beside the batches that are waiting for text."""
+        with self._lock:
+            for request in self._waiting:
+                own = self._batch_for(request)
+                must_wait = self._batches and request.exclusive
+                if not must_wait and (own is None or own.has_room_for(request)):
+                    self._waiting.remove(request)
+                    return request
             return None
 
-    def _serve(self, first: _QueuedRequest, served: dict[Row, _QueuedRequest]) -> None:
-        assert first.model is not None
-        engine = self._model_cache.load(*first.model, first.report)
-        batch = Batch(engine, partial(free_bytes, engine.device), self._model_cache.free_the_idle)
-        with explaining_lack_of_memory(GENERATING), closing(batch):
-            self._admit(first, batch, served)
-            while True:
-                for row, ticket in list(served.items()):
-                    if ticket.withdrawn or row.done:
-                        row.done = True
-                        del served[row]
-                while newcomer := self._newcomer(first.model, len(batch)):
-                    self._admit(newcomer, batch, served)
-                if not len(batch):
-                    return
-                if (events := batch.step()) is None:
-                    time.sleep(_TEXT_POLL_SECONDS)
-                for row, news in events or ():
-                    if isinstance(news, Update):
-                        served[row].inbox.put(news)
-                    else:
-                        self._fail(served[row], news)
-
-    def _newcomer(self, model: tuple[ModelFiles, Precision], rows: int) -> _QueuedRequest | None:
-        """No one overtakes: a request for another model gets its turn once this batch ends."""
+    def _next_to_join(self, opened: _OpenBatch) -> _QueuedRequest | None:
+        """Pop the head of the queue if it can join this batch. No request overtakes it."""
         with self._lock:
             while self._waiting and self._waiting[0].withdrawn:
                 self._waiting.popleft()
-            if not self._waiting or self._waiting[0].alone:
+            if not self._waiting or (head := self._waiting[0]).exclusive:
                 return None
-            fits = (
-                self._waiting[0].model == model and rows + len(self._waiting[0].jobs) <= _MOST_ROWS
-            )
-            return self._waiting.popleft() if fits else None
+            joins = head.model == opened.model and opened.has_room_for(head)
+            return self._waiting.popleft() if joins else None
 
-    def _admit(
-        self, ticket: _QueuedRequest, batch: Batch, served: dict[Row, _QueuedRequest]
-    ) -> None:
-        ticket.status = SPEAKING, None
+    def _batch_for(self, request: _QueuedRequest) -> _OpenBatch | None:
+        return next((opened for opened in self._batches if opened.model == request.model), None)
+
+    def _start(self, request: _QueuedRequest) -> None:
+        try:
+            request.report(*request.status)
+            with selected(self._model_cache.placement.device):
+                if request.exclusive:
+                    self._model_cache.free_the_idle(keep_running=False)
+                if request.device_call:
+                    request.results.put(request.device_call(request.report))
+                else:
+                    self._admit(request, self._batch_for(request) or self._open(request))
+        except Exception as error:
+            self._fail(request, error)
+
+    def _open(self, request: _QueuedRequest) -> _OpenBatch:
+        assert request.model is not None
+        engine = self._model_cache.load(*request.model, request.report)
+        batch = Batch(engine, partial(free_bytes, engine.device), self._model_cache.free_the_idle)
+        self._model_cache.pin(engine)
+        self._batches.append(_OpenBatch(request.model, engine, batch))
+        return self._batches[-1]
+
+    def _close(self, opened: _OpenBatch) -> None:
+        if opened in self._batches:
+            self._batches.remove(opened)
+            self._model_cache.unpin(opened.engine)
+            opened.batch.close()
+
+    def _admit(self, request: _QueuedRequest, opened: _OpenBatch) -> None:
+        request.status = SPEAKING, None
         try:
             with explaining_lack_of_memory(GENERATING):
-                served |= dict.fromkeys(batch.add(ticket.jobs, ticket.rules), ticket)
-            ticket.started = True
+                rows = opened.batch.add(request.jobs, request.rules)
+            opened.owners |= dict.fromkeys(rows, request)
+            request.started = True
         except Exception as error:
-            self._fail(ticket, error)
+            self._fail(request, error)
+
+    def _step(self, opened: _OpenBatch) -> bool:
+        """Let rows leave and join a batch, and decode a frame. Return whether there was one."""
+        try:
+            with (
+                selected(self._model_cache.placement.device),
+                explaining_lack_of_memory(GENERATING),
+            ):
+                opened.drop_finished_rows()
+                while request := self._next_to_join(opened):
+                    self._admit(request, opened)
+                if not len(opened.batch):
+                    self._close(opened)
+                    return False
+                events = opened.batch.step()
+            for row, outcome in events or ():
+                if isinstance(outcome, Update):
+                    opened.owners[row].results.put(outcome)
+                else:
+                    self._fail(opened.owners[row], outcome)
+            return events is not None
+        except Exception as error:
+            for request in set(opened.owners.values()):
+                self._fail(request, error)
+            with suppress(Exception):  # a broken device may fail again, and its callers were told
+                self._close(opened)
+            return False
+
+    def _fail(self, request: _QueuedRequest, error: Exception) -> None:
+        lacks_memory = isinstance(error, MemoryLackError) and not isinstance(error, MovedToCpuError)
+        if lacks_memory and not (request.started or request.exclusive):
+            request.exclusive = True
+            with self._lock:
+                self._waiting.appendleft(request)
+            return
+        request.withdrawn = True
+        # A traceback would keep a model in memory, and only an unexpected error needs one.
+        request.results.put(type(error)(*error.args) if isinstance(error, StudioError) else error)

@@ -1,10 +1,13 @@
 """Several callers on one device, and text that arrives while it is spoken."""
 
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,14 +15,16 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from studio import Clone, Request, StudioError, TextFeed
-from studio.engine import engine, row
+from studio import Clone, Request, Studio, StudioError, TextFeed
+from studio.engine import engine, model_cache, row, sequence_output, worker
 from studio.engine.batch import Batch
 from studio.engine.loop import FrameLoop
 from studio.engine.prefill import Prefill
 from studio.engine.sampler import Sampler
 from studio.engine.worker import Worker
 from studio.errors import CancelledError
+from studio.model.catalog import fetch_model
+from studio.progress import ignore_progress
 from studio.resolve.examples import EXAMPLE_VOICES
 
 WOMAN, MAN = (voice.clip for voice in EXAMPLE_VOICES)
@@ -162,18 +167,18 @@ def test_running_out_of_memory_as_a_caller_joins_changes_no_ones_take(
             torch.empty(2**60, dtype=torch.uint8)
         return real(*arguments)
 
-    def newcomer_first(worker, model, rows):  # so that the earlier take cannot end before it comes
+    def newcomer_first(worker, batch):  # so that the earlier take cannot end before it comes
         while sounding.is_set() and not worker._waiting and getattr(owner, step) is real:
             time.sleep(0.001)
-        return newcomer(worker, model, rows)
+        return newcomer(worker, batch)
 
     def adding(batch, jobs, rules):
         if len(batch):
             monkeypatch.setattr(owner, step, failing_once)
         return add(batch, jobs, rules)
 
-    newcomer = Worker._newcomer
-    monkeypatch.setattr(Worker, "_newcomer", newcomer_first)
+    newcomer = Worker._next_to_join
+    monkeypatch.setattr(Worker, "_next_to_join", newcomer_first)
     monkeypatch.setattr(Batch, "add", adding)
     future = pool.submit(studio.speak_all, [earlier], on_update=lambda _: sounding.set())
     assert sounding.wait(60)
@@ -181,3 +186,95 @@ def test_running_out_of_memory_as_a_caller_joins_changes_no_ones_take(
     assert_same(studio.speak(later), studio.speak(later))
     assert_same(future.result(60)[0], alone)
     assert next(calls) > calls_before
+
+
+def test_a_stop_between_an_arm_and_its_twin_stops_only_that_caller(
+    studio, usual, running, monkeypatch
+):
+    sounding, stopped = threading.Event(), threading.Event()
+
+    class StoppedBetweenReads(worker._QueuedRequest):
+        """Stop lands just after the worker has read that the arms are still wanted."""
+
+        def __getattribute__(self, name):
+            value = super().__getattribute__(name)
+            if name == "withdrawn" and len(self.jobs) == 2 and sounding.is_set():
+                self.withdrawn = True
+                if value:
+                    stopped.set()
+            return value
+
+    def stop_once_the_worker_has(update):
+        if update.frames > 4:
+            sounding.set()
+            assert stopped.wait(60)
+            raise CancelledError
+
+    monkeypatch.setattr(sequence_output, "chunk_after", lambda _: 1)  # an update for each frame
+    monkeypatch.setattr(worker, "_QueuedRequest", StoppedBetweenReads)
+    twins = [replace(usual, max_frames=30_000, mask_frames=0)] * 2
+    with pytest.raises(CancelledError):
+        studio.speak_all(twins, on_update=stop_once_the_worker_has)
+    assert len(studio.speak(replace(usual, max_frames=80)).frames) == 80
+    assert not running.done()
+
+
+@pytest.fixture
+def paused(usual, pool, monkeypatch):
+    """A studio whose one take has started to sound, and now waits for more text."""
+    monkeypatch.setattr(model_cache, "free_bytes", lambda _: 10**11)
+    studio, more, sounding = Studio(precision="float32"), TextFeed(), threading.Event()
+    opening = replace(usual, text="So then it is ", max_frames=40)
+    future = pool.submit(studio.speak_as_written, opening, more, on_update=lambda _: sounding.set())
+    assert sounding.wait(60)
+
+    def finish():
+        assert not future.done()
+        more.add("the end.")
+        more.close()
+        take = future.result(60)
+        assert_same(take, studio.speak(take.request))
+
+    with closing(more):
+        yield SimpleNamespace(studio=studio, finish=finish)
+
+
+def test_a_take_that_waits_for_text_holds_up_no_device_call_and_no_model(
+    paused, usual, pool, checkpoints
+):
+    studio = paused.studio
+    call = pool.submit(studio.run, lambda *_: "done", ignore_progress)
+    other = replace(usual, model=str(checkpoints / "large-base"))
+    takes = [pool.submit(studio.speak, request) for request in (usual, other)]
+    assert call.result(20) == "done"
+    assert [len(take.result(20).frames) for take in takes] == [12, 12]
+    paused.finish()
+
+
+def test_a_device_call_cannot_unload_the_model_of_a_waiting_take(paused, pool, checkpoints):
+    def load_two_and_free_all(models, progress):
+        for name in ("large-base", "small-presets"):
+            models.load(fetch_model(str(checkpoints / name)), "float32", progress)
+        loaded = models.running
+        models.free_the_idle(keep_running=False)
+        return loaded, models.running
+
+    call = pool.submit(paused.studio.run, load_two_and_free_all, ignore_progress)
+    assert [re.findall(r"(\S+) on CPU", models) for models in call.result(20)] == [
+        ["small-presets", "small-base"],
+        ["small-base"],
+    ]
+    paused.finish()
+
+
+def test_a_model_with_no_room_beside_a_waiting_take_waits_and_holds_up_no_one(
+    paused, usual, pool, checkpoints, monkeypatch
+):
+    tried = threading.Event()
+    monkeypatch.setattr(model_cache, "free_bytes", lambda _: tried.set() or 0)
+    other = pool.submit(paused.studio.speak, replace(usual, model=str(checkpoints / "large-base")))
+    assert tried.wait(20)
+    assert len(pool.submit(paused.studio.speak, usual).result(20).frames) == 12
+    assert not other.done()
+    paused.finish()
+    assert other.result(60).origin.model == "large-base"
