@@ -55,10 +55,17 @@ def over_xet(file: HubFile, start: int) -> Chunks:
             ) as group:
                 yield from group.download_stream(wanted, start=start)
 
+        position = start
         try:
-            yield from _polled(read, XET_STALL_SECONDS)
+            with closing(_polled(read, XET_STALL_SECONDS)) as chunks:
+                for chunk in chunks:
+                    position += len(chunk)
+                    yield chunk
         finally:
             session.sigint_abort()  # or it would go on downloading ahead
+        # When its host refuses the connection, Xet sometimes ends the stream with no error.
+        if position < (file.metadata.size or 0):
+            raise EOFError("The stream ended early.")
     except Exception as error:  # its Rust library raises several of Python's own classes
         raise XetError(str(error)) from error
 

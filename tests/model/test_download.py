@@ -4,6 +4,8 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -153,6 +155,18 @@ def test_plain_http_takes_over_from_xet(hub, monkeypatch, trouble):
         hub.xet_host = f"http://127.0.0.1:{free_port()}"
     assert_fetched(hub)
     assert [start > 0 for start in plain_starts(hub)] == [trouble == "stalled"]
+
+
+@pytest.mark.parametrize("xet", [True])
+@pytest.mark.parametrize("arrived", [0, 1_000])
+def test_plain_http_takes_over_when_xet_ends_early_with_no_error(hub, monkeypatch, arrived):
+    group = SimpleNamespace(download_stream=lambda *_, start: [CONTENT[start:arrived]])
+    session = SimpleNamespace(
+        new_download_stream_group=lambda **_: nullcontext(group), sigint_abort=lambda: None
+    )
+    monkeypatch.setattr("hf_xet.XetSession", lambda config: session)
+    assert_fetched(hub)
+    assert plain_starts(hub) == [arrived]
 
 
 def test_two_callers_share_one_download(hub):
