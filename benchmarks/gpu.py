@@ -100,12 +100,12 @@ def agreement_with_float32(engine: Engine) -> float:
     greedy = job(frames=63, greedy=True, mask_frames=0, sampling=Sampling(repetition_penalty=1))
     codes, voice = codes_of(speak(engine, [greedy])[0]), engine.prepare_voice(greedy)
     whole = engine.prompt(greedy.request, voice).followed_by(codes[:-1])
-    exact, drawn = deepcopy(engine.model.talker).float(), torch.tensor(codes, device=GPU)
+    exact, sampled = deepcopy(engine.model.talker).float(), torch.tensor(codes, device=GPU)
     text, tracks = (torch.tensor(t[None], device=GPU) for t in (whole.text, whole.codes))
     states = exact.transformer(embed(exact, text, tracks, voice.x_vector))[0, -len(codes) :]
     first = exact.codec_head(states)[:, None, : engine.config.codebook_size]
-    later = exact.code_predictor(states, exact.code_table(drawn[:, 0]), drawn)
-    return (torch.cat([first, later], dim=1).argmax(-1) == drawn).float().mean().item()
+    later = exact.code_predictor(states, exact.code_table(sampled[:, 0]), sampled)
+    return (torch.cat([first, later], dim=1).argmax(-1) == sampled).float().mean().item()
 
 
 def print_row(name: str, engine: Engine, jobs: list[Job], runs: int = 7) -> None:

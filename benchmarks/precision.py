@@ -56,10 +56,10 @@ class _Forcing(Sampler):
         self.logits.append(logits[0].float())
         return torch.tensor([self.codes[len(self.logits) - 1]])
 
-    def draw_first(self, logits: Tensor, noise: Tensor, frame: Tensor) -> tuple:
-        return self._next(logits), super().draw_first(logits, noise, frame)[1]
+    def sample_first(self, logits: Tensor, noise: Tensor, frame: Tensor) -> tuple:
+        return self._next(logits), super().sample_first(logits, noise, frame)[1]
 
-    def draw_later(self, logits: Tensor, noise: Tensor, ops: object = None) -> Tensor:
+    def sample_residual(self, logits: Tensor, noise: Tensor, ops: object = None) -> Tensor:
         return self._next(logits)
 
 
@@ -71,7 +71,7 @@ def forced_log_chances(folder: Path, precision: Precision, takes: list[Take]) ->
         voice = engine.prepare_voice(make_job(take.request, "", files.config, take.rules))
         sampler = _Forcing([take.request], files.config, ())
         sampler.codes, sampler.logits = [code for f in take.frames for code in f.codes], []
-        state = engine.runner.reader.read(engine.prompt(take.request, voice), voice.x_vector)
+        state = engine.runner.prefill.run(engine.prompt(take.request, voice), voice.x_vector)
         loop = engine.runner.start(sampler, [state])
         loop.first_frame()
         for _ in take.frames[1:]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -15,7 +16,9 @@ from torch import Tensor
 from studio.engine.batch import Batch
 from studio.engine.job import Job
 from studio.engine.prompt import Prompt, lay_out
+from studio.engine.row import Row
 from studio.engine.runner import Runner
+from studio.engine.sequence_output import SequenceOutput
 from studio.engine.silence import cached_silence_ids
 from studio.engine.speedups import fastest_codec, fastest_runner, int8_runner
 from studio.errors import CheckpointError, StudioError
@@ -39,7 +42,7 @@ _VOICES_KEPT = 8
 class PreparedVoice:
     x_vector: Tensor | None = None  # [1, width]
     codes: np.ndarray | None = None  # the reference's, for in-context cloning
-    decoder: StreamState = field(default_factory=StreamState)  # has heard those codes
+    codec_state: StreamState = field(default_factory=StreamState)  # after decoding those codes
 
 
 class Engine:
@@ -74,18 +77,42 @@ class Engine:
             self.runner = fastest_runner(self.model.talker, self.config)
             if not self.codec.graphs:
                 self.codec = fastest_codec(self.codec, self.config.codebooks)
-        # Not a bound method: that would be a cycle, and a model switch would not free the model.
+        # Caching a bound method would make a reference cycle, which keeps an evicted model alive.
         self._prepare = lru_cache(_VOICES_KEPT)(partial(_prepare, self.model, self.codec))
 
     def stream(self, jobs: Sequence[Job], rules: RuleConfig) -> Iterator[Update]:
         """Generate all jobs as one batch, in this thread. To cancel, stop iterating."""
-        with closing(Batch(self)) as batch:
-            batch.add(jobs, rules)
+        with closing(self.new_batch()) as batch:
+            batch.add(self.new_rows(jobs, rules))
             while len(batch):
-                for _, news in batch.step() or ():
-                    if isinstance(news, StudioError):
-                        raise news
-                    yield news
+                for _, outcome in batch.step() or ():
+                    if isinstance(outcome, StudioError):
+                        raise outcome
+                    yield outcome
+
+    def new_batch(
+        self,
+        free_bytes: Callable[[], float] = lambda: math.inf,
+        free_the_idle: Callable[[], None] = lambda: None,
+    ) -> Batch:
+        """Return an empty batch for this model. By default, it assumes that every row fits."""
+        return Batch(self.runner, self.config, self.silence_ids, free_bytes, free_the_idle)
+
+    def new_rows(self, jobs: Sequence[Job], rules: RuleConfig) -> list[Row]:
+        """Return a row for each job, with its voice prepared and its prompt laid out."""
+        rows = []
+        for index, job in enumerate(jobs):
+            voice = self.prepare_voice(job)
+            output = SequenceOutput(
+                index,
+                self.origin(job, rules),
+                self.codec,
+                voice.codec_state.fork(),
+                eos_id=self.config.ids.stop,
+            )
+            prompt_for = partial(self.prompt, job.request, voice)
+            rows.append(Row(job, voice.x_vector, output, prompt_for, self.tokenizer))
+        return rows
 
     def prepare_voice(self, job: Job) -> PreparedVoice:
         voice = job.request.voice
@@ -154,6 +181,6 @@ def _prepare(model: SpeechModel, codec: Codec, samples: bytes, codebooks: int) -
     x_vector = model.speaker_encoder.embed(audio[None])
     if not codebooks:
         return PreparedVoice(x_vector)
-    codes, decoder = codec.encode(audio, codebooks), StreamState()
-    codec.decode(codes, decoder)
-    return PreparedVoice(x_vector, codes.cpu().numpy(), decoder)
+    codes, codec_state = codec.encode(audio, codebooks), StreamState()
+    codec.decode(codes, codec_state)
+    return PreparedVoice(x_vector, codes.cpu().numpy(), codec_state)

@@ -24,16 +24,16 @@ X_VECTOR = -2  # in codebook 0's place: the reference's x-vector goes here
 class Prompt:
     text: np.ndarray  # [position]
     codes: np.ndarray  # [position, codebook]
-    later_text: np.ndarray  # one id for each frame to come; the last one repeats
+    trailing_text: np.ndarray  # one id for each frame to come; the last one repeats
 
     def followed_by(self, frames: np.ndarray) -> Prompt:
         """The input once these [frame, codebook] codes have been drawn."""
-        last = len(self.later_text) - 1
-        fed = self.later_text[np.arange(len(frames)).clip(max=last)]
+        last = len(self.trailing_text) - 1
+        fed = self.trailing_text[np.arange(len(frames)).clip(max=last)]
         return Prompt(
             np.concatenate([self.text, fed]),
             np.concatenate([self.codes, frames]),
-            self.later_text[min(len(frames), last) :],
+            self.trailing_text[min(len(frames), last) :],
         )
 
 

@@ -1,117 +1,158 @@
-"""One request in a batch: its prompt, its recording, and how much of its text has come."""
+"""A row is one request's place in a batch. Its states make up the streaming contract.
+
+A row is in one of these states, and moves on only between two steps of its batch:
+
+new        It has no `state` yet. Once it is `ready` and the batch has room, its prompt is
+           prefilled and its first frame is sampled.
+decoding   It is `ready`, and gets one frame a step. If memory is short, it sits steps out and
+           keeps its `state`.
+waiting    It `needs_frames` but is not `ready`, because its text is streamed and the id for its
+           next frame could still change. It holds up no other row. It goes on when more text
+           comes or the feed closes, and fails after `TEXT_WAIT_SECONDS` with neither.
+following  It is a twin: it would sample the same frames as a leader that was added with it. It
+           has no `state`, and gets the leader's updates and errors as its own.
+done       It sampled EOS, reached its frame limit, was ended by a guard, failed or was
+           withdrawn. Nothing more is emitted for it.
+
+Updates come in order, and their audio joins up to the take's. Unless it is withdrawn, a row ends
+with exactly one finished update or one error. Neither waiting, nor rewinding after a lack of
+memory, nor its neighbours change the noise that it samples with.
+"""
 
 from __future__ import annotations
 
 import math
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+
+from torch import Tensor
 
 from studio.audio import FRAME_MS
+from studio.engine.decode import DecodeState, Prefill
 from studio.engine.job import Job
-from studio.engine.prefill import RowState
+from studio.engine.prompt import Prompt
 from studio.engine.sequence_output import SequenceOutput
 from studio.errors import StudioError
-from studio.postprocess.config import RuleConfig
+from studio.model.tokenizer import TextTokenizer
 from studio.take import StepStatistics, Update
 from studio.text.feed import NO_MORE_TEXT, TEXT_WAIT_SECONDS
 from studio.text.length import expected_length
-
-if TYPE_CHECKING:
-    from studio.engine.engine import Engine, PreparedVoice
 
 _CLOSING_IDS = 2  # the end of the text, and the pad after it
 _SLOW_PACE = 1.5  # times the usual length of a text
 
 
 class Row:
+    """A row holds one request's prompt, decode state and output."""
+
     def __init__(
-        self, engine: Engine, number: int, job: Job, voice: PreparedVoice, rules: RuleConfig
+        self,
+        job: Job,
+        x_vector: Tensor | None,
+        output: SequenceOutput,
+        prompt_for: Callable[[str], Prompt],
+        tokenizer: TextTokenizer,
     ) -> None:
-        self._engine, self._job, self._voice = engine, job, voice
-        self.request, self.x_vector = job.request, voice.x_vector
-        origin, stop_id = engine.origin(job, rules), engine.config.ids.stop
-        self._output = SequenceOutput(number, origin, engine.codec, voice.decoder.fork(), stop_id)
-        self.prompt = engine.prompt(self.request, voice)
-        self.state: RowState | None = None  # until its prompt has been read
-        self.fed, self.done, self.has_new_text = 0, False, False
-        # How many of the prompt's later ids no further text can change. Under 0, not even it.
-        self._settled = -1.0 if job.more else math.inf
-        self._seen: tuple[str, bool] | None = None
+        """`prompt_for` lays out a text in the job's voice, and is called again as text arrives."""
+        self.request = job.request
+        self.x_vector = x_vector
+        self.prompt = prompt_for(job.request.text.strip())
+        self.state: DecodeState | None = None  # until prefill
+        self.frames_fed = 0
+        self.done = False
+        self.has_new_text = False
+        self._job = job
+        self._output = output
+        self._prompt_for = prompt_for
+        self._tokenizer = tokenizer
+        # Further text cannot change this many of the prompt's trailing text ids. It is negative
+        # while further text could still change the part that is prefilled.
+        self._stable_ids = -1.0 if job.more else math.inf
+        self._last_feed: tuple[str, bool] | None = None
         self._waiting_since = time.monotonic()
         self._twins: list[Row] = []
         self._is_twin = False
 
     @property
-    def draws(self) -> bool:
-        """Whether it still needs frames of its own."""
+    def needs_frames(self) -> bool:
+        """Whether frames must still be sampled for it, as it is neither done nor a twin."""
         return not (self.done or self._is_twin)
 
     @property
     def ready(self) -> bool:
-        return self.draws and self._settled >= (self.fed + 1 if self.state else 0)
+        """Whether it needs frames and has the text for its next one."""
+        return self.needs_frames and self._stable_ids >= (self.frames_fed + 1 if self.state else 0)
 
     @property
-    def expected_bytes(self) -> int:
-        """The memory that it will take if it is spoken slowly."""
+    def expected_frames(self) -> int:
+        """The number of frames that its text takes if it is spoken slowly."""
         frames = int(_SLOW_PACE * expected_length(self.request.text).read_ms / FRAME_MS)
-        frames = min(frames, self.request.max_frames or frames)
-        return self._engine.runner.row_bytes(len(self.prompt.text), frames)
+        return min(frames, self.request.max_frames or frames)
 
     @property
-    def masks_left(self) -> int:
+    def masked_frames_left(self) -> int:
+        """The number of frames that the silence mask still covers, or less than 1 if none."""
         return (self.request.mask_frames or 0) - len(self._output.codes)
 
-    def future(self) -> Hashable:
-        """Rows that agree in this draw the same frames, once their masks are over."""
+    def twin_key(self) -> Hashable:
+        """Return a key that is equal for rows which sample alike once their masks have ended."""
         unmasked = replace(self.request, mask_frames=0, extra_mask_ids=())
         return unmasked, id(self.x_vector), tuple(map(tuple, self._output.codes))
 
     def follow(self, leader: Row) -> None:
-        self._is_twin, self.state = True, None
+        """Become a twin of `leader`, and stop decoding."""
+        self._is_twin = True
+        self.state = None
         leader._twins.append(self)
 
-    def with_twins(self, news: Update | StudioError) -> Iterator[tuple[Row, Update | StudioError]]:
-        self.done = self.done or isinstance(news, StudioError) or news.finished
-        yield self, news
+    def emit(self, outcome: Update | StudioError) -> Iterator[tuple[Row, Update | StudioError]]:
+        """Yield an outcome for this row and each twin, and mark them done if it is their last."""
+        self.done = self.done or isinstance(outcome, StudioError) or outcome.finished
+        yield self, outcome
         for twin in self._twins:
-            own = news if isinstance(news, StudioError) else twin._output.adopt(news)
-            yield from twin.with_twins(own)
+            own = outcome if isinstance(outcome, StudioError) else twin._output.adopt(outcome)
+            yield from twin.emit(own)
 
-    def take_in_text(self) -> None:
-        """Looks for more only once the row has run out, since new text means a new loop."""
+    def poll_text(self) -> None:
+        """Read the feed, but only if the row is waiting, since new text restarts the loop."""
         if self.ready or self._job.more is None:
             self._waiting_since = time.monotonic()
             return
-        if (so_far := self._job.more.read()) == self._seen:
+        if (feed := self._job.more.read()) == self._last_feed:
             if time.monotonic() - self._waiting_since > TEXT_WAIT_SECONDS:
                 raise StudioError(NO_MORE_TEXT)
             return
-        self._seen, self._waiting_since = so_far, time.monotonic()
-        self._set_text(so_far[0])
-        text, closed = self.request.text.strip(), so_far[1]
-        settled = text if closed else self._engine.tokenizer.settled(text)
-        self.prompt = self._engine.prompt(self.request, self._voice, settled)
-        self._settled = math.inf if closed else len(self.prompt.later_text) - _CLOSING_IDS
+        self._last_feed = feed
+        self._waiting_since = time.monotonic()
+        more, closed = feed
+        self._set_text(more)
+        text = self.request.text.strip()
+        self.prompt = self._prompt_for(text if closed else self._tokenizer.stable_prefix(text))
+        self._stable_ids = math.inf if closed else len(self.prompt.trailing_text) - _CLOSING_IDS
         self.has_new_text = True
 
-    def renew_text(self) -> None:
+    def embed_new_text(self, prefill: Prefill) -> None:
+        """Put any text that has arrived since prefill into the decode state."""
         if self.has_new_text and self.state:
-            later_text = self._engine.runner.reader.later_text(self.prompt)
-            self.state, self.has_new_text = replace(self.state, later_text=later_text), False
+            self.state = replace(self.state, trailing_text=prefill.embed_trailing_text(self.prompt))
+            self.has_new_text = False
 
     def rewind(self) -> None:
-        """To the last frame that was recorded, whatever has been drawn since."""
+        """Go back to the last frame that was recorded, and forget any sampled since."""
         codes = self._output.codes
-        self.fed = max(len(codes) - 1, 0)
-        self.state = self.state.at(len(self.prompt.text), codes) if self.state and codes else None
+        self.frames_fed = max(len(codes) - 1, 0)
+        if self.state and codes:
+            self.state = self.state.rewound(len(self.prompt.text), codes)
+        else:
+            self.state = None
 
-    def add(self, codes: list[int], draw: StepStatistics) -> Update | None:
+    def add(self, codes: list[int], statistics: StepStatistics) -> Update | None:
+        """Record a sampled frame, and return an update if it completes a chunk."""
         if self._job.more and self._output.ends_with(codes):
             self._job.more.close()  # so that text which comes too late is refused, and not lost
             self._set_text(self._job.more.read()[0])
-        return self._output.add(codes, draw)
+        return self._output.add(codes, statistics)
 
     def _set_text(self, more: str) -> None:
         self.request = replace(self.request, text=self._job.request.text + more)

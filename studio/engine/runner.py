@@ -4,27 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from studio.engine.loop import FrameLoop
-from studio.engine.prefill import Prefill, RowState
+from studio.engine.decode import DecodeLoop, DecodeState, Prefill
 from studio.engine.sampler import Sampler
 from studio.model.operations import PLAIN, Operations
 from studio.model.talker import Talker
 
 _LOOPS_KEPT = 6
 _MOST_SLOTS_KEPT = 8192  # over all a loop's rows: 0.9 GB for the released models
-# The cache doubles for a take that outlasts these, which on a GPU means a new graph.
+# The KV cache doubles for a take that outlasts these, which on a GPU means a new graph.
 _FRAMES_RESERVED, _FRAMES_RESERVED_IN_A_GRAPH = 32, 384
 
 
 class Runner:
     def __init__(self, talker: Talker, graphed: bool = False, ops: Operations = PLAIN) -> None:
         self._talker, self.graphed, self.ops = talker, graphed, ops
-        self.reader = Prefill(talker, graphed)
-        self._idle: dict[Hashable, FrameLoop] = {}  # the longest unused comes first
+        self.prefill = Prefill(talker, graphed)
+        self._idle: dict[Hashable, DecodeLoop] = {}  # the longest unused comes first
 
-    def start(self, sampler: Sampler, states: Sequence[RowState]) -> FrameLoop:
-        slots = max(self._slots(state.length, len(state.later_text)) for state in states)
-        loop = self._idle.pop((sampler.shape, slots), None) or FrameLoop(
+    def start(self, sampler: Sampler, states: Sequence[DecodeState]) -> DecodeLoop:
+        slots = max(self._slots(state.length, len(state.trailing_text)) for state in states)
+        loop = self._idle.pop((sampler.shape, slots), None) or DecodeLoop(
             self._talker, sampler, slots, self.ops, self.graphed
         )
         loop.start(sampler, states)
@@ -35,7 +34,7 @@ class Runner:
         config, dtype = self._talker.transformer.config, self._talker.code_table.weight.dtype
         values = config.layers * 2 * config.kv_heads * config.head_dim
         slots = self._slots(prompt_length, prompt_length + frames)
-        return 2 * slots * values * (self.ops.cache_dtype or dtype).itemsize
+        return 2 * slots * values * (self.ops.kv_cache_dtype or dtype).itemsize
 
     def _slots(self, filled: int, at_least: int) -> int:
         """A power of two, so that most batches can take over a loop."""
@@ -45,8 +44,12 @@ class Runner:
     def drop_idle_loops(self) -> None:
         self._idle.clear()
 
-    def release(self, loop: FrameLoop) -> None:
-        if self.graphed and not loop.grown and loop.slots * loop.sampler.rows <= _MOST_SLOTS_KEPT:
+    def release(self, loop: DecodeLoop) -> None:
+        if (
+            self.graphed
+            and not loop.has_grown
+            and loop.slots * loop.sampler.rows <= _MOST_SLOTS_KEPT
+        ):
             loop.clear()
             self._idle[loop.sampler.shape, loop.slots] = loop
             if len(self._idle) > _LOOPS_KEPT:

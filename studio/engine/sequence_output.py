@@ -25,41 +25,41 @@ _LOUD_ENDING = (
 
 class SequenceOutput:
     def __init__(
-        self, row: int, origin: Origin, codec: Codec, state: StreamState, stop_id: int
+        self, row: int, origin: Origin, codec: Codec, state: StreamState, eos_id: int
     ) -> None:
         assert origin.request.max_frames is not None
-        self._row, self.origin, self._stop_id = row, origin, stop_id
-        self._codec, self._state = codec, state
+        self._row, self.origin, self._eos_id = row, origin, eos_id
+        self._codec, self._codec_state = codec, state
         self._limit = origin.request.max_frames
-        self._watching = origin.request.postprocess != "off"
-        self.codes: list[list[int]] = []  # all that were drawn
+        self._guards_on = origin.request.postprocess != "off"
+        self.codes: list[list[int]] = []  # every sampled frame, with the one that holds EOS
         self._frames: list[Frame] = []
-        self._draws: list[StepStatistics] = []
+        self._statistics: list[StepStatistics] = []
         self._audio: list[Samples] = []
         self._started = time.perf_counter()
         self._first_audio_ms = 0.0
 
     def ends_with(self, codes: list[int]) -> bool:
-        return codes[0] == self._stop_id or len(self._draws) + 1 >= self._limit
+        return codes[0] == self._eos_id or len(self._statistics) + 1 >= self._limit
 
-    def add(self, codes: list[int], draw: StepStatistics) -> Update | None:
+    def add(self, codes: list[int], statistics: StepStatistics) -> Update | None:
         """Take one draw, and return an update if it completes a chunk."""
-        stopped, sent = codes[0] == self._stop_id, len(self._frames)
-        waiting = self.codes[sent:] if stopped else [*self.codes[sent:], codes]
+        is_eos, sent = codes[0] == self._eos_id, len(self._frames)
+        waiting = self.codes[sent:] if is_eos else [*self.codes[sent:], codes]
         # A guard never shortens a chunk, so every mode decodes the same chunks to the same audio.
         chunk_is_full = len(waiting) >= chunk_after(sent)
-        due = stopped or chunk_is_full or len(self._draws) + 1 == self.origin.request.max_frames
-        # Decoded first: if that runs out of memory, this draw is made and added again.
+        due = is_eos or chunk_is_full or len(self._statistics) + 1 == self.origin.request.max_frames
+        # The codec runs first: if it runs out of memory, this frame is sampled and added again.
         audio = self._decode(waiting) if due else None
-        self._draws.append(draw)
+        self._statistics.append(statistics)
         self.codes.append(codes)
         if audio is None:
             return None
 
-        guard_fired = self._watching and self._check_guards()
+        guard_fired = self._guards_on and self._check_guards()
         at_limit = len(self._frames) >= self._limit
-        kept, finished = min(len(self._frames), self._limit), stopped or at_limit
-        take = self._take(kept, stopped and not at_limit) if finished or guard_fired else None
+        kept, finished = min(len(self._frames), self._limit), is_eos or at_limit
+        take = self._take(kept, is_eos and not at_limit) if finished or guard_fired else None
         return Update(
             self._row,
             audio[: (kept - sent) * FRAME_SAMPLES],
@@ -74,7 +74,7 @@ class SequenceOutput:
         """A twin's update as this row's own. Only the draws before they met can differ."""
 
         def own(take: Take) -> Take:
-            draws = (*self._draws, *take.draws[len(self._draws) :])[: len(take.draws)]
+            draws = (*self._statistics, *take.draws[len(self._statistics) :])[: len(take.draws)]
             origin = replace(take.origin, request=self.origin.request)
             return replace(take, origin=origin, draws=draws)
 
@@ -84,7 +84,7 @@ class SequenceOutput:
     def _decode(self, waiting: list[list[int]]) -> Samples:
         if not waiting:
             return np.zeros(0, np.float32)
-        audio = self._codec.decode(torch.tensor(waiting), self._state).numpy()
+        audio = self._codec.decode(torch.tensor(waiting), self._codec_state).numpy()
         if np.isnan(audio).any():
             raise FaultError("The codec computed a NaN; its weights may be damaged.")
         levels = window_levels_dbfs(audio, FRAME_SAMPLES).tolist()
@@ -102,7 +102,7 @@ class SequenceOutput:
         guard = find_guard(request.text, silent, FRAME_MS, self.origin.rules)
         if guard:
             self._limit = min(self._limit, guard.frames + request.run_on_ms // FRAME_MS)
-            self._watching = False
+            self._guards_on = False
         return guard is not None
 
     def _take(self, frames: int, ended: bool) -> Take:
@@ -113,7 +113,7 @@ class SequenceOutput:
             origin=origin,
             audio=audio,
             frames=tuple(self._frames[:frames]),
-            draws=tuple(self._draws[: frames + ended]),
+            draws=tuple(self._statistics[: frames + ended]),
             ended=ended,
             timing=Timing(self._first_audio_ms, self._elapsed_ms() / len(self._frames)),
         )

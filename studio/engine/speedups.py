@@ -11,14 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from studio.engine.prefill import GRAPHED_LENGTHS
+from studio.engine.decode import GRAPHED_LENGTHS
 from studio.engine.prompt import Prompt
 from studio.engine.runner import Runner
 from studio.engine.sampler import Sampler
 from studio.model.codec import GRAPHED_CHUNKS, Codec
 from studio.model.config import ModelConfig
 from studio.model.graphs import Graphs, codec_stream
-from studio.model.operations import PLAIN, Cutoffs, Operations
+from studio.model.operations import PLAIN, LogitFilters, Operations
 from studio.model.streaming import StreamState
 from studio.model.talker import Talker
 from studio.request import Request
@@ -64,28 +64,36 @@ def _unless_it_fails(name: str, checked: Callable[[], T], plain: T) -> T:
 
 @torch.inference_mode()
 def checked_kernels(talker: Talker) -> Operations:
-    """Judged on single layers: through a whole stack, rounding alone parts two right answers."""
+    """Check single layers, since over a whole network rounding alone parts two right answers."""
     from studio.kernels.fused import FusedOperations  # Triton is not on every platform
 
-    like, random = talker.code_table.weight, torch.Generator().manual_seed(0)
+    table, random = talker.code_table.weight, torch.Generator().manual_seed(0)
     fused = FusedOperations()
-    far_in = torch.tensor([[2]], device=like.device)
-    for stack, start in ((talker.transformer, far_in), (talker.code_predictor.transformer, 2)):
-        x = torch.randn(1, 3, stack.config.width, generator=random).to(like)
-        cache, layer = stack.new_cache(1, 16)[0], stack.layers[0]
-        layer(x[:, :2], PLAIN.place(stack.config, x[:, :2], 0, 16), cache, PLAIN)
+    row_positions = torch.tensor([[2]], device=table.device)
+    for transformer, start in (
+        (talker.transformer, row_positions),
+        (talker.code_predictor.transformer, 2),
+    ):
+        x = torch.randn(1, 3, transformer.config.width, generator=random).to(table)
+        cache = transformer.new_kv_cache(1, 16).tensor[0]
+        layer = transformer.layers[0]
+        layer(x[:, :2], PLAIN.plan_attention(transformer.config, x[:, :2], 0, 16), cache, PLAIN)
         x = x[:, 2:]
         ours, plain = (
-            layer(x, ops.place(stack.config, x, start, 16), cache.clone(), ops)
+            layer(x, ops.plan_attention(transformer.config, x, start, 16), cache.clone(), ops)
             for ops in (fused, PLAIN)
         )
         _require_close(ours, plain)
 
     size = len(talker.code_predictor.get_parameter("lm_head.0.weight"))
-    logits, noise = torch.randn(2, 8, size, generator=random).to(like.device)
-    draw = (logits.to(like), 4 * noise, Cutoffs([(0.9, 50, 1.0)] * 8, size).to(like.device))
-    if not torch.equal(fused.pick(*draw), PLAIN.pick(*draw)):
-        raise DisagreementError("they drew other ids than plain torch.")
+    logits, noise = torch.randn(2, 8, size, generator=random).to(table.device)
+    inputs = (
+        logits.to(table),
+        4 * noise,
+        LogitFilters([(0.9, 50, 1.0)] * 8, size).to(table.device),
+    )
+    if not torch.equal(fused.sample(*inputs), PLAIN.sample(*inputs)):
+        raise DisagreementError("they sampled other ids than plain torch.")
     return fused
 
 
@@ -93,13 +101,13 @@ def checked_graphs(talker: Talker, config: ModelConfig, ops: Operations) -> Runn
     """A graph's first run is eager, so doing everything twice sets replays against eager runs."""
     runner = Runner(talker, graphed=True, ops=ops)
     for prompt in (_any_prompt(length, config) for length in GRAPHED_LENGTHS):
-        _require_close(*(runner.reader.read(prompt, None).hidden for _ in range(2)))
+        _require_close(*(runner.prefill.run(prompt, None).hidden for _ in range(2)))
 
     if any(
         _two_frames(runner, config, rows) != _two_frames(runner, config, rows)
         for rows in _READY_BATCHES
     ):
-        raise DisagreementError("a replay drew other codes than the eager run.")
+        raise DisagreementError("a replay sampled other codes than the eager run.")
     return runner
 
 
@@ -120,7 +128,7 @@ def checked_codec(codec: Codec, codebooks: int) -> Codec:
 
 def _two_frames(runner: Runner, config: ModelConfig, rows: int) -> object:
     requests = [Request("Any", seed=seed, sampling=config.sampling) for seed in range(rows)]
-    states = [runner.reader.read(_any_prompt(3, config), None)] * rows
+    states = [runner.prefill.run(_any_prompt(3, config), None)] * rows
     loop = runner.start(Sampler(requests, config, ()), states)
     frames = [loop.first_frame().tolist(), loop.next_frame().tolist()]
     runner.release(loop)

@@ -200,7 +200,9 @@ class Worker:
     def _open(self, request: _QueuedRequest) -> _OpenBatch:
         assert request.model is not None
         engine = self._model_cache.load(*request.model, request.report)
-        batch = Batch(engine, partial(free_bytes, engine.device), self._model_cache.free_the_idle)
+        batch = engine.new_batch(
+            partial(free_bytes, engine.device), self._model_cache.free_the_idle
+        )
         self._model_cache.pin(engine)
         self._batches.append(_OpenBatch(request.model, engine, batch))
         return self._batches[-1]
@@ -215,7 +217,8 @@ class Worker:
         request.status = SPEAKING, None
         try:
             with explaining_lack_of_memory(GENERATING):
-                rows = opened.batch.add(request.jobs, request.rules)
+                rows = opened.engine.new_rows(request.jobs, request.rules)
+                opened.batch.add(rows)
             opened.owners |= dict.fromkeys(rows, request)
             request.started = True
         except Exception as error:

@@ -136,13 +136,13 @@ def project(
 
 
 @njit(**_OPTIONS)
-def _widened(half: np.uint16) -> np.float32:
+def _from_bfloat16(half: np.uint16) -> np.float32:
     """From bfloat16, which numpy lacks: it is the upper half of a float32."""
     return np.uint32(np.uint32(half) << 16).view(f32)
 
 
 @njit(**_OPTIONS)
-def _narrowed(value: float) -> np.uint16:
+def _to_bfloat16(value: float) -> np.uint16:
     return np.uint16((f32(value).view(np.uint32) + 0x8000) >> 16)
 
 
@@ -162,7 +162,7 @@ def _mix(query: Array, keys: Array, values: Array, count: int, out: Array) -> No
     for slot in range(count):
         score = f32(0)
         for d in range(len(query)):
-            score += query[d] * _widened(keys[slot, d])
+            score += query[d] * _from_bfloat16(keys[slot, d])
         scores[slot] = score * scale
     peak, total = scores.max(), f32(0)
     out[:] = 0
@@ -170,7 +170,7 @@ def _mix(query: Array, keys: Array, values: Array, count: int, out: Array) -> No
         weight = np.exp(scores[slot] - peak)
         total += weight
         for d in range(len(query)):
-            out[d] += weight * _widened(values[slot, d])
+            out[d] += weight * _from_bfloat16(values[slot, d])
     for d in range(len(query)):
         out[d] /= total
 
@@ -199,8 +199,8 @@ def attend(
             turn = cos[row, token], sin[row, token]
             key = _rotated(new[heads + kv], k_gain, eps, turn[0], turn[1])
             for d in range(dim):
-                keys[slot, d] = _narrowed(key[d])
-                values[slot, d] = _narrowed(new[heads + kv_heads + kv, d])
+                keys[slot, d] = _to_bfloat16(key[d])
+                values[slot, d] = _to_bfloat16(new[heads + kv_heads + kv, d])
             for head in range(kv * group, (kv + 1) * group):
                 query = _rotated(new[head], q_gain, eps, turn[0], turn[1])
                 _mix(query, keys, values, slot + 1, out[row, token, head])

@@ -10,7 +10,13 @@ from triton import cdiv, next_power_of_2
 
 from studio.kernels import gpu as kernels
 from studio.model.config import TransformerConfig
-from studio.model.operations import Attending, Cutoffs, HeadNorms, Operations, rotary_frequencies
+from studio.model.operations import (
+    AttentionPlan,
+    HeadNorms,
+    LogitFilters,
+    Operations,
+    rotary_frequencies,
+)
 
 _MOST_PROJECTED_ROWS = 4  # more go to cuBLAS, which uses the matrix units
 _LONG_CACHE_PARTS = 8
@@ -50,21 +56,21 @@ class FusedOperations(Operations):
         )
         return out
 
-    def place(
+    def plan_attention(
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
-    ) -> Attending:
+    ) -> AttentionPlan:
         return _CachedAttention(config, start)
 
-    def pick(self, logits: Tensor, noise: Tensor, cutoffs: Cutoffs) -> Tensor:
-        if cutoffs.has_top_p:
-            return super().pick(logits, noise, cutoffs)
+    def sample(self, logits: Tensor, noise: Tensor, filters: LogitFilters) -> Tensor:
+        if filters.has_top_p:
+            return super().sample(logits, noise, filters)
         rows, size = logits.shape
         ids = logits.new_empty(rows, dtype=torch.long)
-        kernels.pick[(rows,)](
+        kernels.sample[(rows,)](
             logits.contiguous(),
             noise,
-            cutoffs.temperature,
-            cutoffs.last_rank,
+            filters.temperature,
+            filters.last_rank,
             ids,
             noise.stride(0),
             SIZE=size,
@@ -79,8 +85,8 @@ class _CachedAttention:
     config: TransformerConfig
     start: Tensor | int
 
-    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
-        assert cached is not None
+    def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
+        assert layer_kv is not None
         config, (rows, tokens, _) = self.config, qkv.shape
         # The talker's rows each have a position, far into a cache that one program would crawl.
         long = isinstance(self.start, Tensor)
@@ -93,12 +99,12 @@ class _CachedAttention:
             norms[0].weight,
             norms[1].weight,
             rotary_frequencies(config, qkv.device),
-            cached,
+            layer_kv,
             mixed,
             weights,
             self.start if long else None,
             0 if long else self.start,
-            cached.stride(1),
+            layer_kv.stride(1),
             config.norm_eps,
             TOKENS=tokens,
             HEADS=config.heads,

@@ -164,7 +164,7 @@ def merge_parts(
 
 
 @triton.jit
-def pick(
+def sample(
     logits: tl.tensor,
     noise: tl.tensor,
     temperature: tl.tensor,

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 from studio.kernels import cpu as kernels
 from studio.model.config import TransformerConfig
-from studio.model.operations import Attending, HeadNorms, Operations, rotary_frequencies
+from studio.model.kv_cache import KVCache
+from studio.model.operations import AttentionPlan, HeadNorms, Operations, rotary_frequencies
 from studio.model.talker import Talker
 from studio.model.weights import PackedLinear
 
@@ -62,7 +63,7 @@ def use_int8(talker: Talker) -> None:
 
 
 class Int8Operations(Operations):
-    cache_dtype = torch.bfloat16
+    kv_cache_dtype = torch.bfloat16
 
     def project(
         self,
@@ -79,16 +80,16 @@ class Int8Operations(Operations):
             y = kernels.project(_rows(x), *linear.arrays, gain, eps, gated, residual)
         return torch.from_numpy(y.reshape(*x.shape[:-1], -1))
 
-    def place(
+    def plan_attention(
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
-    ) -> Attending:
+    ) -> AttentionPlan:
         numba.set_num_threads(min(torch.get_num_threads(), _MOST_THREADS))
         if x.shape[1] > _MOST_ATTENDED_TOKENS or not span:
-            return super().place(config, x, start, span)
+            return super().plan_attention(config, x, start, span)
         return _CachedAttention(config, x, start)
 
-    def reading(self, cache: Tensor, filled: int) -> Tensor:
-        return cache  # a slice would not be contiguous, which numba's vector code needs
+    def kv_cache_view(self, kv_cache: KVCache, filled: int) -> KVCache:
+        return kv_cache
 
 
 INT8 = Int8Operations()
@@ -102,13 +103,11 @@ class _CachedAttention:
         angles = positions[..., None] * rotary_frequencies(config, x.device).numpy()
         self._turn = np.cos(angles), np.sin(angles)
 
-    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
-        assert cached is not None
+    def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
+        assert layer_kv is not None
         config, (rows, tokens, _) = self._config, qkv.shape
-        heads, cache = (
-            qkv.numpy().reshape(rows, tokens, -1, config.head_dim),
-            cached.view(torch.uint16),
-        )
+        heads = qkv.numpy().reshape(rows, tokens, -1, config.head_dim)
+        cache = layer_kv.view(torch.uint16)
         with _ONE_AT_A_TIME:
             mixed = kernels.attend(
                 heads, *map(_gain, norms), config.norm_eps, *self._turn, self._starts, cache.numpy()

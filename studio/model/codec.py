@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from studio.model.config import ModelConfig, reading
+from studio.model.config import ModelConfig, json_file
 from studio.model.device import exact_convolutions
 from studio.model.graphs import Graphs, Tensors, codec_stream
 from studio.model.mimi import Mimi
@@ -73,7 +73,7 @@ def _graphed_sizes(frames: int) -> list[int]:
 
 def build_codec(folder: Path) -> Mimi | QwenCodec:
     """The network that a codec folder's config describes, with no weights yet."""
-    with reading(folder / "config.json") as config, torch.device("meta"):
+    with json_file(folder / "config.json") as config, torch.device("meta"):
         return Mimi(config) if config["model_type"] == "mimi" else QwenCodec(config)
 
 

@@ -116,7 +116,7 @@ class ModelConfig:
 
 
 @contextmanager
-def reading(file: Path) -> Iterator[Json]:
+def json_file(file: Path) -> Iterator[Json]:
     """A JSON file's content. Whatever goes wrong in using it is reported against the file."""
     try:
         yield json.loads(file.read_bytes())
@@ -154,10 +154,10 @@ def read_config(folder: Path) -> ModelConfig:
 
 @lru_cache(16)
 def _read_config(folder: Path, _: object) -> ModelConfig:
-    with reading(folder / "config.json") as config:
+    with json_file(folder / "config.json") as config:
         model = _parse_config(config)
         _check_numbers(model)
-    with reading(folder / "generation_config.json") as generation:
+    with json_file(folder / "generation_config.json") as generation:
         return replace(model, sampling=_parse_sampling(generation))
 
 
@@ -205,8 +205,14 @@ def _parse_config(config: Json) -> ModelConfig:
 
 def _check_numbers(model: ModelConfig) -> None:
     sizes = [model.text_vocabulary, model.text_width, model.talker_vocabulary, model.codebook_size]
-    for stack in (model.talker, model.predictor):
-        sizes += [stack.layers, stack.width, stack.mlp_width, stack.heads, stack.kv_heads]
+    for transformer in (model.talker, model.predictor):
+        sizes += [
+            transformer.layers,
+            transformer.width,
+            transformer.mlp_width,
+            transformer.heads,
+            transformer.kv_heads,
+        ]
     if not all(isinstance(size, int) and size > 0 for size in [*sizes, model.codebooks - 1]):
         raise ValueError("its sizes must be whole numbers above zero")
     ids = asdict(model.ids)

@@ -17,7 +17,7 @@ from studio.model.transformer import Transformer
 _ENCODED_SAMPLES = 20 * FRAME_SAMPLES  # at a time, so that the convolutions stay in the cache
 
 
-def _stack_config(config: Json) -> TransformerConfig:
+def _transformer_config(config: Json) -> TransformerConfig:
     return replace(read_transformer(config), layer_scale=True, classic=True)
 
 
@@ -53,8 +53,8 @@ class MimiEncoder(nn.Module):
             self.convs.extend([nn.ELU(True), CausalConv(channels, 2 * channels, 2 * ratio, ratio)])
             channels *= 2
         self.convs.extend([nn.ELU(True), CausalConv(channels, width, config["last_kernel_size"])])
-        stack = _stack_config(config)
-        self.encoder_transformer = Transformer(stack if windowed else replace(stack, window=None))
+        shape = _transformer_config(config)
+        self.encoder_transformer = Transformer(shape if windowed else replace(shape, window=None))
         self.downsample = CausalConv(width, width, 4, stride=2, bias=False)
         self.quantizer = SplitQuantizer(
             config.get("num_quantizers", 32),  # Mimi's own config leaves it out
@@ -84,7 +84,7 @@ class Mimi(MimiEncoder):
         width = config["hidden_size"]
         channels = config["num_filters"] * 2 ** len(config["upsampling_ratios"])
         self.upsample = CausalUpsample(width, width, 4, 2, config["upsample_groups"], bias=False)
-        self.decoder_transformer = Transformer(_stack_config(config))
+        self.decoder_transformer = Transformer(_transformer_config(config))
         self.deconvs = Chain([CausalConv(width, channels, config["kernel_size"])])
         for ratio in config["upsampling_ratios"]:
             upsample = CausalUpsample(channels, channels // 2, 2 * ratio, ratio)

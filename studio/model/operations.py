@@ -14,17 +14,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from studio.model.config import TransformerConfig
+from studio.model.kv_cache import KVCache
 
 HeadNorms = tuple[nn.Module, nn.Module]  # of queries, and of keys
 
 
-class Attending(Protocol):
-    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
+class AttentionPlan(Protocol):
+    def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
         """Attention over the new tokens and one layer's cache, which they join."""
 
 
 class Operations:
-    cache_dtype: torch.dtype | None = None  # by default, that of the network
+    kv_cache_dtype: torch.dtype | None = None  # by default, that of the network
 
     def project(
         self,
@@ -41,19 +42,19 @@ class Operations:
             y = F.silu(gate) * up
         return y if onto is None else onto + y
 
-    def place(
+    def plan_attention(
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
-    ) -> Attending:
+    ) -> AttentionPlan:
         """Attention for tokens that begin at `start`, over a cache of `span` slots (0 for none)."""
         return Placement(config, x, start, span)
 
-    def reading(self, cache: Tensor, filled: int) -> Tensor:
+    def kv_cache_view(self, kv_cache: KVCache, filled: int) -> KVCache:
         """The part of a cache to attend over. Kernels stop at each row's position by themselves."""
-        return cache[..., :filled, :]
+        return kv_cache.prefix(filled)
 
-    def pick(self, logits: Tensor, noise: Tensor, cutoffs: Cutoffs) -> Tensor:
+    def sample(self, logits: Tensor, noise: Tensor, filters: LogitFilters) -> Tensor:
         """Each row's id, by Gumbel-max."""
-        return (cutoffs.survivors(logits.float() / cutoffs.temperature) + noise).argmax(-1)
+        return (filters.top_k_top_p(logits.float() / filters.temperature) + noise).argmax(-1)
 
 
 PLAIN = Operations()
@@ -92,12 +93,12 @@ class Placement:
         q, k, v = heads.split([config.heads, config.kv_heads, config.kv_heads], dim=1)
         return self._rotate(norms[0](q)), self._rotate(norms[1](k)), v
 
-    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
+    def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
         q, k, v = self.heads(qkv, norms)
-        if cached is not None:
-            cached.scatter_(2, self._slots, torch.cat([k, v], dim=1))
+        if layer_kv is not None:
+            layer_kv.scatter_(2, self._slots, torch.cat([k, v], dim=1))
             if self._visible is not None:
-                k, v = cached.chunk(2, dim=1)
+                k, v = layer_kv.chunk(2, dim=1)
         return _grouped_attention(q, k, v, self._visible).transpose(1, 2).flatten(2)
 
     def _rotate(self, x: Tensor) -> Tensor:
@@ -126,7 +127,7 @@ def rotary_frequencies(config: TransformerConfig, device: torch.device) -> Tenso
     return (1.0 / config.rope_base**exponents).to(device)
 
 
-class Cutoffs(nn.Module):
+class LogitFilters(nn.Module):
     """Temperature, top-k and top-p, with a setting for each row."""
 
     def __init__(self, settings: Sequence[tuple[float, int, float]], size: int) -> None:
@@ -138,7 +139,7 @@ class Cutoffs(nn.Module):
         self.last_rank = column([count - 1 for count in kept], torch.long)
         self.top_p = column(top_p, torch.float32)
 
-    def survivors(self, scaled: Tensor) -> Tensor:
+    def top_k_top_p(self, scaled: Tensor) -> Tensor:
         """Logits that temperature has scaled, with minus infinity for the ids cut off."""
         threshold = scaled.topk(self.most_kept).values.gather(-1, self.last_rank)
         kept = scaled.masked_fill(scaled < threshold, -torch.inf)  # ties stay, as officially

@@ -90,10 +90,10 @@ class Decoder(nn.Module):
         )
         self.decoder = Chain([CausalConv(latent, channels, 7)])
         for rate in config["upsample_rates"]:
-            project_up = [Snake(channels), CausalUpsample(channels, channels // 2, 2 * rate, rate)]
+            upsample = [Snake(channels), CausalUpsample(channels, channels // 2, 2 * rate, rate)]
             channels //= 2
             self.decoder.append(
-                Nested([*project_up, *(ResidualUnit(channels, d) for d in (1, 3, 9))])
+                Nested([*upsample, *(ResidualUnit(channels, d) for d in (1, 3, 9))])
             )
         self.decoder.extend([Snake(channels), CausalConv(channels, 1, 7)])
 

@@ -15,7 +15,7 @@ from torch import Tensor
 from studio.audio import SAMPLE_RATE, Samples
 from studio.errors import CheckpointError
 from studio.model.catalog import fetch_files, fetch_whisper
-from studio.model.config import reading
+from studio.model.config import json_file
 from studio.model.speaker_encoder import SpeakerEncoder
 from studio.model.whisper import WHISPER_BYTES, Whisper, quiet_transformers
 from studio.progress import Progress, ignore_progress
@@ -38,12 +38,12 @@ class Scorers:
     ) -> list[str | None]:
         if self._whisper is None:
             return [self._other(clip) if self._other else None for clip in clips]
-        heard: dict[int, str] = {}
+        transcripts: dict[int, str] = {}
         for language in dict.fromkeys(languages):
             own = [n for n, one in enumerate(languages) if one == language]
-            said = self._whisper.transcribe([clips[n] for n in own], language, progress)
-            heard |= zip(own, said, strict=True)
-        return [heard[n] for n in range(len(clips))]
+            texts = self._whisper.transcribe([clips[n] for n in own], language, progress)
+            transcripts |= zip(own, texts, strict=True)
+        return [transcripts[n] for n in range(len(clips))]
 
     @torch.inference_mode()
     def similarities(
@@ -81,16 +81,16 @@ def speaker_scorer(name: str, device: torch.device) -> Callable[[Samples], Tenso
     """An x-vector model that transformers has, such as WavLM for speaker verification."""
     fetch_files(name, ("config.json",), ignore_progress)  # says at once if it is not to be had
     with _loading(name, "a speaker model") as transformers:
-        listen = transformers.AutoFeatureExtractor.from_pretrained(name)
+        feature_extractor = transformers.AutoFeatureExtractor.from_pretrained(name)
         model, loaded = transformers.AutoModelForAudioXVector.from_pretrained(
             name, output_loading_info=True
         )
         if loaded["missing_keys"]:  # they would be left random
             raise ValueError("it lacks the weights of an x-vector head")
-    model, rate = model.to(device), listen.sampling_rate
+    model, rate = model.to(device), feature_extractor.sampling_rate
 
     def embed(audio: Samples) -> Tensor:
-        inputs = listen(
+        inputs = feature_extractor(
             soxr.resample(audio, SAMPLE_RATE, rate), sampling_rate=rate, return_tensors="pt"
         )
         return model(**inputs.to(device)).embeddings
@@ -106,7 +106,7 @@ def _recogniser(name: str, device: torch.device) -> Callable[[Samples], str]:
 
 
 def _is_whisper(name: str) -> bool:
-    with reading(fetch_files(name, ("config.json",), ignore_progress) / "config.json") as config:
+    with json_file(fetch_files(name, ("config.json",), ignore_progress) / "config.json") as config:
         return config["model_type"] == "whisper"
 
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from studio.model.kv_cache import KVCache
 from studio.model.transformer import Transformer
 
 MAX_CHUNK_STEPS = 64  # the most that a windowed transformer takes in one call
@@ -34,15 +35,17 @@ class StreamState:
         self.memory[layer] = x[:, -steps:].clone()
         return x
 
-    def attend(self, stack: Transformer, x: Tensor) -> Tensor:
+    def attend(self, transformer: Transformer, x: Tensor) -> Tensor:
         """Run the stream's one sliding-window transformer on the next chunk."""
-        if stack in self.memory:
-            cache, start = self.memory[stack].clone(), self.memory["position"]
+        if transformer in self.memory:
+            kv_cache = KVCache(self.memory[transformer].clone())
+            start = self.memory["position"]
         else:
-            cache = stack.new_cache(len(x), (stack.config.window or 0) + MAX_CHUNK_STEPS)
+            slots = (transformer.config.window or 0) + MAX_CHUNK_STEPS
+            kv_cache = transformer.new_kv_cache(len(x), slots)
             start = x.new_zeros(len(x), 1, dtype=torch.long)
-        self.memory |= {stack: cache, "position": start + x.shape[1]}
-        return stack(x, start, cache)
+        self.memory |= {transformer: kv_cache.tensor, "position": start + x.shape[1]}
+        return transformer(x, start, kv_cache)
 
 
 class Stateful(nn.Module):

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from studio.model.config import ModelConfig
-from studio.model.operations import Operations
 from studio.model.speaker_encoder import SpeakerEncoder
 from studio.model.transformer import Transformer
 
@@ -27,30 +25,6 @@ class CodePredictor(nn.Module):
         self.small_to_mtp_projection = nn.Identity() if outer == inner else nn.Linear(outer, inner)
         self.transformer = Transformer(config.predictor)
         self.lm_head = nn.ModuleList(nn.Linear(inner, size, bias=False) for _ in range(later))
-
-    def draw(
-        self,
-        hidden: Tensor,
-        first: Tensor,
-        cache: Tensor,
-        choose: Callable[[int, Tensor], Tensor],
-        ops: Operations,
-    ) -> list[Tensor]:
-        """Codebooks 1 and up, one after another, from the talker's state and codebook 0's vector.
-
-        `choose(codebook, logits)` picks each row's id.
-        """
-        x, codes = torch.stack([hidden, first], dim=1), []
-        for codebook, (head, table) in enumerate(
-            zip(self.lm_head, self.embeddings, strict=True), 1
-        ):
-            span = codebook + 1
-            if isinstance(self.small_to_mtp_projection, nn.Linear):
-                x = ops.project(x, self.small_to_mtp_projection)
-            logits = self.transformer(x, span - x.shape[1], ops.reading(cache, span), ops, head)
-            codes.append(choose(codebook, logits))
-            x = table(codes[-1])[:, None]
-        return codes
 
     def forward(self, hidden: Tensor, first: Tensor, codes: Tensor) -> Tensor:
         """Teacher-forced logits, [frame, codebook - 1, id], for known [frame, codebook] codes."""

@@ -49,7 +49,7 @@ class TextTokenizer:
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text).ids
 
-    def settled(self, text: str) -> str:
+    def stable_prefix(self, text: str) -> str:
         """The start of a text whose tokens stay the same whatever is added to it."""
         text = self._tokenizer.normalizer.normalize_str(text).rstrip()
         pieces = self._tokenizer.pre_tokenizer.pre_tokenize_str(text)

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from studio.model.config import TransformerConfig
-from studio.model.operations import PLAIN, Attending, HeadNorms, Operations
+from studio.model.kv_cache import KVCache
+from studio.model.operations import PLAIN, AttentionPlan, HeadNorms, Operations
 from studio.model.weights import FusedLinear
 
 
@@ -83,10 +84,12 @@ class Block(nn.Module):
             ScaledResidual(config.width) if config.layer_scale else Residual() for _ in range(2)
         )
 
-    def forward(self, x: Tensor, at: Attending, cached: Tensor | None, ops: Operations) -> Tensor:
+    def forward(
+        self, x: Tensor, plan: AttentionPlan, layer_kv: Tensor | None, ops: Operations
+    ) -> Tensor:
         attention = self.self_attn
         qkv = ops.project(x, attention.qkv, self.input_layernorm)
-        mixed = at.attend(qkv, attention.norms, cached)
+        mixed = plan.attend(qkv, attention.norms, layer_kv)
         x = self.self_attn_layer_scale(x, mixed, attention.o_proj, ops)
         inner = self.mlp.project_up(x, self.post_attention_layernorm, ops)
         return self.mlp_layer_scale(x, inner, self.mlp.down, ops)
@@ -101,18 +104,17 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(Block(config) for _ in range(config.layers))
         self.norm = nn.Identity() if config.classic else nn.RMSNorm(config.width, config.norm_eps)
 
-    def new_cache(self, batch: int, slots: int, dtype: torch.dtype | None = None) -> Tensor:
-        """[layer, batch, keys then values, slot, head_dim]. Position p lives in slot p % slots."""
-        config, like = self.config, next(self.parameters())
-        return like.new_zeros(
-            config.layers, batch, 2 * config.kv_heads, slots, config.head_dim, dtype=dtype
-        )
+    def new_kv_cache(self, batch: int, slots: int, dtype: torch.dtype | None = None) -> KVCache:
+        """Return a zeroed KV cache on this network's device and, by default, in its dtype."""
+        config = self.config
+        shape = (config.layers, batch, 2 * config.kv_heads, slots, config.head_dim)
+        return KVCache(next(self.parameters()).new_zeros(shape, dtype=dtype))
 
     def forward(
         self,
         x: Tensor,
         start: Tensor | int = 0,
-        cache: Tensor | None = None,
+        kv_cache: KVCache | None = None,
         ops: Operations = PLAIN,
         head: nn.Linear | None = None,
     ) -> Tensor:
@@ -120,7 +122,7 @@ class Transformer(nn.Module):
 
         With a `head`, the last token's logits instead.
         """
-        at = ops.place(self.config, x, start, 0 if cache is None else cache.shape[-2])
+        plan = ops.plan_attention(self.config, x, start, 0 if kv_cache is None else kv_cache.slots)
         for index, block in enumerate(self.layers):
-            x = block(x, at, None if cache is None else cache[index], ops)
+            x = block(x, plan, None if kv_cache is None else kv_cache.tensor[index], ops)
         return self.norm(x) if head is None else ops.project(x[:, -1], head, self.norm)

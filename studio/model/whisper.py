@@ -38,7 +38,7 @@ class Whisper:
         transformers = quiet_transformers()
         self.folder, dtype = folder, getattr(torch, best_precision(device))
         try:
-            self._listen = transformers.WhisperFeatureExtractor.from_pretrained(folder)
+            self._feature_extractor = transformers.WhisperFeatureExtractor.from_pretrained(folder)
             self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self._model = transformers.WhisperForConditionalGeneration.from_pretrained(
                 folder, dtype=dtype, use_safetensors=True
@@ -51,31 +51,31 @@ class Whisper:
     ) -> list[str]:
         """A clip with no speech gets an empty transcript, where Whisper would make words up."""
         spoken = [index for index, clip in enumerate(clips) if find_speech(clip)]
-        heard = self._in_batches([clips[index] for index in spoken], language, progress)
+        transcripts = self._in_batches([clips[index] for index in spoken], language, progress)
         if language != "ja":
-            heard = [in_script_of(text) for text in heard]
-        texts = dict(zip(spoken, heard, strict=True))
+            transcripts = [in_script_of(text) for text in transcripts]
+        texts = dict(zip(spoken, transcripts, strict=True))
         return [texts.get(index, "") for index in range(len(clips))]
 
     def _in_batches(
         self, clips: Sequence[Samples], language: str | None, progress: Progress
     ) -> list[str]:
-        heard, size = list[str](), _BATCH
-        while waiting := clips[len(heard) : len(heard) + size]:
-            progress(TRANSCRIBING, len(heard) / len(clips) if clips[size:] else None)
+        transcripts, size = list[str](), _BATCH
+        while waiting := clips[len(transcripts) : len(transcripts) + size]:
+            progress(TRANSCRIBING, len(transcripts) / len(clips) if clips[size:] else None)
             try:
-                heard += self._transcribe(waiting, language)
+                transcripts += self._transcribe(waiting, language)
             except (MemoryError, RuntimeError) as error:
                 if len(waiting) == 1 or not is_lack_of_memory(error):
                     raise
                 size = len(waiting) // 2
-        return heard
+        return transcripts
 
     @torch.inference_mode()
     def _transcribe(self, clips: Sequence[Samples], language: str | None) -> list[str]:
         model, seconds = self._model, max(map(len, clips)) / SAMPLE_RATE
         long = seconds > _WINDOW_SECONDS  # then it is read in windows, by its own timestamps
-        inputs = self._listen(
+        inputs = self._feature_extractor(
             [soxr.resample(clip, SAMPLE_RATE, _RATE) for clip in clips],
             sampling_rate=_RATE,
             padding="longest" if long else "max_length",

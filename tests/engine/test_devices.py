@@ -1,11 +1,11 @@
 """What can be known about a GPU without one."""
 
 import torch
+from studio.engine.prefill import Prefill
 
 from studio import Request, Sampling
+from studio.engine.decode import DecodeLoop
 from studio.engine.engine import PreparedVoice, build_model
-from studio.engine.loop import FrameLoop
-from studio.engine.prefill import Prefill
 from studio.engine.sampler import Sampler
 from studio.model.codec import Codec, build_codec
 from studio.model.operations import PLAIN
@@ -25,7 +25,7 @@ def test_a_frame_runs_on_a_device_that_has_no_values_to_read(engine_for):
     prompts = [engine.prompt(request, voice) for request in requests]
     prefills = Prefill(model.talker, False).read_all(prompts, [voice.x_vector] * 2)
     sampler = Sampler(requests, engine.config, {1, 2})
-    loop = FrameLoop(model.talker, sampler, 64, PLAIN, graphed=False)
+    loop = DecodeLoop(model.talker, sampler, 64, PLAIN, graphed=False)
     loop.start(sampler, prefills)
     assert loop.first_frame().device == loop.next_frame().device == meta
     assert codec.network.decode(codec.encode(audio, 16)[None], StreamState()).shape == (

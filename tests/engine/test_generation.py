@@ -86,7 +86,7 @@ def test_a_take_that_outgrows_the_cache_is_unchanged(studio, usual, monkeypatch)
     assert_same(studio.speak(request), roomy)
 
 
-def test_masked_and_unmasked_draw_alike_until_the_mask_turns_an_id_away(studio, usual):
+def test_masked_and_unmasked_sample_alike_until_the_mask_turns_an_id_away(studio, usual):
     parted = 0
     for seed in range(12):
         request = replace(usual, seed=seed, max_frames=4, extra_mask_ids=tuple(range(20)))

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from studio import Clone, Request, Studio
+from studio.engine.decode import DecodeLoop
 from studio.engine.engine import Engine
-from studio.engine.loop import FrameLoop
 from studio.errors import MemoryLackError
 from studio.model.codec import Codec
 from studio.model.memory import explaining_lack_of_memory
@@ -42,7 +42,7 @@ def loops(monkeypatch):
     class Sizes(list):
         most = 99
 
-    sizes, build = Sizes(), FrameLoop.__init__
+    sizes, build = Sizes(), DecodeLoop.__init__
 
     def limited(loop, talker, sampler, *rest):
         sizes.append(sampler.rows)
@@ -50,7 +50,7 @@ def loops(monkeypatch):
             run_out()
         build(loop, talker, sampler, *rest)
 
-    monkeypatch.setattr(FrameLoop, "__init__", limited)
+    monkeypatch.setattr(DecodeLoop, "__init__", limited)
     return sizes
 
 

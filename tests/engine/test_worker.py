@@ -18,8 +18,7 @@ from hypothesis import strategies as st
 from studio import Clone, Request, Studio, StudioError, TextFeed
 from studio.engine import engine, model_cache, row, sequence_output, worker
 from studio.engine.batch import Batch
-from studio.engine.loop import FrameLoop
-from studio.engine.prefill import Prefill
+from studio.engine.decode import DecodeLoop, Prefill
 from studio.engine.sampler import Sampler
 from studio.engine.worker import Worker
 from studio.errors import CancelledError
@@ -134,15 +133,15 @@ def test_a_feed_that_is_abandoned_frees_the_device(studio, usual, monkeypatch):
         studio.speak_as_written(usual, TextFeed())
 
 
-def test_settled_text_keeps_its_tokens_whatever_follows(engine_for):
+def test_a_stable_prefix_keeps_its_tokens_whatever_follows(engine_for):
     tokenizer = engine_for("design").tokenizer
     texts = st.lists(st.sampled_from([*"the user's\n\t.,1你\u0301", " the", "'ll"])).map("".join)
 
     @settings(derandomize=True, max_examples=300, deadline=None, database=None)
     @given(texts, texts)
     def check(start, rest):
-        settled = tokenizer.encode(tokenizer.settled(start.strip()))
-        assert tokenizer.encode((start + rest).strip())[: len(settled)] == settled
+        stable = tokenizer.encode(tokenizer.stable_prefix(start.strip()))
+        assert tokenizer.encode((start + rest).strip())[: len(stable)] == stable
 
     check()
 
@@ -150,10 +149,10 @@ def test_settled_text_keeps_its_tokens_whatever_follows(engine_for):
 @pytest.mark.parametrize(
     ("owner", "step", "calls_before"),
     [
-        (Prefill, "read", 0),
-        (FrameLoop, "first_frame", 0),
-        (FrameLoop, "start", 1),  # as the two rows move to one loop
-        (Sampler, "draw_later", 40),  # in the middle of a frame that they share
+        (Prefill, "run", 0),
+        (DecodeLoop, "first_frame", 0),
+        (DecodeLoop, "start", 1),  # as the two rows move to one loop
+        (Sampler, "sample_residual", 40),  # in the middle of a frame that they share
     ],
 )
 def test_running_out_of_memory_as_a_caller_joins_changes_no_ones_take(
@@ -172,10 +171,10 @@ def test_running_out_of_memory_as_a_caller_joins_changes_no_ones_take(
             time.sleep(0.001)
         return newcomer(worker, batch)
 
-    def adding(batch, jobs, rules):
+    def adding(batch, rows):
         if len(batch):
             monkeypatch.setattr(owner, step, failing_once)
-        return add(batch, jobs, rules)
+        return add(batch, rows)
 
     newcomer = Worker._next_to_join
     monkeypatch.setattr(Worker, "_next_to_join", newcomer_first)

@@ -14,7 +14,7 @@ from triton.runtime import JITFunction, driver
 
 from studio.kernels.fused import FusedOperations
 from studio.model.config import TransformerConfig
-from studio.model.operations import Cutoffs
+from studio.model.operations import LogitFilters
 from studio.model.transformer import Transformer
 
 
@@ -22,14 +22,24 @@ def launch_a_frame(dtype):
     ops = FusedOperations()
     for width in (1024, 2048):
         config = TransformerConfig(1, width, 3 * width, 16, 8, 128, 1e-6, 1e6, qk_norm=True)
-        stack, head = Transformer(config).to(dtype), nn.Linear(width, 2048, bias=False).to(dtype)
+        transformer, head = (
+            Transformer(config).to(dtype),
+            nn.Linear(width, 2048, bias=False).to(dtype),
+        )
         for rows in (1, 4):
             x = torch.zeros(rows, 2, width, dtype=dtype)
-            stack(x[:, :1], torch.ones(rows, 1, dtype=torch.long), stack.new_cache(rows, 512), ops)
+            transformer(
+                x[:, :1],
+                torch.ones(rows, 1, dtype=torch.long),
+                transformer.new_kv_cache(rows, 512),
+                ops,
+            )
             if width == 1024:  # the code predictor
-                stack(x, 0, stack.new_cache(rows, 16), ops, head)
-                logits = stack(x[:, :1], 2, stack.new_cache(rows, 16), ops, head)
-                ops.pick(logits, torch.zeros(rows, 2048), Cutoffs([(0.9, 50, 1)] * rows, 2048))
+                transformer(x, 0, transformer.new_kv_cache(rows, 16), ops, head)
+                logits = transformer(x[:, :1], 2, transformer.new_kv_cache(rows, 16), ops, head)
+                ops.sample(
+                    logits, torch.zeros(rows, 2048), LogitFilters([(0.9, 50, 1)] * rows, 2048)
+                )
             else:  # the projection between the two, which has a bias
                 ops.project(x[:, :1], nn.Linear(width, 1024).to(dtype))
 

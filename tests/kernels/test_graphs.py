@@ -10,8 +10,7 @@ import pytest
 from benchmarks.gpu import codes_of, job, speak
 from studio import Sampling, TextFeed
 from studio.engine import runner, speedups
-from studio.engine.batch import Batch
-from studio.engine.loop import FrameLoop
+from studio.engine.decode import DecodeLoop
 from studio.model import graphs
 from studio.model.operations import PLAIN
 from studio.postprocess.config import RuleConfig
@@ -32,6 +31,12 @@ def sped_up(eager):
     engine.runner = speedups.fastest_runner(engine.model.talker, engine.config)
     engine.codec = speedups.fastest_codec(engine.codec, engine.config.codebooks)
     return engine
+
+
+def added(engine, batch, jobs):
+    rows = engine.new_rows(jobs, RuleConfig())
+    batch.add(rows)
+    return rows
 
 
 def test_replays_give_the_eager_takes_from_one_batch_to_the_next(eager):
@@ -55,15 +60,16 @@ def test_replays_give_the_eager_takes_from_one_batch_to_the_next(eager):
 
 
 def test_rows_join_wait_and_leave_a_graphed_batch_unchanged(eager):
-    more, rules = TextFeed(), RuleConfig()
+    more = TextFeed()
     whole = job(24, 20, text_layout="fed", seed=3)
     opening = replace(whole, request=replace(whole.request, text=whole.request.text[:8]), more=more)
     later = {2: [job(frames=5, seed=1), job(9, 12, seed=2)], 9: [job(30, 6, seed=4)]}
-    batch, takes = Batch(sped_up(eager)), {}
-    jobs = dict(zip(batch.add([opening], rules), [whole], strict=True))
+    engine = sped_up(eager)
+    batch, takes = engine.new_batch(), {}
+    jobs = dict(zip(added(engine, batch, [opening]), [whole], strict=True))
     for step in range(60):
         if step in later:
-            jobs |= zip(batch.add(later[step], rules), later[step], strict=True)
+            jobs |= zip(added(engine, batch, later[step]), later[step], strict=True)
         if step == 12:
             more.add(whole.request.text[8:])
             more.close()
@@ -86,16 +92,16 @@ def test_a_replay_that_differs_means_running_eagerly_and_saying_so(eager, monkey
 
 def test_a_lack_of_memory_rewinds_the_frame_that_was_launched_ahead(eager, monkeypatch):
     engine, jobs = sped_up(eager), [job(frames=12), job(frames=12, seed=5)]
-    batch, next_frame, calls = Batch(engine), FrameLoop.next_frame, count()
+    batch, next_frame, calls = engine.new_batch(), DecodeLoop.next_frame, count()
 
     def failing_once(loop):
-        drawn = next_frame(loop)
+        frame = next_frame(loop)
         if next(calls) == 5:
             raise MemoryError
-        return drawn
+        return frame
 
-    monkeypatch.setattr(FrameLoop, "next_frame", failing_once)
-    rows = [batch.add([one], RuleConfig())[0] for one in jobs]
+    monkeypatch.setattr(DecodeLoop, "next_frame", failing_once)
+    rows = [added(engine, batch, [one])[0] for one in jobs]
     last = {}
     while len(batch):
         last |= dict(batch.step())
@@ -105,7 +111,7 @@ def test_a_lack_of_memory_rewinds_the_frame_that_was_launched_ahead(eager, monke
 
 def test_idle_loops_are_freed_for_a_batch_that_needs_their_memory(eager):
     engine, jobs = sped_up(eager), [job(frames=4, seed=seed) for seed in range(3)]
-    Batch(engine).add(jobs, RuleConfig())
+    added(engine, engine.new_batch(), jobs)
     assert engine.runner._idle
-    Batch(engine, free_bytes=lambda: 1).add(jobs, RuleConfig())
+    added(engine, engine.new_batch(free_bytes=lambda: 1), jobs)
     assert not engine.runner._idle

@@ -69,8 +69,8 @@ def test_attention_and_what_it_caches(start, tokens):
     qkv, norms = torch.randn(2, tokens, 128), (random_norm(16), random_norm(16))
     narrow = torch.randn(2, 4, 600, 16).bfloat16()
     wide = narrow.float()
-    ours = INT8.place(config, qkv, start, 600).attend(qkv, norms, narrow)
-    plain = PLAIN.place(config, qkv, start, 600).attend(qkv, norms, wide)
+    ours = INT8.plan_attention(config, qkv, start, 600).attend(qkv, norms, narrow)
+    plain = PLAIN.plan_attention(config, qkv, start, 600).attend(qkv, norms, wide)
     torch.testing.assert_close(ours, plain, atol=0.02, rtol=0)
     torch.testing.assert_close(narrow.float(), wide, atol=1e-4, rtol=2**-8)
 

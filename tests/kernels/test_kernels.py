@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from studio.model.config import TransformerConfig
-from studio.model.operations import PLAIN, Cutoffs
+from studio.model.operations import PLAIN, LogitFilters
 from tests.conftest import needs
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -55,7 +55,7 @@ def test_attention_and_what_it_caches(fused, start, tokens, kv_heads):
     qkv, norms = torch.randn(2, tokens, (4 + 2 * kv_heads) * 16), (random_norm(16), random_norm(16))
     caches = torch.randn(2, 2 * kv_heads, 640, 16).repeat(2, 1, 1, 1, 1)[..., :600, :]
     results = [
-        ops.place(config, qkv, start, 600).attend(qkv, norms, cache)
+        ops.plan_attention(config, qkv, start, 600).attend(qkv, norms, cache)
         for ops, cache in zip((fused, PLAIN), caches, strict=True)
     ]
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
@@ -63,19 +63,19 @@ def test_attention_and_what_it_caches(fused, start, tokens, kv_heads):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_a_draw_keeps_the_top_k_and_their_ties(fused, dtype):
-    cutoffs = Cutoffs([(0.9, 50, 1), (0.2, 1, 1), (3, 0, 1), (1, 7, 1), (1, 90, 1)], 100)
+def test_a_sample_keeps_the_top_k_and_their_ties(fused, dtype):
+    filters = LogitFilters([(0.9, 50, 1), (0.2, 1, 1), (3, 0, 1), (1, 7, 1), (1, 90, 1)], 100)
     for rounded in (False, True) * 2:
         logits = torch.randn(5, 100) * 3 - 1
         logits = (logits.round() + 0.5 if rounded else logits).to(dtype)
         # This noise favours the least likely survivor, which shows where the threshold fell.
         noise = (torch.rand(5, 130) * 1e-3)[:, :100] - 20 * logits
-        assert torch.equal(*(ops.pick(logits, noise, cutoffs) for ops in (fused, PLAIN)))
+        assert torch.equal(*(ops.sample(logits, noise, filters) for ops in (fused, PLAIN)))
 
 
-def test_a_draw_from_nans_is_still_an_id(fused):
+def test_a_sample_from_nans_is_still_an_id(fused):
     nans = torch.full((1, 100), torch.nan)
-    assert 0 <= fused.pick(nans, torch.zeros(1, 100), Cutoffs([(1, 5, 1)], 100)) < 100
+    assert 0 <= fused.sample(nans, torch.zeros(1, 100), LogitFilters([(1, 5, 1)], 100)) < 100
 
 
 def test_the_start_up_check_passes_right_kernels_and_catches_a_wrong_one(

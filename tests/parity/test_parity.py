@@ -12,7 +12,7 @@ import torch
 from studio import Clone, Request, Sampling
 from studio.engine.job import Job
 from studio.engine.sampler import Sampler
-from studio.model.operations import Cutoffs
+from studio.model.operations import LogitFilters
 from studio.model.streaming import StreamState
 from tests.parity import cases
 from tests.parity.cases import CASES, SAMPLED, SAMPLING, long_codes, reference_audio
@@ -64,20 +64,20 @@ def test_streamed_decoding_equals_the_official_whole_pass(official, chunk, engin
     np.testing.assert_allclose(audio[:: official.step], expected, atol=1e-4, rtol=0)
 
 
-def test_every_draw_has_the_official_distribution(
+def test_every_sample_has_the_official_distribution(
     official, studio, checkpoints, tmp_path, monkeypatch
 ):
-    codes, chances, survivors = official.results["sampled/codes"], [], Cutoffs.survivors
+    codes, chances, filtered = official.results["sampled/codes"], [], LogitFilters.top_k_top_p
 
-    def steering(self, frame):  # noise so strong that it draws what the official run drew
+    def steering(self, frame):  # noise so strong that it samples the official run's codes
         return 1e4 * torch.nn.functional.one_hot(torch.tensor(codes[frame.item()]), 1152)[None]
 
     def recording(self, scaled):
-        chances.append(survivors(self, scaled)[0].softmax(-1))
-        return survivors(self, scaled)
+        chances.append(filtered(self, scaled)[0].softmax(-1))
+        return filtered(self, scaled)
 
     monkeypatch.setattr(Sampler, "noise", steering)
-    monkeypatch.setattr(Cutoffs, "survivors", recording)
+    monkeypatch.setattr(LogitFilters, "top_k_top_p", recording)
     model, sampling = checkpoints / SAMPLED.kind, Sampling(**SAMPLING)
     studio.speak(as_request(SAMPLED, model, tmp_path, greedy=False, sampling=sampling))
     del chances[1::17]  # each frame's second look at codebook 0, without the mask
