@@ -47,7 +47,7 @@ def with_outliers(source: Path, folder: Path) -> Path:
 
 
 class _Forcing(Sampler):
-    """Draws a take's own codes again, and notes the logits that it is shown."""
+    """This sampler forces a take's own codes, and records the logits that it is shown."""
 
     codes: list[int]
     logits: list[Tensor]

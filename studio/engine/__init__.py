@@ -1,1 +1,1 @@
-"""From a request to its frames: prompt layout, sampler and the one frame loop."""
+"""The engine turns requests into frames and audio. `decode.py` is the place to start reading."""

@@ -1,4 +1,4 @@
-"""The lasting thread on which models run.
+"""Models run on one lasting thread.
 
 cuDNN plans its convolutions again for each new thread, and never frees a thread's plans. But while
 two threads hold OpenMP teams, a CPU frame takes half as long again. So studios share one thread,
@@ -14,7 +14,7 @@ from queue import Queue
 
 
 class DeviceThread(threading.Thread):
-    """Runs the calls that it is given, in order."""
+    """A device thread runs the calls that it is given, in order."""
 
     _spare: DeviceThread | None = None
     _spare_lock = threading.Lock()
@@ -25,6 +25,7 @@ class DeviceThread(threading.Thread):
 
     @classmethod
     def borrow(cls) -> DeviceThread:
+        """Take the spare thread, or start a new one if there is none."""
         with cls._spare_lock:
             thread = cls._spare
             cls._spare = None
@@ -34,10 +35,11 @@ class DeviceThread(threading.Thread):
         return thread
 
     def submit(self, call: Callable[[], None]) -> None:
+        """Queue a call, and return without waiting for it."""
         self._calls.put(call)
 
     def give_back(self) -> None:
-        """It becomes the spare or, if there is one, ends after its calls."""
+        """Make this the spare thread or, if there already is one, end it after its calls."""
         with self._spare_lock:
             if DeviceThread._spare is None:
                 DeviceThread._spare = self
@@ -45,6 +47,7 @@ class DeviceThread(threading.Thread):
                 self._calls.put(None)
 
     def run(self) -> None:
+        """Serve the queue until it holds None."""
         while call := self._calls.get():
             try:
                 call()
@@ -56,7 +59,7 @@ class DeviceThread(threading.Thread):
 
 @atexit.register
 def _wait_until_idle() -> None:
-    """Python aborts if it exits while another thread is inside torch."""
+    """Wait for queued calls, since Python aborts if it exits while a thread is inside torch."""
     for thread in threading.enumerate():
         if isinstance(thread, DeviceThread):
             thread._calls.join()

@@ -1,4 +1,4 @@
-"""A loaded checkpoint: prepares voices, and streams batches of requests."""
+"""An engine is a loaded checkpoint, which prepares voices and streams batches of requests."""
 
 from __future__ import annotations
 
@@ -40,12 +40,16 @@ _VOICES_KEPT = 8
 
 @dataclass(frozen=True)
 class PreparedVoice:
+    """A prepared voice holds what is computed once from a clone's reference audio."""
+
     x_vector: Tensor | None = None  # [1, width]
     codes: np.ndarray | None = None  # the reference's, for in-context cloning
     codec_state: StreamState = field(default_factory=StreamState)  # after decoding those codes
 
 
 class Engine:
+    """An engine holds one model's networks, tokenizer and codec on one device."""
+
     def __init__(
         self,
         files: ModelFiles,
@@ -55,12 +59,16 @@ class Engine:
         progress: Progress = ignore_progress,
         spare_codec: Codec | None = None,
     ) -> None:
-        """`spare_codec` is used in place of loading one, if it is the same."""
-        self.files, self.device, self.precision = files, device, precision
-        self.config, dtype = files.config, float_dtype(precision, device)
+        """Load the model. `spare_codec` is reused if it is the codec that this model needs."""
+        self.files = files
+        self.device = device
+        self.precision = precision
+        self.config = files.config
+        dtype = float_dtype(precision, device)
         self.tokenizer = TextTokenizer(files.folder, self.config.text_vocabulary)
         model = build_model(files.config, precision)
-        step, weights = f"Loading {files.name}", files.folder / "model.safetensors"
+        step = f"Loading {files.name}"
+        weights = files.folder / "model.safetensors"
         self.model = load_weights(model, weights, device, lambda share: progress(step, share))
 
         self.revision = files.revision()
@@ -115,6 +123,7 @@ class Engine:
         return rows
 
     def prepare_voice(self, job: Job) -> PreparedVoice:
+        """Encode a clone's reference, or reuse a recent result. Other voices need nothing."""
         voice = job.request.voice
         if not isinstance(voice, Clone):
             return PreparedVoice()
@@ -123,13 +132,16 @@ class Engine:
         return self._prepare(job.reference.tobytes(), codebooks)
 
     def prompt(self, request: Request, prepared: PreparedVoice, text: str | None = None) -> Prompt:
-        """Of the request's own text, unless another is given."""
-        speaker, instruction, transcript = "", "", ""
+        """Lay out the request's prompt, with `text` in place of its own text if that is given."""
+        speaker = ""
+        instruction = ""
+        transcript = ""
         match request.voice:
             case Clone() as clone:
                 transcript = clone.transcript or ""
             case Preset() as preset:
-                speaker, instruction = preset.speaker, preset.style
+                speaker = preset.speaker
+                instruction = preset.style
             case Design() as design:
                 instruction = design.description
         return lay_out(
@@ -146,6 +158,7 @@ class Engine:
         )
 
     def origin(self, job: Job, rules: RuleConfig) -> Origin:
+        """Return the record of how this engine makes a job's take."""
         return Origin(
             request=job.request,
             model=self.files.name,
@@ -160,7 +173,7 @@ class Engine:
 
 
 def build_model(config: ModelConfig, precision: Precision) -> SpeechModel:
-    """The model with no weights yet. The speaker encoder runs once a voice, so it stays exact."""
+    """Build the networks with no weights yet. The speaker encoder always stays in float32."""
     with torch.device("meta"):
         model = SpeechModel(config)
     if precision == "int8":
@@ -175,12 +188,13 @@ def build_model(config: ModelConfig, precision: Precision) -> SpeechModel:
 @torch.inference_mode()
 @exact_convolutions()
 def _prepare(model: SpeechModel, codec: Codec, samples: bytes, codebooks: int) -> PreparedVoice:
-    """With no codebooks asked for, the x-vector alone."""
+    """Compute a reference's x-vector and, unless `codebooks` is 0, its codes and codec state."""
     assert model.speaker_encoder is not None
     audio = torch.frombuffer(bytearray(samples), dtype=torch.float32).to(codec.device)
     x_vector = model.speaker_encoder.embed(audio[None])
     if not codebooks:
         return PreparedVoice(x_vector)
-    codes, codec_state = codec.encode(audio, codebooks), StreamState()
+    codes = codec.encode(audio, codebooks)
+    codec_state = StreamState()
     codec.decode(codes, codec_state)
     return PreparedVoice(x_vector, codes.cpu().numpy(), codec_state)

@@ -1,4 +1,4 @@
-"""What the engine is given for one take."""
+"""A job is what the engine is given for one take."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from studio.text.feed import TextFeed
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """A request with its defaults filled in and its reference read."""
+    """A job is a request with its defaults filled in and its reference audio read."""
 
     request: Request
     reference: Samples | None = None

@@ -1,4 +1,4 @@
-"""The models that are loaded. Only the worker changes them."""
+"""The model cache keeps recently used models loaded. Only the worker's thread changes it."""
 
 from __future__ import annotations
 
@@ -30,10 +30,13 @@ from studio.request import Precision
 
 _MODELS_KEPT = 2  # one that designs voices, and one that clones them
 _HEADROOM_BYTES = 3e9  # what must stay free for a second model to be kept
-_ENCODED_FRAMES, _CONTEXT_FRAMES = 375, 25  # 30 s at a time, since attention grows as the square
+_ENCODED_FRAMES = 375  # 30 s at a time, since attention grows as the square
+_CONTEXT_FRAMES = 25  # encoded again before each piece, and then dropped
 
 
 class ModelCache:
+    """The cache holds speech models, their shared codec and Whisper, for as long as they fit."""
+
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
         self._engines: tuple[Engine, ...] = ()  # the one used last comes first
@@ -43,18 +46,20 @@ class ModelCache:
 
     @property
     def running(self) -> str | None:
+        """A line that names each loaded model with its device and precision, or None."""
         loaded = (
             f"{e.files.name} on {e.device.type.upper()}, {e.precision}" for e in self._engines
         )
         return "; ".join(loaded) or None
 
     def holds(self, files: ModelFiles) -> bool:
+        """Return whether this model is loaded, in any precision."""
         return any(engine.files == files for engine in self._engines)
 
     def place(
         self, source: str, config: ModelConfig, asked: Precision | None
     ) -> tuple[torch.device, Precision]:
-        """A model's device and precision. One that is loaded stays where it is."""
+        """Choose a model's device and precision. A model that is loaded stays where it is."""
         for engine in self._engines:
             precision = asked or default_precision(engine.device)
             if (engine.files.source, engine.precision) == (source, precision):
@@ -82,6 +87,10 @@ class ModelCache:
         empty_cache(self.placement.device)
 
     def load(self, files: ModelFiles, asked: Precision | None, progress: Progress) -> Engine:
+        """Return a model's engine, loading it and evicting others if necessary.
+
+        Under `auto`, a model that overflows an otherwise empty GPU raises `MovedToCpuError`.
+        """
         device, precision = self.place(files.source, files.config, asked)
         alone = not (self._engines or self._whisper)  # if not, the worker frees them and retries
         try:
@@ -95,10 +104,11 @@ class ModelCache:
     def encode(
         self, codec_folder: Path, precision: Precision | None, audio: Samples, progress: Progress
     ) -> tuple[list[int], frozenset[int]]:
-        """Codebook 0 of whole frames of audio, and the codec's silence ids."""
+        """Return the codebook-0 ids of whole frames of audio, and the codec's silence ids."""
         with explaining_lack_of_memory("encode this recording"):
             codec = self._codec_in(codec_folder, precision, progress)
-            frames, ids = audio.reshape(-1, FRAME_SAMPLES), list[int]()
+            frames = audio.reshape(-1, FRAME_SAMPLES)
+            ids = list[int]()
             for first in range(0, len(frames), _ENCODED_FRAMES):
                 progress("Encoding the recording", first / len(frames))
                 context = min(first, _CONTEXT_FRAMES)
@@ -107,8 +117,9 @@ class ModelCache:
             return ids, cached_silence_ids(codec, data_folder() / "cache", progress)
 
     def probe_ids(self, codec_folder: Path, progress: Progress) -> dict[int, frozenset[int]]:
-        """The ids that a codec gives to quiet noise, by its level."""
-        codec, cache = self._codec_in(codec_folder, None, progress), data_folder() / "cache"
+        """Return the ids that a codec gives to quiet noise, by its level in dBFS."""
+        codec = self._codec_in(codec_folder, None, progress)
+        cache = data_folder() / "cache"
         silent, louder = (
             probe_ids(codec, levels, cache, progress)
             for levels in (SILENT_LEVELS_DBFS, LOUDER_LEVELS_DBFS)
@@ -126,6 +137,7 @@ class ModelCache:
     def transcribe(
         self, folder: Path, clips: Sequence[Samples], language: str | None, progress: Progress
     ) -> list[str]:
+        """Transcribe clips with the Whisper checkpoint in `folder`, which then stays loaded."""
         with explaining_lack_of_memory("transcribe"):
             if self._whisper is None or self._whisper.folder != folder:
                 progress("Loading Whisper", None)

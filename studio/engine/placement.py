@@ -1,4 +1,4 @@
-"""Where each model runs: on the chosen device or, under `auto`, on the CPU if it does not fit."""
+"""Each model runs on the chosen device or, under `auto`, on the CPU if it does not fit."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LARGE_MODEL_GPU_BYTES = {"bfloat16": 6e9, "float32": 10e9}
 
 
 class Placement:
-    """Making one probes the device. It loads nothing, so any thread may ask it."""
+    """A placement probes the device once. It loads nothing, so any thread may use it."""
 
     def __init__(self, asked: str) -> None:
         self._asked = asked
@@ -36,10 +36,11 @@ class Placement:
 
     @property
     def notes(self) -> list[str]:
-        """Why the CPU runs in place of a GPU, where it does."""
+        """The sentences that say why the CPU is running in place of a GPU, if it is."""
         return list(self._reasons.values())
 
     def default_model(self, kind: str) -> str:
+        """Name the released model for a kind of voice: the 1.7B one if the GPU has room."""
         size = "1.7B" if self._roomy else "0.6B"
         return {"clone": f"{size}-Base", "preset": f"{size}-CustomVoice"}.get(
             kind, "1.7B-VoiceDesign"
@@ -48,7 +49,7 @@ class Placement:
     def of_model(
         self, name: str, config: ModelConfig, asked: Precision | None
     ) -> tuple[torch.device, Precision]:
-        """The device and the precision. It needs the config alone, so nothing is downloaded."""
+        """Choose a model's device and precision from its config, before its weights are fetched."""
         device = self.for_precision(asked)
         if device != CPU:
             precision = asked or best_precision(device)
@@ -57,19 +58,20 @@ class Placement:
         return device, asked or default_precision(device)
 
     def for_precision(self, asked: Precision | None) -> torch.device:
+        """Return the device that can run a precision, which for int8 is the CPU."""
         if asked == "int8" and self._asked == "auto":
             return CPU
         float_dtype(asked or "float32", self.device)  # refuses int8 on a GPU that was named
         return self.device
 
     def beside_the_models(self, name: str, needed: float) -> torch.device:
-        """For Whisper and other work, which should not push a loaded model off the GPU."""
+        """Choose a device for other work, such as Whisper, without evicting a loaded model."""
         if self._asked != "auto" or self.device == CPU:
             return self.device
         return self._if_it_fits(name, needed, free_bytes(self.device))
 
     def move_to_cpu(self, name: str) -> bool:
-        """After a model ran out of memory though it seemed to fit. Says whether it may move."""
+        """Send a model that overflowed the GPU to the CPU, and return whether that is allowed."""
         if self._asked == "auto":
             self._overflowed.add(name)
             self._say(name, f"The GPU ran out of memory for {name}, so the CPU runs it.")

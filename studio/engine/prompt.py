@@ -1,4 +1,4 @@
-"""How text, voice and language are laid out as the talker's input.
+"""A prompt lays out text, voice and language as the talker's input.
 
 Each position has two tracks, a text id and up to one id per codebook, whose vectors are added.
 """
@@ -17,17 +17,19 @@ from studio.model.talker import ABSENT, Talker
 from studio.model.tokenizer import TextTokenizer
 from studio.request import TextLayout
 
-X_VECTOR = -2  # in codebook 0's place: the reference's x-vector goes here
+X_VECTOR = -2  # a codebook-0 id that stands for the reference's x-vector
 
 
 @dataclass(frozen=True)
 class Prompt:
+    """A prompt holds the ids to prefill, and the text ids to feed in with later frames."""
+
     text: np.ndarray  # [position]
     codes: np.ndarray  # [position, codebook]
     trailing_text: np.ndarray  # one id for each frame to come; the last one repeats
 
     def followed_by(self, frames: np.ndarray) -> Prompt:
-        """The input once these [frame, codebook] codes have been drawn."""
+        """Return the prompt with these [frame, codebook] codes fed back at its end."""
         last = len(self.trailing_text) - 1
         fed = self.trailing_text[np.arange(len(frames)).clip(max=last)]
         return Prompt(
@@ -49,6 +51,11 @@ def lay_out(
     reference_codes: np.ndarray | None = None,
     layout: TextLayout = "whole",
 ) -> Prompt:
+    """Build a prompt in the official order: instruction, role, language, speaker and text.
+
+    The `whole` layout prefills all the text, and `fed` gives the talker one text id a frame.
+    A `transcript` and its `reference_codes` make it a prompt for in-context cloning.
+    """
     ids = config.ids
     turns = [ids.turn_start, *tokenizer.assistant_role]
     if instruction:
@@ -71,7 +78,8 @@ def lay_out(
         code_track += [ids.pad] * len(words)
         words = []
 
-    # What is left of the text rides on the frames: the start id, a reference's, then the take's.
+    # Text that is not yet placed is fed one id a position: with the start id, then with a
+    # reference's frames, and then with the take's own.
     prompt = Prompt(
         np.array(text_track), _first_codebook(code_track, config), np.array([*words, ids.text_pad])
     ).followed_by(_first_codebook([ids.start], config))
@@ -85,7 +93,7 @@ def _first_codebook(ids: Sequence[int], config: ModelConfig) -> np.ndarray:
 
 
 def embed(talker: Talker, text: Tensor, codes: Tensor, x_vectors: Tensor | None) -> Tensor:
-    """Tracks of [batch, position] to the talker's input, with [batch, width] x-vectors."""
+    """Turn [batch, position] tracks and [batch, width] x-vectors into the talker's input."""
     is_x_vector = codes == X_VECTOR
     vectors = talker.embed_codes(codes.masked_fill(is_x_vector, ABSENT))
     if x_vectors is not None:

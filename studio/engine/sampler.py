@@ -1,7 +1,8 @@
-"""Draws ids by Gumbel-max, in the official order of penalty, bars, temperature, top-k and top-p.
+"""The sampler picks ids by Gumbel-max, after the same steps as the official code.
 
-The noise depends on (seed, frame, codebook, id) and nothing else, so two requests
-that differ only in their mask draw alike until the mask turns an id away.
+Those are the repetition penalty, suppressed ids, temperature, top-k and top-p, in that order.
+The noise depends on (seed, frame, codebook, id) and nothing else, so two requests that differ
+only in their silence mask sample alike until the mask removes an id that would have won.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ _FRAMES_BEFORE_EOS = 2
 
 
 class StatisticsTensors(NamedTuple):
-    """What the trace records of a codebook-0 draw, one value a row."""
+    """These tensors hold a value for each row, and become `StepStatistics` on the host."""
 
     masked: Tensor
     mask_removed: Tensor
@@ -35,14 +36,16 @@ class StatisticsTensors(NamedTuple):
 
 
 class Sampler(nn.Module):
-    """The sampling state of one batch, built on the CPU. No method reads a value back."""
+    """A sampler holds one batch's settings and history. It never syncs with the device."""
 
     def __init__(
         self, requests: Sequence[Request], config: ModelConfig, silence_ids: Collection[int]
     ) -> None:
         super().__init__()
-        size, self._eos_id = config.talker_vocabulary, config.ids.stop
-        self.rows, self.codebooks = len(requests), config.codebooks
+        size = config.talker_vocabulary
+        self._eos_id = config.ids.stop
+        self.rows = len(requests)
+        self.codebooks = config.codebooks
         settings = [request.sampling or Sampling() for request in requests]
         self._first = LogitFilters([(s.temperature, s.top_k, s.top_p) for s in settings], size)
         self._residual = LogitFilters(
@@ -70,11 +73,11 @@ class Sampler(nn.Module):
 
     @property
     def shape(self) -> Hashable:
-        """Samplers of one shape run the same operations, and differ only in their buffers."""
+        """A key that is equal for samplers which differ only in their buffers' values."""
         return self.rows, *((c.most_kept, c.has_top_p) for c in (self._first, self._residual))
 
     def noise(self, frame: Tensor) -> Tensor:
-        """Gumbel noise, [row, codebook, id], for each row's frame number, [row, 1]."""
+        """Return [row, codebook, id] Gumbel noise for the rows' [row, 1] frame numbers."""
         id_keys = _id_keys(self.codebooks, len(self._is_eos), frame.device)
         bits = _scramble(_scramble(self._keys ^ _scramble(frame + 1))[..., None] ^ id_keys)
         uniform = ((bits >> 9) + 0.5) / 2**23  # 23 bits and a half are exact in float32
@@ -83,6 +86,7 @@ class Sampler(nn.Module):
     def sample_first(
         self, logits: Tensor, noise: Tensor, frame: Tensor
     ) -> tuple[Tensor, StatisticsTensors]:
+        """Sample codebook 0 from [row, id] logits, and measure the silence mask and EOS."""
         logits = logits.float()
         penalised = torch.where(logits < 0, logits * self._penalty, logits / self._penalty)
         suppressed = self._is_control | (self._is_eos & (frame < self._eos_from))
@@ -94,7 +98,8 @@ class Sampler(nn.Module):
         mask = self._mask & masking
         scaled = unmasked.masked_fill(mask, -torch.inf)
 
-        kept, kept_unmasked = self._first.top_k_top_p(scaled), self._first.top_k_top_p(unmasked)
+        kept = self._first.top_k_top_p(scaled)
+        kept_unmasked = self._first.top_k_top_p(unmasked)
         ids = (kept + noise).argmax(-1)
         self.sampled_ids.scatter_(1, ids[:, None], True)
         eos = scaled[:, self._eos_id]
@@ -107,10 +112,12 @@ class Sampler(nn.Module):
         )
 
     def sample_residual(self, logits: Tensor, noise: Tensor, ops: Operations = PLAIN) -> Tensor:
+        """Sample one of the other codebooks from the code predictor's [row, id] logits."""
         return ops.sample(logits, noise[:, : logits.shape[1]], self._residual)
 
 
 def first_eos_frame(request: Request) -> int:
+    """Return the first frame at which EOS may be sampled."""
     return max(_FRAMES_BEFORE_EOS, min(-(-request.hold_stop_ms // FRAME_MS), MAX_FRAMES))
 
 
@@ -120,7 +127,7 @@ def _id_keys(codebooks: int, size: int, device: torch.device) -> Tensor:
 
 
 def _scramble(x: Tensor) -> Tensor:
-    """A 32-bit integer hash. Its multipliers are under 2**31, so int64 never overflows."""
+    """Hash 32-bit integers. The multipliers are under 2**31, so int64 never overflows."""
     x = (x ^ x >> 16) * 0x21F0AAAD & 0xFFFFFFFF
     x = (x ^ x >> 15) * 0x735A2D97 & 0xFFFFFFFF
     return x ^ x >> 15

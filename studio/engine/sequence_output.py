@@ -1,4 +1,4 @@
-"""One row's frames as they arrive: decoded in growing chunks, and watched by the guards."""
+"""A row's frames are decoded to audio in growing chunks, and checked by the guards."""
 
 from __future__ import annotations
 
@@ -24,12 +24,17 @@ _LOUD_ENDING = (
 
 
 class SequenceOutput:
+    """A sequence output collects one row's codes, audio and statistics into a take."""
+
     def __init__(
         self, row: int, origin: Origin, codec: Codec, state: StreamState, eos_id: int
     ) -> None:
         assert origin.request.max_frames is not None
-        self._row, self.origin, self._eos_id = row, origin, eos_id
-        self._codec, self._codec_state = codec, state
+        self._row = row
+        self.origin = origin
+        self._eos_id = eos_id
+        self._codec = codec
+        self._codec_state = state
         self._limit = origin.request.max_frames
         self._guards_on = origin.request.postprocess != "off"
         self.codes: list[list[int]] = []  # every sampled frame, with the one that holds EOS
@@ -40,11 +45,13 @@ class SequenceOutput:
         self._first_audio_ms = 0.0
 
     def ends_with(self, codes: list[int]) -> bool:
+        """Return whether this frame would end the take, by EOS or by reaching the limit."""
         return codes[0] == self._eos_id or len(self._statistics) + 1 >= self._limit
 
     def add(self, codes: list[int], statistics: StepStatistics) -> Update | None:
-        """Take one draw, and return an update if it completes a chunk."""
-        is_eos, sent = codes[0] == self._eos_id, len(self._frames)
+        """Record one sampled frame, and return an update if it completes a chunk."""
+        is_eos = codes[0] == self._eos_id
+        sent = len(self._frames)
         waiting = self.codes[sent:] if is_eos else [*self.codes[sent:], codes]
         # A guard never shortens a chunk, so every mode decodes the same chunks to the same audio.
         chunk_is_full = len(waiting) >= chunk_after(sent)
@@ -58,7 +65,8 @@ class SequenceOutput:
 
         guard_fired = self._guards_on and self._check_guards()
         at_limit = len(self._frames) >= self._limit
-        kept, finished = min(len(self._frames), self._limit), is_eos or at_limit
+        kept = min(len(self._frames), self._limit)
+        finished = is_eos or at_limit
         take = self._take(kept, is_eos and not at_limit) if finished or guard_fired else None
         return Update(
             self._row,
@@ -71,7 +79,7 @@ class SequenceOutput:
         )
 
     def adopt(self, update: Update) -> Update:
-        """A twin's update as this row's own. Only the draws before they met can differ."""
+        """Return a leader's update as this twin's, with the statistics from before they paired."""
 
         def own(take: Take) -> Take:
             draws = (*self._statistics, *take.draws[len(self._statistics) :])[: len(take.draws)]
@@ -106,7 +114,8 @@ class SequenceOutput:
         return guard is not None
 
     def _take(self, frames: int, ended: bool) -> Take:
-        audio, origin = np.concatenate(self._audio)[: frames * FRAME_SAMPLES], self.origin
+        audio = np.concatenate(self._audio)[: frames * FRAME_SAMPLES]
+        origin = self.origin
         if ended and ends_loud(audio):
             origin = replace(origin, notes=(*origin.notes, _LOUD_ENDING))
         return Take(

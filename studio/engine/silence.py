@@ -1,4 +1,4 @@
-"""The codebook-0 ids that a codec gives to silence, found by encoding quiet noise."""
+"""A codec's silence ids are the codebook-0 ids that it gives to quiet noise."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _LOWEST_HZ = 20  # below it the spectrum is flat, or brown noise would be all in
 
 
 def silence_probes(levels: range) -> Iterator[tuple[int, Samples]]:
+    """Yield digital silence, then white, pink and brown noise at each level, with its dBFS."""
     random = np.random.default_rng(0)
     hertz = np.fft.rfftfreq(_PROBE_SAMPLES, 1 / SAMPLE_RATE).clip(min=_LOWEST_HZ)
     yield _DIGITAL_SILENCE_DBFS, np.zeros(_PROBE_SAMPLES, np.float32)
@@ -37,11 +38,12 @@ def silence_probes(levels: range) -> Iterator[tuple[int, Samples]]:
 def probe_ids(
     codec: Codec, levels: range, folder: Path, progress: Progress
 ) -> dict[int, frozenset[int]]:
-    """By level. A cache that cannot be read or written only costs the time to find them again."""
+    """Return the probes' ids by level. They are cached in `folder`, if it can be written."""
     file = folder / f"probes-{codec.fingerprint}{levels[-1]}.json"
     with suppress(OSError, ValueError, TypeError):
         return {level: frozenset(map(int, ids)) for level, ids in json.loads(file.read_bytes())}
-    probes, found = list(silence_probes(levels)), defaultdict[int, set[int]](set)
+    probes = list(silence_probes(levels))
+    found = defaultdict[int, set[int]](set)
     for done, (level, probe) in enumerate(probes):
         progress("Finding the codec's silence ids (once)", done / len(probes))
         found[level].update(codec.encode(torch.from_numpy(probe), codebooks=1)[:, 0].tolist())
@@ -53,4 +55,5 @@ def probe_ids(
 def cached_silence_ids(
     codec: Codec, folder: Path, progress: Progress = ignore_progress
 ) -> frozenset[int]:
+    """Return every id that the codec gives to a probe at a level which counts as silent."""
     return frozenset[int]().union(*probe_ids(codec, SILENT_LEVELS_DBFS, folder, progress).values())

@@ -1,4 +1,4 @@
-"""Readies a device's speed-ups. A GPU's are used only if they give the plain result there."""
+"""Speed-ups are prepared as a model loads. A GPU's are used only if they match plain torch."""
 
 from __future__ import annotations
 
@@ -25,14 +25,15 @@ from studio.request import Request
 
 T = TypeVar("T")
 _TOLERANCE = 0.05  # of the result's size; bfloat16 rounding stays under a fifth of this
-_READY_BATCHES = (1, 4)  # a take, and a comparison; other sizes are captured when first used
+_READY_BATCHES = (1, 4)  # one take or four arms; other sizes are captured when first used
 
 
 class DisagreementError(Exception):
-    pass
+    """A speed-up gave a different result from the plain code."""
 
 
 def int8_runner(talker: Talker, config: ModelConfig) -> Runner:
+    """Return a runner for int8 weights, with its numba kernels already compiled."""
     from studio.kernels.int8 import INT8
 
     runner = Runner(talker, ops=INT8)
@@ -41,6 +42,7 @@ def int8_runner(talker: Talker, config: ModelConfig) -> Runner:
 
 
 def fastest_runner(talker: Talker, config: ModelConfig) -> Runner:
+    """Return a runner with the fused kernels and CUDA graphs that pass their checks."""
     ops = _unless_it_fails("fused kernels", lambda: checked_kernels(talker), PLAIN)
     return _unless_it_fails(
         "CUDA graphs", lambda: checked_graphs(talker, config, ops), Runner(talker)
@@ -48,6 +50,7 @@ def fastest_runner(talker: Talker, config: ModelConfig) -> Runner:
 
 
 def fastest_codec(codec: Codec, codebooks: int) -> Codec:
+    """Return the codec with CUDA graphs if they pass their check, or else unchanged."""
     return _unless_it_fails(
         "CUDA graphs for the codec", lambda: checked_codec(codec, codebooks), codec
     )
@@ -56,7 +59,9 @@ def fastest_codec(codec: Codec, codebooks: int) -> Codec:
 def _unless_it_fails(name: str, checked: Callable[[], T], plain: T) -> T:
     try:
         return checked()
-    except Exception as error:  # a missing compiler, an old driver and Triton each have their own
+    except (
+        Exception
+    ) as error:  # a missing compiler, an old driver and Triton raise different classes
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         logging.getLogger(__name__).warning(f"Running without {name}, which is slower: {cause}")
         return plain
@@ -64,10 +69,14 @@ def _unless_it_fails(name: str, checked: Callable[[], T], plain: T) -> T:
 
 @torch.inference_mode()
 def checked_kernels(talker: Talker) -> Operations:
-    """Check single layers, since over a whole network rounding alone parts two right answers."""
+    """Return the fused operations, or raise if they disagree with plain torch.
+
+    Single layers are compared, since rounding alone would part two runs of a whole network.
+    """
     from studio.kernels.fused import FusedOperations  # Triton is not on every platform
 
-    table, random = talker.code_table.weight, torch.Generator().manual_seed(0)
+    table = talker.code_table.weight
+    random = torch.Generator().manual_seed(0)
     fused = FusedOperations()
     row_positions = torch.tensor([[2]], device=table.device)
     for transformer, start in (
@@ -98,7 +107,10 @@ def checked_kernels(talker: Talker) -> Operations:
 
 
 def checked_graphs(talker: Talker, config: ModelConfig, ops: Operations) -> Runner:
-    """A graph's first run is eager, so doing everything twice sets replays against eager runs."""
+    """Return a runner with CUDA graphs, or raise if a replay differs from the eager run.
+
+    A graph's first run is eager, so running everything twice compares the two.
+    """
     runner = Runner(talker, graphed=True, ops=ops)
     for prompt in (_any_prompt(length, config) for length in GRAPHED_LENGTHS):
         _require_close(*(runner.prefill.run(prompt, None).hidden for _ in range(2)))
@@ -112,8 +124,10 @@ def checked_graphs(talker: Talker, config: ModelConfig, ops: Operations) -> Runn
 
 
 def checked_codec(codec: Codec, codebooks: int) -> Codec:
+    """Return the codec with CUDA graphs, or raise if a replay differs from the eager run."""
     graphed = replace(codec, graphs=Graphs(codec.device, codec_stream(codec.device)))
-    chunks, size = [1, *GRAPHED_CHUNKS], codec.network.quantizer.shape[1]
+    chunks = [1, *GRAPHED_CHUNKS]
+    size = codec.network.quantizer.shape[1]
     codes = torch.randint(
         size, (sum(chunks), codebooks), generator=torch.Generator().manual_seed(0)
     )

@@ -1,1 +1,1 @@
-"""Fast forms of the model's operations: int8 on a CPU, and fused Triton kernels on a GPU."""
+"""Kernels speed up the model's operations, with int8 on a CPU and Triton on a GPU."""

@@ -1,4 +1,4 @@
-"""The operations of a frame as numba kernels: int8 weights, and float32 for all arithmetic.
+"""These numba kernels run a frame's operations with int8 weights and float32 arithmetic.
 
 Activations are never quantised, so their outliers cost nothing and rows cannot affect each other.
 """
@@ -11,7 +11,7 @@ from numba import njit, prange
 Array = np.ndarray
 Four = tuple[float, float, float, float]
 
-_FAST = {"reassoc", "contract", "arcp", "nsz"}  # all but those that would lose a NaN
+_FAST = {"reassoc", "contract", "arcp", "nsz"}  # the fastmath flags that preserve NaNs
 _OPTIONS: dict[str, Any] = {"fastmath": _FAST, "error_model": "numpy", "cache": True}
 _ROWS_IN_CACHE = 32
 f32 = np.float32
@@ -26,7 +26,7 @@ def _plus(sums: Four, weights: Four, x: float) -> Four:
 
 @njit(inline="always", **_OPTIONS)
 def _tile(weight: Array, outputs: tuple, x: Array, row: int, rows: int, y: Array) -> None:
-    """Four outputs of up to four rows, with the sums in registers."""
+    """Compute four outputs for up to four rows, with the sums in registers."""
     o0, o1, o2, o3 = outputs
     first = second = third = fourth = (f32(0), f32(0), f32(0), f32(0))
     for k in range(x.shape[1]):
@@ -45,12 +45,14 @@ def _tile(weight: Array, outputs: tuple, x: Array, row: int, rows: int, y: Array
 @njit(parallel=True, **_OPTIONS)
 def _multiply(x: Array, weight: Array) -> Array:
     count = len(weight)
-    y, quarter = np.empty((len(x), count), f32), (count + 3) // 4
+    y = np.empty((len(x), count), f32)
+    quarter = (count + 3) // 4
     for start in range(0, len(x), _ROWS_IN_CACHE):
         stop = min(start + _ROWS_IN_CACHE, len(x))
         for index in prange(quarter):
-            # Far apart, these are four long streams, which memory serves twice as fast.
-            o, last = np.int64(index), count - 1
+            # Outputs that are far apart make four long streams, which memory serves twice as fast.
+            o = np.int64(index)
+            last = count - 1
             outputs = (
                 o,
                 min(o + quarter, last),
@@ -79,7 +81,7 @@ def _normed(x: Array, gain: Array, eps: float, out: Array) -> None:
 
 @njit(**_OPTIONS)
 def quantise(weight: Array) -> tuple[Array, Array, Array]:
-    """Bytes, with a scale for each input and for each output.
+    """Return int8 weights, with a scale for each input and a scale for each output.
 
     An input whose activations are huge often has tiny weights, which one scale would round away.
     """
@@ -89,7 +91,8 @@ def quantise(weight: Array) -> tuple[Array, Array, Array]:
         for k in range(inputs):
             sizes[k] += abs(weight[o, k])
     sizes = np.maximum(sizes / f32(outputs), _TINY)
-    packed, scales = np.empty((outputs, inputs), np.int8), np.empty(outputs, f32)
+    packed = np.empty((outputs, inputs), np.int8)
+    scales = np.empty(outputs, f32)
     even = np.empty(inputs, f32)
     for o in range(outputs):
         peak = np.int32(0)  # as bits, which order as magnitudes do and keep a NaN on top
@@ -114,7 +117,7 @@ def project(
     gated: bool,
     onto: Array,
 ) -> Array:
-    """An empty `gain` or `onto` stands for none."""
+    """Apply an int8 linear layer. An empty `gain` or `onto` means no norm or no residual."""
     x = raw.copy()
     for row in range(len(x)):
         if len(gain):
@@ -137,7 +140,7 @@ def project(
 
 @njit(**_OPTIONS)
 def _from_bfloat16(half: np.uint16) -> np.float32:
-    """From bfloat16, which numpy lacks: it is the upper half of a float32."""
+    """Convert bfloat16, which numpy lacks, by making it the upper half of a float32."""
     return np.uint32(np.uint32(half) << 16).view(f32)
 
 
@@ -148,7 +151,8 @@ def _to_bfloat16(value: float) -> np.uint16:
 
 @njit(**_OPTIONS)
 def _rotated(head: Array, gain: Array, eps: float, cos: Array, sin: Array) -> Array:
-    out, half = np.empty_like(head), len(cos)
+    out = np.empty_like(head)
+    half = len(cos)
     _normed(head, gain, eps, out)
     for d in range(half):
         low, high = out[d], out[half + d]
@@ -158,13 +162,15 @@ def _rotated(head: Array, gain: Array, eps: float, cos: Array, sin: Array) -> Ar
 
 @njit(**_OPTIONS)
 def _mix(query: Array, keys: Array, values: Array, count: int, out: Array) -> None:
-    scores, scale = np.empty(count, f32), f32(len(query) ** -0.5)
+    scores = np.empty(count, f32)
+    scale = f32(len(query) ** -0.5)
     for slot in range(count):
         score = f32(0)
         for d in range(len(query)):
             score += query[d] * _from_bfloat16(keys[slot, d])
         scores[slot] = score * scale
-    peak, total = scores.max(), f32(0)
+    peak = scores.max()
+    total = f32(0)
     out[:] = 0
     for slot in range(count):
         weight = np.exp(scores[slot] - peak)
@@ -186,16 +192,21 @@ def attend(
     starts: Array,
     cache: Array,
 ) -> Array:
-    """qkv is [row, token, head, dim]; cos and sin are [row, token, dim / 2]."""
+    """Write the new keys and values into one layer's bfloat16 KV cache, and attend over it.
+
+    `qkv` is [row, token, head, dim], and `cos` and `sin` are [row, token, dim / 2].
+    """
     rows, tokens, all_heads, dim = qkv.shape
     kv_heads = cache.shape[1] // 2
     heads = all_heads - 2 * kv_heads
-    out, group = np.empty((rows, tokens, heads, dim), f32), heads // kv_heads
+    out = np.empty((rows, tokens, heads, dim), f32)
+    group = heads // kv_heads
     for index in prange(rows * kv_heads):
         kv, row = divmod(np.int64(index), rows)  # each thread gets some of every row
         keys, values = cache[row, kv], cache[row, kv_heads + kv]
         for token in range(tokens):
-            new, slot = qkv[row, token], starts[row] + token
+            new = qkv[row, token]
+            slot = starts[row] + token
             turn = cos[row, token], sin[row, token]
             key = _rotated(new[heads + kv], k_gain, eps, turn[0], turn[1])
             for d in range(dim):

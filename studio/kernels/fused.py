@@ -1,4 +1,4 @@
-"""The operations of a frame as one kernel each, for the few rows of a decoding step."""
+"""Each of a frame's operations is launched as a fused Triton kernel, for a few rows at a time."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LONG_CACHE_PARTS = 8
 
 
 class FusedOperations(Operations):
-    """For the talker and its predictor: RMS norms, no window, and a cache that never wraps."""
+    """These need RMS norms, no window and a KV cache that never wraps, as the talker has."""
 
     def project(
         self,
@@ -33,7 +33,9 @@ class FusedOperations(Operations):
         gated: bool = False,
         onto: Tensor | None = None,
     ) -> Tensor:
-        inputs, outputs = linear.in_features, linear.out_features // (2 if gated else 1)
+        """Run the norm, product, gate and residual as one kernel, unless there are many rows."""
+        inputs = linear.in_features
+        outputs = linear.out_features // (2 if gated else 1)
         rows = x.numel() // inputs
         if rows > _MOST_PROJECTED_ROWS:
             return super().project(x, linear, norm, gated, onto)
@@ -59,9 +61,11 @@ class FusedOperations(Operations):
     def plan_attention(
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
     ) -> AttentionPlan:
+        """Plan attention by a kernel that reads the KV cache only up to each row's position."""
         return _CachedAttention(config, start)
 
     def sample(self, logits: Tensor, noise: Tensor, filters: LogitFilters) -> Tensor:
+        """Sample with one kernel, or with plain torch if any row uses top-p."""
         if filters.has_top_p:
             return super().sample(logits, noise, filters)
         rows, size = logits.shape
@@ -87,10 +91,12 @@ class _CachedAttention:
 
     def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
         assert layer_kv is not None
-        config, (rows, tokens, _) = self.config, qkv.shape
-        # The talker's rows each have a position, far into a cache that one program would crawl.
+        config = self.config
+        rows, tokens, _ = qkv.shape
+        # The talker gives a position for each row. Its KV cache is long, so programs share it out.
         long = isinstance(self.start, Tensor)
-        parts, heads = _LONG_CACHE_PARTS if long else 1, rows * tokens * config.heads
+        parts = _LONG_CACHE_PARTS if long else 1
+        heads = rows * tokens * config.heads
         out = qkv.new_empty(rows, tokens, config.heads * config.head_dim)
         mixed = qkv.new_empty(heads, parts, config.head_dim, dtype=torch.float32) if long else out
         weights = qkv.new_empty(heads, parts, dtype=torch.float32) if long else None

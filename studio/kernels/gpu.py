@@ -1,4 +1,4 @@
-"""Triton kernels for the operations of a frame. Each computes in float32."""
+"""These Triton kernels run a frame's operations. Each computes in float32."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ def project(
     BLOCK_IN: tl.constexpr,
     BLOCK_OUT: tl.constexpr,
 ) -> None:
-    """A program holds BLOCK_OUT whole rows of the weights, and runs every row of x past them."""
+    """Apply a linear layer, with an optional RMS norm, SiLU gate and residual.
+
+    A program holds BLOCK_OUT whole rows of the weights, and runs every row of x past them.
+    """
     outputs = tl.program_id(0) * BLOCK_OUT + tl.arange(0, BLOCK_OUT)
     inputs = tl.arange(0, BLOCK_IN)
     is_output, is_input = outputs < OUTPUTS, inputs < INPUTS
@@ -90,14 +93,17 @@ def attend(
     PARTS: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """One query head of one token, over every PARTS-th block of the cache.
+    """Attend with one query head of one token, over every PARTS-th block of the KV cache.
 
     New keys and values are worked out by each program that needs them, since programs
     cannot wait for each other's writes.
     """
     query, head, part = tl.program_id(0), tl.program_id(1), tl.program_id(2)
-    row, token, kv_head = query // TOKENS, query % TOKENS, head // (HEADS // KV_HEADS)
-    dims, width = tl.arange(0, DIM), (HEADS + 2 * KV_HEADS) * DIM
+    row = query // TOKENS
+    token = query % TOKENS
+    kv_head = head // (HEADS // KV_HEADS)
+    dims = tl.arange(0, DIM)
+    width = (HEADS + 2 * KV_HEADS) * DIM
     keys = cache + (row.to(tl.int64) * 2 * KV_HEADS + kv_head) * head_stride
     values = keys + KV_HEADS * head_stride
     if starts is not None:
@@ -156,9 +162,12 @@ def merge_parts(
     DIM: tl.constexpr,
     PARTS: tl.constexpr,
 ) -> None:
-    head, dims = tl.program_id(0), tl.arange(0, DIM)
+    """Combine one head's partial results from `attend`, weighted by their softmax totals."""
+    head = tl.program_id(0)
+    dims = tl.arange(0, DIM)
     index = head * PARTS + tl.arange(0, PARTS)
-    logs, vectors = tl.load(log_weights + index), tl.load(parts + index[:, None] * DIM + dims[None])
+    logs = tl.load(log_weights + index)
+    vectors = tl.load(parts + index[:, None] * DIM + dims[None])
     weights = tl.exp(logs - tl.max(logs))
     tl.store(out + head * DIM + dims, tl.sum(vectors * weights[:, None], 0) / tl.sum(weights))
 
@@ -175,8 +184,9 @@ def sample(
     BITS: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """Gumbel-max over the top k, whose threshold is found a bit at a time, with no sort."""
-    row, ids = tl.program_id(0), tl.arange(0, BLOCK)
+    """Sample by Gumbel-max over the top k, whose threshold is found bit by bit with no sort."""
+    row = tl.program_id(0)
+    ids = tl.arange(0, BLOCK)
     values = tl.load(logits + row * SIZE + ids, ids < SIZE, -float("inf")).to(tl.float32)
     noisy = tl.div_rn(values, tl.load(temperature + row))
     noisy += tl.load(noise + row * noise_stride + ids, ids < SIZE, 0.0)

@@ -1,1 +1,1 @@
-"""The networks, and the checkpoint files that fill them."""
+"""This package holds the networks, and finds and loads the checkpoint files that fill them."""

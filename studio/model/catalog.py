@@ -1,4 +1,4 @@
-"""From a model's name to its files: bundled, in a folder, in the hub's cache, or downloaded."""
+"""The catalog finds a model's files: bundled, in a folder, in the hub's cache or on the hub."""
 
 from __future__ import annotations
 
@@ -22,11 +22,14 @@ _MODEL_FILES = (*CONFIG_FILES, "vocab.json", "merges.txt", _WEIGHTS)
 _CODEC_FILES = ("config.json", _WEIGHTS)
 _WHISPER_FILES = (*CONFIG_FILES, "preprocessor_config.json", "tokenizer.json", _WEIGHTS)
 CODEC_FOLDER = "speech_tokenizer"
-_REVISION_PIECES, _PIECE_BYTES = 1024, 4096  # reading gigabytes would take seconds
+_REVISION_PIECES = 1024  # reading gigabytes would take seconds
+_PIECE_BYTES = 4096
 
 
 @dataclass(frozen=True)
 class ModelFiles:
+    """These are the folders on this machine that hold a model and its codec."""
+
     source: str  # the canonical name
     config: ModelConfig
     folder: Path
@@ -34,13 +37,15 @@ class ModelFiles:
 
     @property
     def name(self) -> str:
+        """The name that takes record, which is never a path on this machine."""
         return short_name(self.source)
 
     def revision(self) -> str:
-        """The hub's commit, or else a digest of pieces from all through the weights."""
+        """Return the hub's commit, or else a digest of pieces from all through the weights."""
         if self.folder.parent.name == "snapshots":
             return self.folder.name
-        digest, weights = hashlib.sha256(), self.folder / _WEIGHTS
+        digest = hashlib.sha256()
+        weights = self.folder / _WEIGHTS
         size = weights.stat().st_size
         with weights.open("rb") as stream:
             for offset in range(0, size, max(size // _REVISION_PIECES, _PIECE_BYTES)):
@@ -50,7 +55,7 @@ class ModelFiles:
 
 
 def canonical_name(name: str) -> str:
-    """`mini`, a released model's short name, an absolute folder, or a hub repository."""
+    """Return `mini`, a released model's short name, an absolute folder or a hub repository."""
     if name.lower() == MINI:
         return MINI
     folder = Path(name).expanduser()
@@ -68,27 +73,29 @@ def canonical_name(name: str) -> str:
 
 
 def offered_models(own: str | None) -> list[str]:
-    """All that a visitor or a caller may pick: no other folder, and no other repository."""
+    """List the only models that a visitor may pick: the studio's own, the released, and `mini`."""
     return list(dict.fromkeys(filter(None, [own, *RELEASED, MINI])))
 
 
 def short_name(name: str) -> str:
-    """What a take calls its model: never a path on this machine."""
+    """Reduce a folder's path to its last part, so that a take shows no path on this machine."""
     return Path(name).name if Path(name).is_absolute() else name
 
 
 def fetch_config(name: str) -> ModelConfig:
+    """Return a model's config, downloading only its JSON files if they are missing."""
     return read_config(_folder(name, CONFIG_FILES, ignore_progress))
 
 
 def fetch_model(name: str, progress: Progress = ignore_progress) -> ModelFiles:
+    """Return the files of a model and its codec, downloading any that are missing."""
     folder = _folder(name, _MODEL_FILES, progress)
     config = read_config(folder)
     return ModelFiles(name, config, folder, fetch_codec_of(name, progress))
 
 
 def fetch_codec_of(name: str, progress: Progress = ignore_progress) -> Path:
-    """A model's codec, without the model."""
+    """Return the folder of a model's codec, without downloading the model's own weights."""
     if repository := fetch_config(name).extension.codec:
         return fetch_codec(repository, progress)
     files = tuple(f"{CODEC_FOLDER}/{file}" for file in _CODEC_FILES)
@@ -98,17 +105,18 @@ def fetch_codec_of(name: str, progress: Progress = ignore_progress) -> Path:
 
 
 def fetch_whisper(name: str, progress: Progress = ignore_progress) -> Path:
+    """Return the folder of a Whisper checkpoint, downloading it if necessary."""
     return fetch_files(name, _WHISPER_FILES, progress)
 
 
 def fetch_files(name: str, files: tuple[str, ...], progress: Progress) -> Path:
-    """Of another kind of model: from a folder, or a hub repository."""
+    """Return `name` if it is a folder, or else download these files of that hub repository."""
     folder = Path(name).expanduser()
     return folder if folder.is_dir() else _download(name, files, progress)
 
 
 def fetch_official_extras(name: str, progress: Progress) -> dict[str, Path]:
-    """The files that qwen-tts needs of a checkpoint, and the studio does not."""
+    """Return the files of a checkpoint that qwen-tts needs and the studio does not."""
     files = (
         "tokenizer_config.json",
         *(f"{f}preprocessor_config.json" for f in ("", f"{CODEC_FOLDER}/")),
@@ -118,15 +126,17 @@ def fetch_official_extras(name: str, progress: Progress) -> dict[str, Path]:
 
 
 def fetch_codec(repository: str, progress: Progress = ignore_progress) -> Path:
+    """Return the folder of a codec that has a hub repository of its own."""
     return _download(repository, _CODEC_FILES, progress)
 
 
 def is_cached(name: str, files: tuple[str, ...] = _MODEL_FILES) -> bool:
+    """Return whether the hub's cache holds all these files, without using the network."""
     return _cached_folder(hub_name(name), files) is not None
 
 
 def require_available(name: str, patient: bool) -> None:
-    """Raises unless a released model's weights are here, or the hub will send them."""
+    """Raise unless a released model's weights are cached or the hub will send them."""
     if not is_cached(name, (_WEIGHTS,)):
         from studio.model.download import require_served
 
@@ -134,6 +144,7 @@ def require_available(name: str, patient: bool) -> None:
 
 
 def cached_models(whisper: str) -> list[str]:
+    """List which of the released models, `mini`'s codec and Whisper need no download."""
     codec = fetch_config(MINI).extension.codec or ""
     others = {f"{MINI}'s codec": is_cached(codec, _CODEC_FILES)}
     others[whisper] = Path(whisper).expanduser().is_dir() or is_cached(whisper, _WHISPER_FILES)
@@ -141,10 +152,12 @@ def cached_models(whisper: str) -> list[str]:
 
 
 def cache_folder() -> str:
+    """Return where the hub's library keeps downloads on this machine."""
     return constants.HF_HUB_CACHE
 
 
 def hub_name(name: str) -> str:
+    """Expand a released model's short name to its repository. Other names are unchanged."""
     return _RELEASED_PREFIX + name if name in RELEASED else name
 
 
@@ -167,7 +180,7 @@ def _cached_folder(repository: str, files: tuple[str, ...]) -> Path | None:
 
 
 def _download(repository: str, files: tuple[str, ...], progress: Progress) -> Path:
-    """Asks the hub only when a file is missing, so that cached models work offline."""
+    """Ask the hub only when a file is missing, so that cached models work offline."""
     if folder := _cached_folder(repository, files):
         return folder
     from studio.model.download import download  # a machine with no network needs no HTTP client

@@ -1,4 +1,4 @@
-"""Audio to codes and back, the same way for either codec."""
+"""A codec turns audio into codes and back. Mimi and Qwen's codec share this interface."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ GRAPHED_CHUNKS = (1, 2, 4, 8, 16)
 
 @dataclass(frozen=True)
 class Codec:
+    """A codec is a loaded network with its device, its dtype and any CUDA graphs."""
+
     network: Mimi | QwenCodec
     fingerprint: str
     device: torch.device
@@ -33,22 +35,24 @@ class Codec:
     graphs: Graphs | None = None
 
     def fits(self, model: ModelConfig) -> bool:
+        """Return whether it can decode every codebook and id that the model samples."""
         codebooks, size = self.network.quantizer.shape
         return model.codebooks <= codebooks and model.codebook_size <= size
 
     @torch.inference_mode()
     @exact_convolutions()
     def encode(self, audio: Tensor, codebooks: int) -> Tensor:
-        """[sample] to [frame, codebook]."""
+        """Encode [sample] audio as [frame, codebook] codes."""
         return self.network.encode(audio[None].to(self.device), codebooks)[0]
 
     @torch.inference_mode()
     def decode(self, codes: Tensor, state: StreamState) -> Tensor:
-        """[frame, codebook] to [sample] on the CPU. Carries on from `state`, and moves it on."""
+        """Decode [frame, codebook] codes to [sample] audio on the CPU, and advance `state`."""
         sizes = _graphed_sizes(len(codes)) if self.graphs else _FRAMES_PER_CALL
         run = partial(self.graphs.run, self._run) if self.graphs else self._run
         stream = codec_stream(self.device)
-        memory, pieces = state.memory, []
+        memory = state.memory
+        pieces = []
         # Even for no stream, torch.cuda.stream asks for the current device, which MPS lacks.
         with torch.cuda.stream(stream) if stream else nullcontext():
             for piece in codes[None].cpu().split(sizes, dim=1):
@@ -60,25 +64,26 @@ class Codec:
 
     @exact_convolutions()
     def _run(self, inputs: Tensors) -> Tensors:
-        codes, state = inputs.pop("codes").to(self.device), StreamState(inputs)
+        codes = inputs.pop("codes").to(self.device)
+        state = StreamState(inputs)
         audio = self.network.decode(codes, state)[0]
         return {"audio": audio.float().clamp(-1, 1), **state.memory}
 
 
 def _graphed_sizes(frames: int) -> list[int]:
-    """Powers of two that add up to `frames`, so that a few graphs serve every length."""
+    """Split `frames` into powers of two, so that a few graphs serve every length."""
     *small, largest = GRAPHED_CHUNKS
     return [size for size in small if frames & size] + [largest] * (frames // largest)
 
 
 def build_codec(folder: Path) -> Mimi | QwenCodec:
-    """The network that a codec folder's config describes, with no weights yet."""
+    """Build the network that a codec folder's config describes, with no weights yet."""
     with json_file(folder / "config.json") as config, torch.device("meta"):
         return Mimi(config) if config["model_type"] == "mimi" else QwenCodec(config)
 
 
 def codec_fingerprint(folder: Path) -> str:
-    """Changes whenever the files do, without reading 682 MB to find out."""
+    """Hash the files' paths, sizes and times, which is quicker than reading 682 MB."""
     files = [file.resolve() for file in sorted(folder.glob("*.*")) if file.exists()]
     facts = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
@@ -91,7 +96,7 @@ def load_codec(
     progress: Progress = ignore_progress,
     spare: Codec | None = None,
 ) -> Codec:
-    """`spare` serves in place of a new one, if it is the same."""
+    """Load a codec, or return `spare` if it has the same files, device and dtype."""
     identity = (codec_fingerprint(folder), device, dtype)
     if spare and (spare.fingerprint, spare.device, spare.dtype) == identity:
         return spare

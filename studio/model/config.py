@@ -1,4 +1,4 @@
-"""What a checkpoint's JSON files say. Needs no torch, so the page can ask before loading."""
+"""A checkpoint's JSON files are parsed here without torch, so the page can read them early."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ CONFIG_FILES = ("config.json", "generation_config.json")
 
 @dataclass(frozen=True)
 class TransformerConfig:
+    """This config gives the sizes and the variant of one transformer."""
+
     layers: int
     width: int
     mlp_width: int
@@ -51,15 +53,17 @@ class SpeakerEncoderConfig:
 
 @dataclass(frozen=True)
 class TokenIds:
+    """These are the control ids from which prompts are built."""
+
     # In the text vocabulary:
     turn_start: int
     turn_end: int
     text_start: int
     text_end: int
     text_pad: int
-    # In the talker's:
+    # In the talker's vocabulary:
     start: int
-    stop: int
+    stop: int  # EOS
     pad: int
     think: int
     no_think: int
@@ -69,7 +73,7 @@ class TokenIds:
 
 @dataclass(frozen=True)
 class Extension:
-    """The `onset` block of config.json, where a checkpoint states how it differs from Qwen's."""
+    """The `onset` block of config.json states how a checkpoint differs from Qwen's."""
 
     codec: str | None = None  # a hub name, in place of the speech_tokenizer folder
     about: str = ""
@@ -83,6 +87,8 @@ class Extension:
 
 @dataclass(frozen=True)
 class ModelConfig:
+    """This config describes a checkpoint's networks, voices and default sampling."""
+
     talker: TransformerConfig
     predictor: TransformerConfig
     speaker_encoder: SpeakerEncoderConfig | None
@@ -102,22 +108,24 @@ class ModelConfig:
 
     @property
     def languages(self) -> list[str]:
+        """The languages that a request may name, with `auto` first and no dialects."""
         return ["auto", *sorted(name for name in self.language_ids if "dialect" not in name)]
 
     def language_of(self, asked: str) -> str:
-        """A model with one language speaks that, whatever was asked."""
+        """Return the language that will be spoken. A model with only one always speaks that."""
         only, *others = self.language_ids or ["auto"]
         return language_name(asked) if others else only
 
     @property
     def voice_kinds(self) -> list[str]:
+        """The kinds of voice that the model supports, among clone, preset and design."""
         able = {"clone": self.speaker_encoder, "preset": self.speaker_ids, "design": self.designs}
         return [kind for kind, ability in able.items() if ability]
 
 
 @contextmanager
 def json_file(file: Path) -> Iterator[Json]:
-    """A JSON file's content. Whatever goes wrong in using it is reported against the file."""
+    """Yield a JSON file's content, and report any error in using it as a fault of that file."""
     try:
         yield json.loads(file.read_bytes())
     except FileNotFoundError:
@@ -129,6 +137,7 @@ def json_file(file: Path) -> Iterator[Json]:
 
 
 def read_transformer(config: Json) -> TransformerConfig:
+    """Read a transformer's sizes from a config with Hugging Face's key names."""
     if config.get("attention_bias") or config.get("use_sliding_window"):
         raise ValueError("attention_bias and use_sliding_window are not supported")
     return TransformerConfig(
@@ -145,7 +154,7 @@ def read_transformer(config: Json) -> TransformerConfig:
 
 
 def read_config(folder: Path) -> ModelConfig:
-    """Parsed again only if its files have changed, since each request asks several times."""
+    """Return a checkpoint's config, which is parsed again only if its files have changed."""
     contents = None
     with suppress(OSError):  # parsing names the file
         contents = tuple((folder / name).read_bytes() for name in CONFIG_FILES)
@@ -164,7 +173,8 @@ def _read_config(folder: Path, _: object) -> ModelConfig:
 def _parse_config(config: Json) -> ModelConfig:
     if config.get("model_type") != "qwen3_tts" or "25hz" in str(config.get("tokenizer_type")):
         raise ValueError("it does not describe a Qwen3-TTS 12Hz model")
-    talker, kind = config["talker_config"], config["tts_model_type"]
+    talker = config["talker_config"]
+    kind = config["tts_model_type"]
     predictor = talker["code_predictor_config"]
     encoder = config.get("speaker_encoder_config") or {}
     known = {entry.name for entry in fields(SpeakerEncoderConfig)} & encoder.keys()

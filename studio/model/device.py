@@ -1,4 +1,4 @@
-"""Which device and precision to use."""
+"""This module chooses a device that works, and the precision to use on it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _PROBE_SAMPLES = 70_000  # before macOS 15.1, MPS refuses a convolution of over 
 
 
 def choose_device(asked: str) -> tuple[torch.device, str | None]:
-    """Gives the device and, if `auto` passed over a GPU, what is wrong with that GPU."""
+    """Return the device and, if `auto` passed over a GPU, what is wrong with that GPU."""
     if asked == "auto":
         gpu = reported_gpu()
         fault = probe(gpu) if gpu else None
@@ -29,14 +29,14 @@ def choose_device(asked: str) -> tuple[torch.device, str | None]:
 
 
 def reported_gpu() -> torch.device | None:
-    """The GPU that torch says it has, which may still fail the probe."""
+    """Return the GPU that torch says it has, which may still fail the probe."""
     if torch.cuda.is_available():
         return torch.device("cuda:0")
     return torch.device("mps") if torch.backends.mps.is_available() else None
 
 
 def probe(device: torch.device) -> str | None:
-    """Runs one operation of each library that a take needs. Gives torch's complaint, if any."""
+    """Run one operation of each library that a take needs, and return torch's error, if any."""
     try:
         with selected(device):
             sound = torch.ones(_PROBE_SAMPLES, device=device)
@@ -45,7 +45,7 @@ def probe(device: torch.device) -> str | None:
             spectrum = sound[:1024].stft(64, window=window, return_complex=True).real
             weights = spectrum.to(getattr(torch, best_precision(device)))
             (weights @ weights.T).sum().item()
-    except (RuntimeError, AssertionError, TypeError) as error:  # the last two: a build without it
+    except (RuntimeError, AssertionError, TypeError) as error:  # the last two mean no support
         return re.split(r"\.\s|\n", str(error).strip())[0].rstrip(".") or type(error).__name__
     return None
 
@@ -60,16 +60,20 @@ def _absence(device: torch.device) -> str | None:
 
 
 def selected(device: torch.device) -> AbstractContextManager[object]:
-    """CUDA graphs and Triton use the thread's current GPU, wherever their tensors are."""
+    """Make a GPU current, since CUDA graphs and Triton use that one wherever tensors are."""
     return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
 
 
 def default_precision(device: torch.device) -> Precision:
+    """Return int8 for a CPU, and the best floating-point precision for a GPU."""
     return "int8" if device == CPU else best_precision(device)
 
 
 def best_precision(device: torch.device) -> Precision:
-    """bfloat16 where the hardware has it. Never float16, which overflows in the code predictor."""
+    """Return bfloat16 if the hardware has it, or else float32.
+
+    float16 is never used, because it overflows in the code predictor.
+    """
     if device.type == "cuda":
         with selected(device):
             native = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -82,7 +86,7 @@ def best_precision(device: torch.device) -> Precision:
 
 
 def float_dtype(precision: Precision, device: torch.device) -> torch.dtype:
-    """Under int8, the codec runs in the best exact precision."""
+    """Return the dtype of what is not quantised, such as the codec. int8 needs a CPU."""
     if precision == "int8" and device != CPU:
         raise StudioError("int8 runs on a CPU only; on a GPU, use bfloat16 or float32.")
     return getattr(torch, best_precision(device) if precision == "int8" else precision)
@@ -90,6 +94,6 @@ def float_dtype(precision: Precision, device: torch.device) -> torch.dtype:
 
 @contextmanager
 def exact_convolutions() -> Iterator[None]:
-    """By default, cuDNN runs float32 convolutions with a 10-bit mantissa."""
+    """Turn off TF32, with which cuDNN gives float32 convolutions a 10-bit mantissa."""
     with torch.backends.cudnn.flags(enabled=torch.backends.cudnn.enabled, allow_tf32=False):
         yield

@@ -1,4 +1,4 @@
-"""Downloads into the hub's cache, with retries and steady progress, and carries on after a break.
+"""Downloads go into the hub's cache, with retries and steady progress, and resume after a break.
 
 `hf_hub_download` is not used: it starts again from nothing after a kill, cannot be stopped while
 it reads from Xet, and does not try plain HTTP when Xet is blocked.
@@ -33,7 +33,7 @@ _POLL_SECONDS = 0.1
 
 
 def download(repository: str, files: Sequence[str], commit: str | None, progress: Progress) -> Path:
-    """Gives the snapshot's folder. All files come from `commit`, or else from the newest one."""
+    """Fetch files from `commit`, or else from the newest one, and return the snapshot's folder."""
     with _explaining(repository):
         for name in files:
             if commit and (_snapshot(repository, commit) / name).exists():
@@ -49,7 +49,7 @@ def download(repository: str, files: Sequence[str], commit: str | None, progress
 
 
 def require_served(repository: str, name: str, patient: bool) -> None:
-    """Raises unless the hub starts to send this file. Large files come from hosts of their own."""
+    """Raise unless this file's bytes start to arrive, as large files have hosts of their own."""
     retries = _LOOKUP_RETRIES if patient else 0
     with _explaining(repository):
         file = _look_up(repository, name, None, retries, "", ignore_progress)
@@ -79,20 +79,25 @@ def _look_up(
             if commit is None and isinstance(error, httpx2.ConnectError):
                 raise  # nothing has worked yet, so this machine is probably offline
             _wait_or_raise(error, next(pauses, None), lambda: progress(step, None))
-    # Both become names on the disk. A captive portal's page has neither.
+    # The commit and the ETag become file names. A captive portal's page has neither.
     if not all(re.fullmatch(r"[\w-]+", n or "") for n in (metadata.commit_hash, metadata.etag)):
         raise DownloadError(f"{repository} could not be downloaded: the answer was not the hub's.")
     return HubFile(hf_hub_url(repository, name, revision=metadata.commit_hash), metadata)
 
 
 class _Transfer:
-    """One file on its way into the cache. What has arrived of it outlives a Stop or a kill."""
+    """A transfer brings one file into the cache. What has arrived outlives a Stop or a kill."""
 
     def __init__(self, repository: str, file: HubFile, step: str, progress: Progress) -> None:
-        self._file, self._step, self._progress = file, step, progress
-        storage, etag = _storage(repository), file.metadata.etag
+        self._file = file
+        self._step = step
+        self._progress = progress
+        storage = _storage(repository)
+        etag = file.metadata.etag
         self._partial = storage / "blobs" / f"{etag}.incomplete"
-        self._lock = storage.parent / ".locks" / storage.name / f"{etag}.lock"  # the hub's own
+        self._lock = (
+            storage.parent / ".locks" / storage.name / f"{etag}.lock"
+        )  # as the hub names it
 
     def save(self, target: Path) -> None:
         for path in (self._partial, self._lock, target):
@@ -101,17 +106,17 @@ class _Transfer:
             if target.exists():
                 return
             for abandoned in self._partial.parent.glob(f"{self._partial.stem}.*.incomplete"):
-                abandoned.unlink()  # another program's, which nothing can carry on
+                abandoned.unlink()  # another program left it, and it cannot be resumed
             resumed = self._arrived() > 0
             self._complete()
-            if resumed and not self._matches_its_digest():  # as after a power cut
+            if resumed and not self._matches_its_digest():  # a power cut can damage a part
                 self._partial.unlink()
                 self._complete()
             self._partial.replace(target)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """While another thread or process downloads this file, its progress is shown."""
+        """Hold the file's lock. While another thread or process has it, report its progress."""
         lock = FileLock(self._lock, timeout=_POLL_SECONDS)
         while not lock.is_locked:
             self._report(self._arrived())
@@ -167,7 +172,7 @@ class _Transfer:
 
 
 def _wait_or_raise(error: Exception, pause: float | None, report: Callable[[], None]) -> None:
-    """Waits before another try, unless the tries are used up or this failure will not pass."""
+    """Wait before another try, unless the tries are used up or the failure is permanent."""
     response = _response_of(error)
     if response is None:
         transient = isinstance(error, httpx2.TransportError)

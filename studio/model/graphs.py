@@ -1,4 +1,4 @@
-"""Runs a function as a CUDA graph: one launch in place of hundreds."""
+"""A CUDA graph replays a function with one launch in place of hundreds."""
 
 from __future__ import annotations
 
@@ -14,27 +14,29 @@ Function = Callable[[Tensors], Tensors]
 
 
 class Graphs:
-    """One function's graphs: one for each set of input shapes, captured at its first call.
+    """This holds one function's CUDA graphs, one for each set of input shapes.
 
     The function must keep its shapes, read no value back from the device, and change outside
-    tensors only in place. It is handed over at each call, so that holding no reference to its
-    owner lets both be freed at once.
+    tensors only in place. It is passed in at each call, so that this holds no reference to its
+    owner and both can be freed at once.
     """
 
     def __init__(self, device: torch.device, stream: torch.cuda.Stream | None = None) -> None:
-        self._device, self._stream = device, stream
+        self._device = device
+        self._stream = stream
         self._captured: dict[Hashable, tuple[Tensors, Tensors, Any]] = {}
         self._pool: Any = None
 
     def run(self, function: Function, inputs: Tensors) -> Tensors:
-        """The results are the caller's to keep."""
+        """Replay the graph for these shapes, or run eagerly and capture it. Results are copies."""
         shapes = tuple((name, tensor.shape) for name, tensor in inputs.items())
         if shapes not in self._captured:
             fixed = {name: tensor.to(self._device, copy=True) for name, tensor in inputs.items()}
             # This run also compiles and plans what a capture could not.
             results = _copies(function(dict(fixed)))
             graph, outputs = capture(lambda: function(dict(fixed)), self._stream, self._pool)
-            self._captured[shapes], self._pool = (fixed, outputs, graph), graph.pool()
+            self._captured[shapes] = (fixed, outputs, graph)
+            self._pool = graph.pool()
             return results
         fixed, outputs, graph = self._captured[shapes]
         for name, tensor in inputs.items():
@@ -50,6 +52,7 @@ def _copies(tensors: Tensors) -> Tensors:
 def capture(
     work: Callable[[], Tensors], stream: torch.cuda.Stream | None, pool: Any
 ) -> tuple[torch.cuda.CUDAGraph, Tensors]:
+    """Record `work` as a CUDA graph, and return it with the tensors that replays write to."""
     graph = torch.cuda.CUDAGraph()
     # Graphs would otherwise share cuBLAS's scratch memory, and freeing one would free it under
     # the rest. Cleared on both sides, as torch's compiler does it, each graph has its own.
@@ -66,5 +69,5 @@ def capture(
 
 @cache
 def codec_stream(device: torch.device) -> torch.cuda.Stream | None:
-    """Lets the codec run beside the next frame, and ahead of it, as someone waits to hear it."""
+    """Return a high-priority CUDA stream, on which the codec overlaps the next decode step."""
     return torch.cuda.Stream(device, priority=-1) if device.type == "cuda" else None

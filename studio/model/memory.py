@@ -1,4 +1,4 @@
-"""How much memory a device has, and what running out of it looks like on each."""
+"""This module measures a device's memory, and recognises the errors of running out of it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import torch
 
 from studio.errors import MemoryLackError
 
-# The allocators' own words, and then the statuses of cuBLAS, cuFFT and cuDNN.
+# This matches the allocators' messages, and the statuses of cuBLAS, cuFFT and cuDNN.
 _ALLOCATION_FAILURE = re.compile(
     "out of memory|allocate memory|not enough memory|bad_alloc|invalid buffer size"
     "|alloc(ation)?_failed",
@@ -20,7 +20,7 @@ _ALLOCATION_FAILURE = re.compile(
 
 
 def free_bytes(device: torch.device) -> int:
-    """What new tensors can take, with the blocks that torch has cached for reuse."""
+    """Return what new tensors can take, counting the blocks that torch has cached for reuse."""
     if device.type == "cuda":
         return capacity_bytes(device) - torch.cuda.memory_allocated(device)
     if device.type == "mps":
@@ -35,7 +35,7 @@ def free_bytes(device: torch.device) -> int:
 
 
 def capacity_bytes(device: torch.device) -> int:
-    """The most that can be had: on a GPU with this process's own, and on a CPU with swap."""
+    """Return the free memory plus, on a GPU, what this process holds or, on a CPU, free swap."""
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
     if device.type == "mps":
@@ -48,7 +48,7 @@ def capacity_bytes(device: torch.device) -> int:
 
 
 def empty_cache(device: torch.device) -> None:
-    """Hands back the blocks that torch keeps, which cuBLAS and cuDNN cannot use."""
+    """Release the blocks that torch has cached, which cuBLAS and cuDNN cannot use."""
     if device.type == "cuda":
         torch.cuda.empty_cache()
     elif device.type == "mps":
@@ -56,6 +56,7 @@ def empty_cache(device: torch.device) -> None:
 
 
 def is_lack_of_memory(error: BaseException) -> bool:
+    """Return whether an error is an out-of-memory (OOM) error from any backend."""
     if isinstance(error, RuntimeError):
         return bool(_ALLOCATION_FAILURE.search(str(error)))
     return isinstance(error, MemoryError)
@@ -63,6 +64,7 @@ def is_lack_of_memory(error: BaseException) -> bool:
 
 @contextmanager
 def explaining_lack_of_memory(task: str) -> Iterator[None]:
+    """Turn an out-of-memory error into a `MemoryLackError` that names the task."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:

@@ -1,4 +1,4 @@
-"""Mimi. Its encoder is also Qwen's codec encoder; its decoder serves `mini`."""
+"""Mimi is the codec of `mini`, and its encoder is also that of Qwen's codec."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from studio.model.quantizer import SplitQuantizer
 from studio.model.streaming import CausalConv, CausalUpsample, Chain, Nested, StreamState
 from studio.model.transformer import Transformer
 
-_ENCODED_SAMPLES = 20 * FRAME_SAMPLES  # at a time, so that the convolutions stay in the cache
+_ENCODED_SAMPLES = 20 * FRAME_SAMPLES  # at a time, so that the convolutions fit a CPU's cache
 
 
 def _transformer_config(config: Json) -> TransformerConfig:
@@ -22,7 +22,8 @@ def _transformer_config(config: Json) -> TransformerConfig:
 
 
 def _residual_blocks(config: Json, channels: int) -> list[nn.Module]:
-    inner, kernel = channels // config["compress"], config["residual_kernel_size"]
+    inner = channels // config["compress"]
+    kernel = config["residual_kernel_size"]
     return [
         Nested(
             [
@@ -38,6 +39,8 @@ def _residual_blocks(config: Json, channels: int) -> list[nn.Module]:
 
 
 class MimiEncoder(nn.Module):
+    """The encoder runs strided convolutions, a transformer and a residual quantiser."""
+
     stored_as: ClassVar = {
         "convs.": "encoder.layers.",
         ".semantic.": ".semantic_residual_vector_quantizer.",
@@ -46,7 +49,8 @@ class MimiEncoder(nn.Module):
 
     def __init__(self, config: Json, windowed: bool) -> None:
         super().__init__()
-        channels, width = config["num_filters"], config["hidden_size"]
+        channels = config["num_filters"]
+        width = config["hidden_size"]
         self.convs = Chain([CausalConv(1, channels, config["kernel_size"])])
         for ratio in reversed(config["upsampling_ratios"]):
             self.convs.extend(_residual_blocks(config, channels))
@@ -65,8 +69,9 @@ class MimiEncoder(nn.Module):
         )
 
     def encode(self, audio: Tensor, codebooks: int) -> Tensor:
-        """[batch, sample] to [batch, frame, codebook]. A last partial frame counts."""
-        state, pieces = StreamState(), audio[..., None].split(_ENCODED_SAMPLES, dim=1)
+        """Encode [batch, sample] as [batch, frame, codebook]. A last partial frame counts."""
+        state = StreamState()
+        pieces = audio[..., None].split(_ENCODED_SAMPLES, dim=1)
         x = torch.cat([self.convs(piece, state) for piece in pieces], dim=1)
         x = self.encoder_transformer(x).float()
         # The last convolution pads by repeating its edges, where the others use zeros.
@@ -77,6 +82,8 @@ class MimiEncoder(nn.Module):
 
 
 class Mimi(MimiEncoder):
+    """Mimi adds a streaming decoder that mirrors its encoder."""
+
     stored_as: ClassVar = {"deconvs.": "decoder.layers.", **MimiEncoder.stored_as}
 
     def __init__(self, config: Json) -> None:
@@ -93,9 +100,10 @@ class Mimi(MimiEncoder):
         self.deconvs.extend([nn.ELU(True), CausalConv(channels, 1, config["last_kernel_size"])])
 
     def synthesis_layers(self) -> list[nn.Module]:
+        """Return the layers after the quantiser, which may run in a lower precision."""
         return [self.upsample, self.decoder_transformer, self.deconvs]
 
     def decode(self, codes: Tensor, state: StreamState) -> Tensor:
-        """[batch, frame, codebook] to [batch, sample]."""
+        """Decode [batch, frame, codebook] to [batch, sample], and advance `state`."""
         x = self.upsample(self.quantizer.decode(codes).to(self.upsample.conv.weight.dtype), state)
         return self.deconvs(state.attend(self.decoder_transformer, x), state)[..., 0]

@@ -1,6 +1,6 @@
-"""The three operations that a frame spends its time in, in plain torch.
+"""A frame spends its time in projection, attention and sampling, which are here in plain torch.
 
-The networks are written in terms of these, so a GPU can swap each for one kernel.
+The networks are written in terms of these operations, so a backend can swap each for one kernel.
 """
 
 from __future__ import annotations
@@ -20,11 +20,15 @@ HeadNorms = tuple[nn.Module, nn.Module]  # of queries, and of keys
 
 
 class AttentionPlan(Protocol):
+    """A plan is made once for a forward pass, and then serves every layer's attention."""
+
     def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
-        """Attention over the new tokens and one layer's cache, which they join."""
+        """Write the new keys and values into one layer's KV cache, and attend over it."""
 
 
 class Operations:
+    """These operations run on any device. The int8 and Triton backends override them."""
+
     kv_cache_dtype: torch.dtype | None = None  # by default, that of the network
 
     def project(
@@ -35,7 +39,10 @@ class Operations:
         gated: bool = False,
         onto: Tensor | None = None,
     ) -> Tensor:
-        """A product, with the norm before it, and the SiLU gate or the residual after it."""
+        """Apply a linear layer, with an optional norm before it and a SiLU gate after it.
+
+        `onto` is a residual, which is added to the result.
+        """
         y = linear(x if norm is None else norm(x))
         if gated:
             gate, up = y.chunk(2, dim=-1)
@@ -45,15 +52,15 @@ class Operations:
     def plan_attention(
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
     ) -> AttentionPlan:
-        """Attention for tokens that begin at `start`, over a cache of `span` slots (0 for none)."""
+        """Plan attention for tokens from `start` on, over `span` KV-cache slots (0 for none)."""
         return Placement(config, x, start, span)
 
     def kv_cache_view(self, kv_cache: KVCache, filled: int) -> KVCache:
-        """The part of a cache to attend over. Kernels stop at each row's position by themselves."""
+        """Return the part of a KV cache to attend over, given how many slots are filled."""
         return kv_cache.prefix(filled)
 
     def sample(self, logits: Tensor, noise: Tensor, filters: LogitFilters) -> Tensor:
-        """Each row's id, by Gumbel-max."""
+        """Sample each row's id by Gumbel-max, after temperature, top-k and top-p."""
         return (filters.top_k_top_p(logits.float() / filters.temperature) + noise).argmax(-1)
 
 
@@ -61,7 +68,7 @@ PLAIN = Operations()
 
 
 class Placement:
-    """Where a call's tokens sit: worked out once and shared by every layer."""
+    """This plain-torch attention plan holds the rotary angles, cache slots and causal mask."""
 
     def __init__(
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
@@ -87,13 +94,14 @@ class Placement:
                 self._visible &= age < config.window
 
     def heads(self, qkv: Tensor, norms: HeadNorms) -> tuple[Tensor, Tensor, Tensor]:
-        """Rotated queries and keys, and values, each [batch, head, time, head_dim]."""
+        """Return rotated queries and keys, and values, each [batch, head, time, head_dim]."""
         config = self._config
         heads = qkv.unflatten(-1, (-1, config.head_dim)).transpose(1, 2)
         q, k, v = heads.split([config.heads, config.kv_heads, config.kv_heads], dim=1)
         return self._rotate(norms[0](q)), self._rotate(norms[1](k)), v
 
     def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
+        """Attend over the new tokens and the layer's KV cache, if any, which they join."""
         q, k, v = self.heads(qkv, norms)
         if layer_kv is not None:
             layer_kv.scatter_(2, self._slots, torch.cat([k, v], dim=1))
@@ -106,14 +114,14 @@ class Placement:
 
 
 def _grouped_attention(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None) -> Tensor:
-    """Grouped-query attention, which is causal if there is no mask.
+    """Run grouped-query attention, which is causal if there is no mask.
 
     With `enable_gqa`, a mask or float32 sends CUDA to the unfused math kernel. With equal head
     counts, it takes the memory-efficient one.
     """
     group = q.shape[1] // k.shape[1]
     if visible is not None and q.shape[2] == 1:
-        # A group's heads pass as so many tokens of one head, so the KV cache is not copied.
+        # A group's heads pass as that many tokens of one head, so the KV cache is not copied.
         tokens = q.reshape(len(q), -1, group, q.shape[-1])
         return F.scaled_dot_product_attention(tokens, k, v, visible).reshape(q.shape)
     if group > 1:
@@ -123,26 +131,28 @@ def _grouped_attention(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None) 
 
 @cache
 def rotary_frequencies(config: TransformerConfig, device: torch.device) -> Tensor:
+    """Return RoPE's [head_dim / 2] frequencies, computed on the CPU so that devices agree."""
     exponents = torch.arange(0, config.head_dim, 2, device="cpu") / config.head_dim
     return (1.0 / config.rope_base**exponents).to(device)
 
 
 class LogitFilters(nn.Module):
-    """Temperature, top-k and top-p, with a setting for each row."""
+    """The filters hold a temperature, a top-k and a top-p for each row."""
 
     def __init__(self, settings: Sequence[tuple[float, int, float]], size: int) -> None:
         super().__init__()
         temperature, top_k, top_p = zip(*settings, strict=True)
         kept = [min(k or size, size) for k in top_k]
-        self.most_kept, self.has_top_p = max(kept), min(top_p) < 1
+        self.most_kept = max(kept)
+        self.has_top_p = min(top_p) < 1
         self.temperature = column(temperature, torch.float32)
         self.last_rank = column([count - 1 for count in kept], torch.long)
         self.top_p = column(top_p, torch.float32)
 
     def top_k_top_p(self, scaled: Tensor) -> Tensor:
-        """Logits that temperature has scaled, with minus infinity for the ids cut off."""
+        """Set to minus infinity the temperature-scaled logits that top-k or top-p removes."""
         threshold = scaled.topk(self.most_kept).values.gather(-1, self.last_rank)
-        kept = scaled.masked_fill(scaled < threshold, -torch.inf)  # ties stay, as officially
+        kept = scaled.masked_fill(scaled < threshold, -torch.inf)  # ties stay, as in qwen-tts
         if not self.has_top_p:
             return kept
         rising, order = kept.sort()
@@ -151,5 +161,5 @@ class LogitFilters(nn.Module):
 
 
 def column(values: Sequence[float], dtype: torch.dtype) -> Tensor:
-    """A module's buffer with one value for each row."""
+    """Return a [row, 1] module buffer with one value for each row."""
     return nn.Buffer(torch.tensor(values, dtype=dtype)[:, None])

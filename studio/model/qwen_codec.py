@@ -1,4 +1,4 @@
-"""Qwen3-TTS-Tokenizer-12Hz: Mimi's encoder, and a decoder of its own."""
+"""Qwen3-TTS-Tokenizer-12Hz pairs Mimi's encoder with a decoder of its own."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from studio.model.transformer import Transformer
 
 
 class Snake(nn.Module):
-    """x + sin²(ax) / b, with a and b stored as logarithms."""
+    """The Snake activation is x + sin²(ax) / b, with a and b stored as logarithms."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -25,10 +25,13 @@ class Snake(nn.Module):
         self.beta = nn.Parameter(torch.zeros(channels))
 
     def forward(self, x: Tensor) -> Tensor:
+        """Apply the activation, with its own a and b for each channel."""
         return torch.addcdiv(x, (x * self.alpha.exp()).sin_().square_(), self.beta.exp() + 1e-9)
 
 
 class ResidualUnit(Stateful):
+    """A residual unit is a dilated and a pointwise convolution, each after a Snake."""
+
     def __init__(self, channels: int, dilation: int) -> None:
         super().__init__()
         self.act1 = Snake(channels)
@@ -37,10 +40,13 @@ class ResidualUnit(Stateful):
         self.conv2 = CausalConv(channels, channels, 1)
 
     def forward(self, x: Tensor, state: StreamState) -> Tensor:
+        """Add the unit's output to its [batch, time, channel] input."""
         return x + self.conv2(self.act2(self.conv1(self.act1(x), state)), state)
 
 
 class ConvNeXt(Stateful):
+    """A ConvNeXt block is a causal depthwise convolution followed by an MLP."""
+
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.dwconv = CausalConv(channels, channels, 7, groups=channels)
@@ -50,10 +56,13 @@ class ConvNeXt(Stateful):
         self.gamma = nn.Parameter(torch.ones(channels))
 
     def forward(self, x: Tensor, state: StreamState) -> Tensor:
+        """Add the block's scaled output to its [batch, time, channel] input."""
         return x + self.gamma * self.pwconv2(F.gelu(self.pwconv1(self.norm(self.dwconv(x, state)))))
 
 
 class LatentTransformer(Stateful):
+    """This sliding-window transformer runs on the latents before they are upsampled."""
+
     stored_as: ClassVar = {"transformer.": ""}
 
     def __init__(self, config: Json) -> None:
@@ -63,10 +72,13 @@ class LatentTransformer(Stateful):
         self.output_proj = nn.Linear(config["hidden_size"], config["latent_dim"])
 
     def forward(self, x: Tensor, state: StreamState) -> Tensor:
+        """Transform the next [batch, frame, latent] chunk, using the KV cache in `state`."""
         return self.output_proj(state.attend(self.transformer, self.input_proj(x)))
 
 
 class Decoder(nn.Module):
+    """The decoder holds the layers from codes to audio, which `QwenCodec.decode` runs."""
+
     stored_as: ClassVar = {
         ".semantic.": ".rvq_first.",
         ".acoustic.": ".rvq_rest.",
@@ -99,6 +111,8 @@ class Decoder(nn.Module):
 
 
 class QwenCodec(nn.Module):
+    """This is the codec of the released checkpoints."""
+
     def __init__(self, config: Json) -> None:
         super().__init__()
         # The official encoder attends to the whole clip, whatever window its config names.
@@ -107,17 +121,20 @@ class QwenCodec(nn.Module):
 
     @property
     def quantizer(self) -> SplitQuantizer:
+        """The decoder's quantiser, which sets the codes that can be decoded."""
         return self.decoder.quantizer
 
     def encode(self, audio: Tensor, codebooks: int) -> Tensor:
+        """Encode [batch, sample] as [batch, frame, codebook]."""
         return self.encoder.encode(audio, codebooks)
 
     def synthesis_layers(self) -> list[nn.Module]:
+        """Return the layers after the quantiser, which may run in a lower precision."""
         decoder = self.decoder
         return [decoder.pre_conv, decoder.pre_transformer, decoder.upsample, decoder.decoder]
 
     def decode(self, codes: Tensor, state: StreamState) -> Tensor:
-        """[batch, frame, codebook] to [batch, sample]."""
+        """Decode [batch, frame, codebook] to [batch, sample], and advance `state`."""
         x = self.quantizer.decode(codes).to(self.decoder.pre_conv.conv.weight.dtype)
         for layer in self.synthesis_layers():
             x = layer(x, state)

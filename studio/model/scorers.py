@@ -1,4 +1,4 @@
-"""The models that judge a sweep's takes: a speech recogniser, and a speaker model."""
+"""A speech recogniser (ASR) and a speaker model score a sweep's takes."""
 
 from __future__ import annotations
 
@@ -21,12 +21,15 @@ from studio.model.whisper import WHISPER_BYTES, Whisper, quiet_transformers
 from studio.progress import Progress, ignore_progress
 
 SCORERS_BYTES = WHISPER_BYTES + 0.5e9  # with WavLM
-_SHORTEST_SAMPLES = SAMPLE_RATE // 2  # of a take that has a voice to judge
+_SHORTEST_SAMPLES = SAMPLE_RATE // 2  # a shorter take gets no similarity score
 
 
 class Scorers:
+    """This holds the recogniser and the speaker model, either of which may be absent."""
+
     def __init__(self, asr: str | None, speaker_model: str | None, device: torch.device) -> None:
-        self._whisper, self._other = None, None
+        self._whisper = None
+        self._other = None
         if asr and _is_whisper(asr):
             self._whisper = Whisper(fetch_whisper(asr), device)
         elif asr:
@@ -36,6 +39,7 @@ class Scorers:
     def transcribe(
         self, clips: Sequence[Samples], languages: Sequence[str | None], progress: Progress
     ) -> list[str | None]:
+        """Return each clip's transcript, or None for each if there is no recogniser."""
         if self._whisper is None:
             return [self._other(clip) if self._other else None for clip in clips]
         transcripts: dict[int, str] = {}
@@ -49,7 +53,10 @@ class Scorers:
     def similarities(
         self, clips: Sequence[Samples], references: Sequence[Samples], own: SpeakerEncoder
     ) -> list[float | None]:
-        """Cosines. `own` is the checkpoint's encoder, which serves if no other was named."""
+        """Return each clip's cosine similarity to its reference, or None if it is too short.
+
+        `own` is the checkpoint's speaker encoder, which is used if no speaker model was named.
+        """
 
         @cache
         def vector(samples: bytes) -> Tensor:
@@ -67,18 +74,19 @@ class Scorers:
 
 
 def fetch_recogniser(name: str, progress: Progress) -> str:
+    """Download a recogniser now if it is a Whisper, and return its lasting name."""
     if _is_whisper(name):
         fetch_whisper(name, progress)
     return lasting_name(name)
 
 
 def lasting_name(name: str) -> str:
-    """One that does not depend on the working folder."""
+    """Make a folder's path absolute, so that it outlasts a change of working folder."""
     return str(folder.resolve()) if (folder := Path(name).expanduser()).is_dir() else name
 
 
 def speaker_scorer(name: str, device: torch.device) -> Callable[[Samples], Tensor]:
-    """An x-vector model that transformers has, such as WavLM for speaker verification."""
+    """Load an x-vector model from transformers, such as WavLM, as a function of audio."""
     fetch_files(name, ("config.json",), ignore_progress)  # says at once if it is not to be had
     with _loading(name, "a speaker model") as transformers:
         feature_extractor = transformers.AutoFeatureExtractor.from_pretrained(name)
@@ -87,7 +95,8 @@ def speaker_scorer(name: str, device: torch.device) -> Callable[[Samples], Tenso
         )
         if loaded["missing_keys"]:  # they would be left random
             raise ValueError("it lacks the weights of an x-vector head")
-    model, rate = model.to(device), feature_extractor.sampling_rate
+    model = model.to(device)
+    rate = feature_extractor.sampling_rate
 
     def embed(audio: Samples) -> Tensor:
         inputs = feature_extractor(

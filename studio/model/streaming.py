@@ -1,4 +1,4 @@
-"""Causal layers over [batch, time, channels] that carry on where the last chunk ended."""
+"""These causal layers over [batch, time, channel] carry on where the last chunk ended."""
 
 from __future__ import annotations
 
@@ -18,16 +18,16 @@ MAX_CHUNK_STEPS = 64  # the most that a windowed transformer takes in one call
 
 @dataclass
 class StreamState:
-    """What one stream's layers remember. The caller owns it; a new one starts from silence."""
+    """A stream state holds what the layers remember. A new one starts from silence."""
 
     memory: dict[Any, Tensor] = field(default_factory=dict)  # replaced, and never written into
 
     def fork(self) -> StreamState:
-        """An independent stream that carries on from here."""
+        """Return an independent stream that carries on from here."""
         return StreamState(dict(self.memory))
 
     def with_history(self, layer: nn.Module, x: Tensor, steps: int) -> Tensor:
-        """`x` with the layer's previous `steps` inputs before it."""
+        """Return `x` after the layer's previous `steps` inputs, and remember the newest ones."""
         if steps == 0:
             return x
         tail = self.memory.get(layer)
@@ -49,20 +49,21 @@ class StreamState:
 
 
 class Stateful(nn.Module):
-    """A layer that is called as `layer(x, state)`."""
+    """A stateful layer is called as `layer(x, state)`."""
 
 
 class Chain(Stateful, nn.ModuleList):
-    """Layers in order, with the state handed to those that keep one."""
+    """A chain runs its layers in order."""
 
     def forward(self, x: Tensor, state: StreamState) -> Tensor:
+        """Run each layer, and pass `state` to those that are stateful."""
         for layer in self:
             x = layer(x, state) if isinstance(layer, Stateful) else layer(x)
         return x
 
 
 class Nested(Stateful):
-    """A chain that the checkpoint stores under `block`, optionally added to its input."""
+    """This wraps a chain that the checkpoint stores under the name `block`."""
 
     def __init__(self, layers: Iterable[nn.Module], residual: bool = False) -> None:
         super().__init__()
@@ -70,11 +71,14 @@ class Nested(Stateful):
         self.residual = residual
 
     def forward(self, x: Tensor, state: StreamState) -> Tensor:
+        """Run the chain, and add its input to the result if it is residual."""
         y = self.block(x, state)
         return y + x if self.residual else y
 
 
 class CausalConv(Stateful):
+    """A causal convolution takes its left padding from the previous chunk."""
+
     def __init__(
         self,
         inputs: int,
@@ -91,9 +95,11 @@ class CausalConv(Stateful):
         self.history = (kernel - 1) * dilation + 1 - stride
 
     def forward(self, x: Tensor, state: StreamState) -> Tensor:
+        """Convolve the next chunk, padding its end to a whole stride."""
         conv = self.conv
-        (stride,), (dilation,) = conv.stride, conv.dilation
-        if ragged := -x.shape[1] % stride:  # only the end of a whole clip
+        (stride,) = conv.stride
+        (dilation,) = conv.dilation
+        if ragged := -x.shape[1] % stride:  # this happens only at the end of a clip
             x = F.pad(x, (0, 0, 0, ragged))
         image = _as_image(state.with_history(self, x, self.history))
         weight = _as_image(conv.weight.mT)
@@ -103,7 +109,7 @@ class CausalConv(Stateful):
 
 
 class CausalUpsample(Stateful):
-    """A transposed convolution whose kernel is a whole number of strides."""
+    """This is a causal transposed convolution whose kernel is a whole number of strides."""
 
     def __init__(
         self,
@@ -122,10 +128,12 @@ class CausalUpsample(Stateful):
             raise ValueError("upsample_groups must be 1 or the number of channels")
 
     def forward(self, x: Tensor, state: StreamState) -> Tensor:
+        """Upsample the next chunk to `stride` times its length."""
         conv = self.conv
         (stride,) = conv.stride
-        x, weight = state.with_history(self, x, self.history), conv.weight.mT
-        # As a product, since a CPU's transposed convolution rearranges its weights on every call.
+        x = state.with_history(self, x, self.history)
+        weight = conv.weight.mT
+        # A product is faster: a CPU's transposed convolution rearranges its weights on every call.
         if conv.groups == 1:
             taps = (x @ weight.flatten(1)).unflatten(-1, (self.history + 1, stride, -1))
         else:  # a group for each channel

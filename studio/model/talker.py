@@ -1,4 +1,4 @@
-"""The talker, which draws each frame's codebook 0, and the predictor of its other codebooks."""
+"""The talker predicts each frame's codebook 0, and the code predictor its other codebooks."""
 
 from __future__ import annotations
 
@@ -15,11 +15,18 @@ ABSENT = -1  # an id that adds nothing to its position
 
 
 class CodePredictor(nn.Module):
+    """The code predictor is a small transformer over the codebooks of one frame.
+
+    Generation steps through it in `studio.engine.decode`. `forward` is for training.
+    """
+
     stored_as: ClassVar = {"transformer.": "model.", "embeddings.": "model.codec_embedding."}
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        outer, inner, later = config.talker.width, config.predictor.width, config.codebooks - 1
+        outer = config.talker.width
+        inner = config.predictor.width
+        later = config.codebooks - 1
         size = config.codebook_size
         self.embeddings = nn.ModuleList(_embedding(size, outer) for _ in range(later))
         self.small_to_mtp_projection = nn.Identity() if outer == inner else nn.Linear(outer, inner)
@@ -27,7 +34,7 @@ class CodePredictor(nn.Module):
         self.lm_head = nn.ModuleList(nn.Linear(inner, size, bias=False) for _ in range(later))
 
     def forward(self, hidden: Tensor, first: Tensor, codes: Tensor) -> Tensor:
-        """Teacher-forced logits, [frame, codebook - 1, id], for known [frame, codebook] codes."""
+        """Return teacher-forced [frame, codebook - 1, id] logits for [frame, codebook] codes."""
         known = [table(codes[:, n]) for n, table in enumerate(list(self.embeddings)[:-1], 1)]
         states = self.transformer(
             self.small_to_mtp_projection(torch.stack([hidden, first, *known], 1))
@@ -37,6 +44,8 @@ class CodePredictor(nn.Module):
 
 
 class Talker(nn.Module):
+    """The talker is the language model, with one position for each prompt id and each frame."""
+
     stored_as: ClassVar = {
         "transformer.": "model.",
         "text_table.": "model.text_embedding.",
@@ -47,7 +56,8 @@ class Talker(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        width, text_width = config.talker.width, config.text_width
+        width = config.talker.width
+        text_width = config.text_width
         self.text_table = _embedding(config.text_vocabulary, text_width)
         self.text_projection = nn.Sequential(
             nn.Linear(text_width, text_width), nn.SiLU(), nn.Linear(text_width, width)
@@ -58,10 +68,11 @@ class Talker(nn.Module):
         self.code_predictor = CodePredictor(config)
 
     def embed_text(self, ids: Tensor) -> Tensor:
+        """Look up text ids, and project their vectors to the talker's width."""
         return self.text_projection(self.text_table(ids).to(self.code_table.weight.dtype))
 
     def embed_codes(self, codes: Tensor) -> Tensor:
-        """The sum of the vectors of [..., codebook] ids, any of which may be ABSENT."""
+        """Sum the vectors of [..., codebook] ids, any of which may be ABSENT."""
         tables = [self.code_table, *self.code_predictor.embeddings]
         pairs = zip(tables, codes.clamp(min=0).unbind(-1), strict=True)
         vectors = torch.stack([table(ids) for table, ids in pairs], dim=-2)
@@ -69,7 +80,7 @@ class Talker(nn.Module):
 
 
 class SpeechModel(nn.Module):
-    """Everything in a checkpoint's model.safetensors."""
+    """A speech model holds everything in a checkpoint's model.safetensors."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Qwen2's byte-level BPE, built from vocab.json and merges.txt."""
+"""Text is tokenized with Qwen2's byte-level BPE, built from vocab.json and merges.txt."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _PIECES = "|".join(
 
 
 class TextTokenizer:
-    """Knows no control tokens, so a typed `<|im_end|>` stays text."""
+    """The tokenizer knows no control tokens, so a typed `<|im_end|>` stays text."""
 
     def __init__(self, folder: Path, table_size: int) -> None:
         try:
@@ -47,10 +47,11 @@ class TextTokenizer:
         self.assistant_role: list[int] = [assistant, *self.encode("\n")]
 
     def encode(self, text: str) -> list[int]:
+        """Return the text's token ids, with no control ids added."""
         return self._tokenizer.encode(text).ids
 
     def stable_prefix(self, text: str) -> str:
-        """The start of a text whose tokens stay the same whatever is added to it."""
+        """Return the start of a text whose tokens stay the same whatever is appended to it."""
         text = self._tokenizer.normalizer.normalize_str(text).rstrip()
         pieces = self._tokenizer.pre_tokenizer.pre_tokenize_str(text)
         return text[: pieces[-1][1][0]].rstrip(" \t") if pieces else ""

@@ -1,4 +1,4 @@
-"""The bytes of one file on the hub, from any offset: over Xet, or over plain HTTP."""
+"""One file on the hub is streamed from any offset, over Xet or over plain HTTP."""
 
 from __future__ import annotations
 
@@ -25,21 +25,24 @@ class XetError(Exception):
 
 @dataclass(frozen=True)
 class HubFile:
+    """A hub file is one file at one commit, with the hub's metadata for it."""
+
     url: str  # names the commit, so that the file cannot change between two requests
     metadata: HfFileMetadata
 
     @property
     def is_on_xet(self) -> bool:
+        """Whether Xet stores the file and has not been disabled on this machine."""
         return self.metadata.xet_file_data is not None and not constants.HF_HUB_DISABLE_XET
 
 
 def over_http(file: HubFile, start: int) -> Chunks:
-    """Yields an empty chunk whenever it has waited a moment, so that its caller can stop."""
+    """Yield the bytes from `start` on. Empty chunks come while it waits, so a caller can stop."""
     return _polled(lambda: _http_chunks(file.url, start))
 
 
 def over_xet(file: HubFile, start: int) -> Chunks:
-    """Works as `over_http` does, and raises `XetError` for any failure."""
+    """Yield chunks as `over_http` does, and raise `XetError` for any failure."""
     assert file.metadata.xet_file_data is not None
     try:
         from hf_xet import XetConfig, XetFileInfo, XetSession  # not built for every processor
@@ -84,7 +87,7 @@ def _http_chunks(url: str, start: int) -> Chunks:
 
 
 def _polled(read: Callable[[], Chunks], stall_seconds: float = float("inf")) -> Chunks:
-    """Reads on a thread of its own, since a read that has stalled cannot be interrupted."""
+    """Read on a thread of its own, since a read that has stalled cannot be interrupted."""
     arrived = Queue[bytes | Exception | None](_CHUNKS_AHEAD)
     abandoned = threading.Event()
 

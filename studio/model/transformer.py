@@ -1,4 +1,4 @@
-"""The one transformer behind the talker, the code predictor and the codecs."""
+"""One transformer serves the talker, the code predictor and the codecs."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from studio.model.weights import FusedLinear
 
 
 class Attention(nn.Module):
+    """This holds the weights of grouped-query attention, which `Block` applies."""
+
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         queries, keys = config.heads * config.head_dim, config.kv_heads * config.head_dim
@@ -25,54 +27,69 @@ class Attention(nn.Module):
 
     @property
     def norms(self) -> HeadNorms:
+        """The per-head norms of the queries and of the keys."""
         return self.q_norm, self.k_norm
 
 
 class GatedMLP(nn.Module):
+    """This is a SwiGLU MLP, with its gate and up projections fused into one product."""
+
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
         self.gate_up = FusedLinear(width, gate_proj=inner, up_proj=inner)
         self.down_proj = nn.Linear(inner, width, bias=False)
 
     def project_up(self, x: Tensor, norm: nn.Module, ops: Operations) -> Tensor:
+        """Return the gated inner activations of the normalised input."""
         return ops.project(x, self.gate_up, norm, gated=True)
 
     @property
     def down(self) -> nn.Linear:
+        """The down projection, which the residual applies."""
         return self.down_proj
 
 
 class GeluMLP(nn.Module):
+    """This is Mimi's ungated MLP."""
+
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
         self.fc1 = nn.Linear(width, inner, bias=False)
         self.fc2 = nn.Linear(inner, width, bias=False)
 
     def project_up(self, x: Tensor, norm: nn.Module, ops: Operations) -> Tensor:
+        """Return the GELU inner activations of the normalised input."""
         return F.gelu(ops.project(x, self.fc1, norm))
 
     @property
     def down(self) -> nn.Linear:
+        """The down projection, which the residual applies."""
         return self.fc2
 
 
 class Residual(nn.Module):
-    """Adds a branch's last projection to the stream."""
+    """A residual applies a branch's last projection, so that a kernel can fuse the addition."""
 
     def forward(self, x: Tensor, branch: Tensor, linear: nn.Linear, ops: Operations) -> Tensor:
+        """Return `x` plus the projected branch."""
         return ops.project(branch, linear, onto=x)
 
 
 class ScaledResidual(nn.Module):
+    """This residual has a learned scale for each channel (LayerScale)."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.scale = nn.Parameter(torch.ones(width))
 
     def forward(self, x: Tensor, branch: Tensor, linear: nn.Linear, ops: Operations) -> Tensor:
+        """Return `x` plus the projected and scaled branch."""
         return x + ops.project(branch, linear) * self.scale
 
 
 class Block(nn.Module):
+    """A block is pre-norm self-attention followed by a pre-norm MLP."""
+
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         norm = nn.LayerNorm if config.classic else nn.RMSNorm
@@ -87,6 +104,7 @@ class Block(nn.Module):
     def forward(
         self, x: Tensor, plan: AttentionPlan, layer_kv: Tensor | None, ops: Operations
     ) -> Tensor:
+        """Transform [batch, time, width]. `layer_kv` is this layer's part of the KV cache."""
         attention = self.self_attn
         qkv = ops.project(x, attention.qkv, self.input_layernorm)
         mixed = plan.attend(qkv, attention.norms, layer_kv)
@@ -96,7 +114,7 @@ class Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    """Causal blocks with rotary positions, over [batch, time, width]."""
+    """This is a decoder-only transformer with rotary positions (RoPE)."""
 
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
@@ -118,9 +136,10 @@ class Transformer(nn.Module):
         ops: Operations = PLAIN,
         head: nn.Linear | None = None,
     ) -> Tensor:
-        """The states of tokens that begin at position `start` (a number, or [batch, 1]).
+        """Return the hidden states of [batch, time, width] inputs, and update the KV cache.
 
-        With a `head`, the last token's logits instead.
+        `start` is the first input's position, as a number or as [batch, 1]. With a `head`, return
+        the last position's logits instead.
         """
         plan = ops.plan_attention(self.config, x, start, 0 if kv_cache is None else kv_cache.slots)
         for index, block in enumerate(self.layers):

@@ -1,4 +1,4 @@
-"""Moves tensors between modules and safetensors files, under the files' own names."""
+"""Weights move between modules and safetensors files here, under the files' own names."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _PIECE_VALUES = 2**24
 
 
 class FusedLinear(nn.Linear):
-    """Projections of one input that a checkpoint stores apart, run as one product."""
+    """This runs as one product several projections that a checkpoint stores apart."""
 
     def __init__(self, inputs: int, **parts: int) -> None:
         super().__init__(inputs, sum(parts.values()), bias=False)
@@ -27,16 +27,17 @@ class FusedLinear(nn.Linear):
 
 
 class PackedLinear(nn.Linear):
-    """A projection that turns its weights into one byte each, once they have been loaded."""
+    """This projection quantises its weights to one byte each, once they have been loaded."""
 
     def pack(self) -> None:
+        """Replace the loaded floating-point weights with their quantised form."""
         raise NotImplementedError
 
 
 def stored_tensors(module: nn.Module) -> dict[str, Tensor]:
-    """Views of a module's tensors, named and split as its checkpoint stores them.
+    """Return views of a module's tensors, named and split as its checkpoint stores them.
 
-    A module whose `stored_as` maps pieces of its names to the file's is renamed by it.
+    A module's `stored_as`, if it has one, maps pieces of its own names to the file's.
     """
     tensors = {name: value.detach() for name, value in module.named_parameters(recurse=False)}
     for child_name, child in module.named_children():
@@ -93,11 +94,11 @@ def load_weights(
 
 
 def _fill(target: Tensor, file: Path, name: str) -> int:
-    """Gives the memory that was written to."""
+    """Copy a stored tensor into `target`, and return the address of the target's storage."""
     rows = max(_PIECE_VALUES * len(target) // target.numel(), 1)
     for first in range(0, len(target), rows):
         piece = target[first : first + rows]
-        # Opened for each piece: a mapped file's pages stay in memory beside their copies.
+        # The file is reopened for each piece, or its mapped pages would stay beside their copies.
         with safe_open(file, framework="pt") as stored:
             piece.copy_(stored.get_slice(name)[first : first + len(piece)])
     return _memory(target)
@@ -108,6 +109,7 @@ def _memory(tensor: Tensor) -> int:
 
 
 def loaded_bytes(module: nn.Module) -> int:
+    """Return the memory that a module's weights will take once loaded and quantised."""
     saved = (
         m.weight.nbytes - m.weight.numel() for m in module.modules() if isinstance(m, PackedLinear)
     )
@@ -115,5 +117,6 @@ def loaded_bytes(module: nn.Module) -> int:
 
 
 def save_weights(module: nn.Module, file: Path, dtype: torch.dtype) -> None:
+    """Write a module's weights as a safetensors file, under the checkpoint's names."""
     tensors = {n: t.to(dtype, copy=True).contiguous() for n, t in stored_tensors(module).items()}
     save_file(tensors, file, metadata={"format": "pt"})

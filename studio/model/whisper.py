@@ -1,4 +1,4 @@
-"""Whisper, through transformers: for references' transcripts, and for checking takes."""
+"""Whisper, run through transformers, transcribes references and checks takes."""
 
 from __future__ import annotations
 
@@ -19,13 +19,15 @@ from studio.progress import TRANSCRIBING, Progress
 from studio.text.chinese import in_script_of
 
 WHISPER_BYTES = 1.5e9  # an estimate for whisper-small, with room to run
-_RATE, _WINDOW_SECONDS = 16_000, 30
+_RATE = 16_000
+_WINDOW_SECONDS = 30
 _BATCH = 8
 _MOST_TOKENS = 440  # its context, less its prompt
 _TOKENS_A_SECOND = 14  # more than any speech takes, so that only a loop is cut short
 
 
 def quiet_transformers() -> Any:
+    """Import and return transformers, with its warnings and progress bars turned off."""
     import transformers  # takes seconds, and most takes never need it
 
     transformers.logging.set_verbosity_error()  # it warns of its own defaults on every call
@@ -34,9 +36,12 @@ def quiet_transformers() -> Any:
 
 
 class Whisper:
+    """This loaded Whisper checkpoint halves its batches if they run out of memory."""
+
     def __init__(self, folder: Path, device: torch.device) -> None:
         transformers = quiet_transformers()
-        self.folder, dtype = folder, getattr(torch, best_precision(device))
+        self.folder = folder
+        dtype = getattr(torch, best_precision(device))
         try:
             self._feature_extractor = transformers.WhisperFeatureExtractor.from_pretrained(folder)
             self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -49,7 +54,7 @@ class Whisper:
     def transcribe(
         self, clips: Sequence[Samples], language: str | None, progress: Progress
     ) -> list[str]:
-        """A clip with no speech gets an empty transcript, where Whisper would make words up."""
+        """Transcribe clips. One with no speech gets "", since Whisper would make words up."""
         spoken = [index for index, clip in enumerate(clips) if find_speech(clip)]
         transcripts = self._in_batches([clips[index] for index in spoken], language, progress)
         if language != "ja":
@@ -60,7 +65,8 @@ class Whisper:
     def _in_batches(
         self, clips: Sequence[Samples], language: str | None, progress: Progress
     ) -> list[str]:
-        transcripts, size = list[str](), _BATCH
+        transcripts = list[str]()
+        size = _BATCH
         while waiting := clips[len(transcripts) : len(transcripts) + size]:
             progress(TRANSCRIBING, len(transcripts) / len(clips) if clips[size:] else None)
             try:
@@ -73,7 +79,8 @@ class Whisper:
 
     @torch.inference_mode()
     def _transcribe(self, clips: Sequence[Samples], language: str | None) -> list[str]:
-        model, seconds = self._model, max(map(len, clips)) / SAMPLE_RATE
+        model = self._model
+        seconds = max(map(len, clips)) / SAMPLE_RATE
         long = seconds > _WINDOW_SECONDS  # then it is read in windows, by its own timestamps
         inputs = self._feature_extractor(
             [soxr.resample(clip, SAMPLE_RATE, _RATE) for clip in clips],
