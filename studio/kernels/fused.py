@@ -1,4 +1,4 @@
-"""The operations of a frame as one kernel each, for the few rows of a decoding step."""
+"""Each of a frame's operations is launched as a fused Triton kernel, for a few rows at a time."""
 
 from __future__ import annotations
 
@@ -10,14 +10,20 @@ from triton import cdiv, next_power_of_2
 
 from studio.kernels import gpu as kernels
 from studio.model.config import TransformerConfig
-from studio.model.operations import Attending, Cutoffs, HeadNorms, Operations, rotary_frequencies
+from studio.model.operations import (
+    AttentionPlan,
+    HeadNorms,
+    LogitFilters,
+    Operations,
+    rotary_frequencies,
+)
 
 _MOST_PROJECTED_ROWS = 4  # more go to cuBLAS, which uses the matrix units
 _LONG_CACHE_PARTS = 8
 
 
 class FusedOperations(Operations):
-    """For the talker and its predictor: RMS norms, no window, and a cache that never wraps."""
+    """These need RMS norms, no window and a KV cache that never wraps, as the talker has."""
 
     def project(
         self,
@@ -27,7 +33,9 @@ class FusedOperations(Operations):
         gated: bool = False,
         onto: Tensor | None = None,
     ) -> Tensor:
-        inputs, outputs = linear.in_features, linear.out_features // (2 if gated else 1)
+        """Run the norm, product, gate and residual as one kernel, unless there are many rows."""
+        inputs = linear.in_features
+        outputs = linear.out_features // (2 if gated else 1)
         rows = x.numel() // inputs
         if rows > _MOST_PROJECTED_ROWS:
             return super().project(x, linear, norm, gated, onto)
@@ -50,21 +58,23 @@ class FusedOperations(Operations):
         )
         return out
 
-    def place(
+    def plan_attention(
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
-    ) -> Attending:
+    ) -> AttentionPlan:
+        """Plan attention by a kernel that reads the KV cache only up to each row's position."""
         return _CachedAttention(config, start)
 
-    def pick(self, logits: Tensor, noise: Tensor, cutoffs: Cutoffs) -> Tensor:
-        if cutoffs.has_top_p:
-            return super().pick(logits, noise, cutoffs)
+    def sample(self, logits: Tensor, noise: Tensor, filters: LogitFilters) -> Tensor:
+        """Sample with one kernel, or with plain torch if any row uses top-p."""
+        if filters.has_top_p:
+            return super().sample(logits, noise, filters)
         rows, size = logits.shape
         ids = logits.new_empty(rows, dtype=torch.long)
-        kernels.pick[(rows,)](
+        kernels.sample[(rows,)](
             logits.contiguous(),
             noise,
-            cutoffs.temperature,
-            cutoffs.last_rank,
+            filters.temperature,
+            filters.last_rank,
             ids,
             noise.stride(0),
             SIZE=size,
@@ -79,12 +89,14 @@ class _CachedAttention:
     config: TransformerConfig
     start: Tensor | int
 
-    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
-        assert cached is not None
-        config, (rows, tokens, _) = self.config, qkv.shape
-        # The talker's rows each have a position, far into a cache that one program would crawl.
+    def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
+        assert layer_kv is not None
+        config = self.config
+        rows, tokens, _ = qkv.shape
+        # The talker gives a position for each row. Its KV cache is long, so programs share it out.
         long = isinstance(self.start, Tensor)
-        parts, heads = _LONG_CACHE_PARTS if long else 1, rows * tokens * config.heads
+        parts = _LONG_CACHE_PARTS if long else 1
+        heads = rows * tokens * config.heads
         out = qkv.new_empty(rows, tokens, config.heads * config.head_dim)
         mixed = qkv.new_empty(heads, parts, config.head_dim, dtype=torch.float32) if long else out
         weights = qkv.new_empty(heads, parts, dtype=torch.float32) if long else None
@@ -93,12 +105,12 @@ class _CachedAttention:
             norms[0].weight,
             norms[1].weight,
             rotary_frequencies(config, qkv.device),
-            cached,
+            layer_kv,
             mixed,
             weights,
             self.start if long else None,
             0 if long else self.start,
-            cached.stride(1),
+            layer_kv.stride(1),
             config.norm_eps,
             TOKENS=tokens,
             HEADS=config.heads,

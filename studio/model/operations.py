@@ -1,6 +1,6 @@
-"""The three operations that a frame spends its time in, in plain torch.
+"""A frame spends its time in projection, attention and sampling, which are here in plain torch.
 
-The networks are written in terms of these, so a GPU can swap each for one kernel.
+The networks are written in terms of these operations, so a backend can swap each for one kernel.
 """
 
 from __future__ import annotations
@@ -14,17 +14,22 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from studio.model.config import TransformerConfig
+from studio.model.kv_cache import KVCache
 
 HeadNorms = tuple[nn.Module, nn.Module]  # of queries, and of keys
 
 
-class Attending(Protocol):
-    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
-        """Attention over the new tokens and one layer's cache, which they join."""
+class AttentionPlan(Protocol):
+    """A plan is made once for a forward pass, and then serves every layer's attention."""
+
+    def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
+        """Write the new keys and values into one layer's KV cache, and attend over it."""
 
 
 class Operations:
-    cache_dtype: torch.dtype | None = None  # by default, that of the network
+    """These operations run on any device. The int8 and Triton backends override them."""
+
+    kv_cache_dtype: torch.dtype | None = None  # by default, that of the network
 
     def project(
         self,
@@ -34,33 +39,36 @@ class Operations:
         gated: bool = False,
         onto: Tensor | None = None,
     ) -> Tensor:
-        """A product, with the norm before it, and the SiLU gate or the residual after it."""
+        """Apply a linear layer, with an optional norm before it and a SiLU gate after it.
+
+        `onto` is a residual, which is added to the result.
+        """
         y = linear(x if norm is None else norm(x))
         if gated:
             gate, up = y.chunk(2, dim=-1)
             y = F.silu(gate) * up
         return y if onto is None else onto + y
 
-    def place(
+    def plan_attention(
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
-    ) -> Attending:
-        """Attention for tokens that begin at `start`, over a cache of `span` slots (0 for none)."""
+    ) -> AttentionPlan:
+        """Plan attention for tokens from `start` on, over `span` KV-cache slots (0 for none)."""
         return Placement(config, x, start, span)
 
-    def reading(self, cache: Tensor, filled: int) -> Tensor:
-        """The part of a cache to attend over. Kernels stop at each row's position by themselves."""
-        return cache[..., :filled, :]
+    def kv_cache_view(self, kv_cache: KVCache, filled: int) -> KVCache:
+        """Return the part of a KV cache to attend over, given how many slots are filled."""
+        return kv_cache.prefix(filled)
 
-    def pick(self, logits: Tensor, noise: Tensor, cutoffs: Cutoffs) -> Tensor:
-        """Each row's id, by Gumbel-max."""
-        return (cutoffs.survivors(logits.float() / cutoffs.temperature) + noise).argmax(-1)
+    def sample(self, logits: Tensor, noise: Tensor, filters: LogitFilters) -> Tensor:
+        """Sample each row's id by Gumbel-max, after temperature, top-k and top-p."""
+        return (filters.top_k_top_p(logits.float() / filters.temperature) + noise).argmax(-1)
 
 
 PLAIN = Operations()
 
 
 class Placement:
-    """Where a call's tokens sit: worked out once and shared by every layer."""
+    """This plain-torch attention plan holds the rotary angles, cache slots and causal mask."""
 
     def __init__(
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
@@ -86,18 +94,19 @@ class Placement:
                 self._visible &= age < config.window
 
     def heads(self, qkv: Tensor, norms: HeadNorms) -> tuple[Tensor, Tensor, Tensor]:
-        """Rotated queries and keys, and values, each [batch, head, time, head_dim]."""
+        """Return rotated queries and keys, and values, each [batch, head, time, head_dim]."""
         config = self._config
         heads = qkv.unflatten(-1, (-1, config.head_dim)).transpose(1, 2)
         q, k, v = heads.split([config.heads, config.kv_heads, config.kv_heads], dim=1)
         return self._rotate(norms[0](q)), self._rotate(norms[1](k)), v
 
-    def attend(self, qkv: Tensor, norms: HeadNorms, cached: Tensor | None) -> Tensor:
+    def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
+        """Attend over the new tokens and the layer's KV cache, if any, which they join."""
         q, k, v = self.heads(qkv, norms)
-        if cached is not None:
-            cached.scatter_(2, self._slots, torch.cat([k, v], dim=1))
+        if layer_kv is not None:
+            layer_kv.scatter_(2, self._slots, torch.cat([k, v], dim=1))
             if self._visible is not None:
-                k, v = cached.chunk(2, dim=1)
+                k, v = layer_kv.chunk(2, dim=1)
         return _grouped_attention(q, k, v, self._visible).transpose(1, 2).flatten(2)
 
     def _rotate(self, x: Tensor) -> Tensor:
@@ -105,14 +114,14 @@ class Placement:
 
 
 def _grouped_attention(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None) -> Tensor:
-    """Grouped-query attention, which is causal if there is no mask.
+    """Run grouped-query attention, which is causal if there is no mask.
 
     With `enable_gqa`, a mask or float32 sends CUDA to the unfused math kernel. With equal head
     counts, it takes the memory-efficient one.
     """
     group = q.shape[1] // k.shape[1]
     if visible is not None and q.shape[2] == 1:
-        # A group's heads pass as so many tokens of one head, so the KV cache is not copied.
+        # A group's heads pass as that many tokens of one head, so the KV cache is not copied.
         tokens = q.reshape(len(q), -1, group, q.shape[-1])
         return F.scaled_dot_product_attention(tokens, k, v, visible).reshape(q.shape)
     if group > 1:
@@ -122,26 +131,28 @@ def _grouped_attention(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None) 
 
 @cache
 def rotary_frequencies(config: TransformerConfig, device: torch.device) -> Tensor:
+    """Return RoPE's [head_dim / 2] frequencies, computed on the CPU so that devices agree."""
     exponents = torch.arange(0, config.head_dim, 2, device="cpu") / config.head_dim
     return (1.0 / config.rope_base**exponents).to(device)
 
 
-class Cutoffs(nn.Module):
-    """Temperature, top-k and top-p, with a setting for each row."""
+class LogitFilters(nn.Module):
+    """The filters hold a temperature, a top-k and a top-p for each row."""
 
     def __init__(self, settings: Sequence[tuple[float, int, float]], size: int) -> None:
         super().__init__()
         temperature, top_k, top_p = zip(*settings, strict=True)
         kept = [min(k or size, size) for k in top_k]
-        self.most_kept, self.has_top_p = max(kept), min(top_p) < 1
+        self.most_kept = max(kept)
+        self.has_top_p = min(top_p) < 1
         self.temperature = column(temperature, torch.float32)
         self.last_rank = column([count - 1 for count in kept], torch.long)
         self.top_p = column(top_p, torch.float32)
 
-    def survivors(self, scaled: Tensor) -> Tensor:
-        """Logits that temperature has scaled, with minus infinity for the ids cut off."""
+    def top_k_top_p(self, scaled: Tensor) -> Tensor:
+        """Set to minus infinity the temperature-scaled logits that top-k or top-p removes."""
         threshold = scaled.topk(self.most_kept).values.gather(-1, self.last_rank)
-        kept = scaled.masked_fill(scaled < threshold, -torch.inf)  # ties stay, as officially
+        kept = scaled.masked_fill(scaled < threshold, -torch.inf)  # ties stay, as in qwen-tts
         if not self.has_top_p:
             return kept
         rising, order = kept.sort()
@@ -150,5 +161,5 @@ class Cutoffs(nn.Module):
 
 
 def column(values: Sequence[float], dtype: torch.dtype) -> Tensor:
-    """A module's buffer with one value for each row."""
+    """Return a [row, 1] module buffer with one value for each row."""
     return nn.Buffer(torch.tensor(values, dtype=dtype)[:, None])

@@ -1,4 +1,4 @@
-"""The models that judge a sweep's takes: a speech recogniser, and a speaker model."""
+"""A speech recogniser (ASR) and a speaker model score a sweep's takes."""
 
 from __future__ import annotations
 
@@ -15,18 +15,21 @@ from torch import Tensor
 from studio.audio import SAMPLE_RATE, Samples
 from studio.errors import CheckpointError
 from studio.model.catalog import fetch_files, fetch_whisper
-from studio.model.config import reading
+from studio.model.config import json_file
 from studio.model.speaker_encoder import SpeakerEncoder
 from studio.model.whisper import WHISPER_BYTES, Whisper, quiet_transformers
 from studio.progress import Progress, ignore_progress
 
 SCORERS_BYTES = WHISPER_BYTES + 0.5e9  # with WavLM
-_SHORTEST_SAMPLES = SAMPLE_RATE // 2  # of a take that has a voice to judge
+_SHORTEST_SAMPLES = SAMPLE_RATE // 2  # a shorter take gets no similarity score
 
 
 class Scorers:
+    """This holds the recogniser and the speaker model, either of which may be absent."""
+
     def __init__(self, asr: str | None, speaker_model: str | None, device: torch.device) -> None:
-        self._whisper, self._other = None, None
+        self._whisper = None
+        self._other = None
         if asr and _is_whisper(asr):
             self._whisper = Whisper(fetch_whisper(asr), device)
         elif asr:
@@ -36,20 +39,24 @@ class Scorers:
     def transcribe(
         self, clips: Sequence[Samples], languages: Sequence[str | None], progress: Progress
     ) -> list[str | None]:
+        """Return each clip's transcript, or None for each if there is no recogniser."""
         if self._whisper is None:
             return [self._other(clip) if self._other else None for clip in clips]
-        heard: dict[int, str] = {}
+        transcripts: dict[int, str] = {}
         for language in dict.fromkeys(languages):
             own = [n for n, one in enumerate(languages) if one == language]
-            said = self._whisper.transcribe([clips[n] for n in own], language, progress)
-            heard |= zip(own, said, strict=True)
-        return [heard[n] for n in range(len(clips))]
+            texts = self._whisper.transcribe([clips[n] for n in own], language, progress)
+            transcripts |= zip(own, texts, strict=True)
+        return [transcripts[n] for n in range(len(clips))]
 
     @torch.inference_mode()
     def similarities(
         self, clips: Sequence[Samples], references: Sequence[Samples], own: SpeakerEncoder
     ) -> list[float | None]:
-        """Cosines. `own` is the checkpoint's encoder, which serves if no other was named."""
+        """Return each clip's cosine similarity to its reference, or None if it is too short.
+
+        `own` is the checkpoint's speaker encoder, which is used if no speaker model was named.
+        """
 
         @cache
         def vector(samples: bytes) -> Tensor:
@@ -67,30 +74,32 @@ class Scorers:
 
 
 def fetch_recogniser(name: str, progress: Progress) -> str:
+    """Download a recogniser now if it is a Whisper, and return its lasting name."""
     if _is_whisper(name):
         fetch_whisper(name, progress)
     return lasting_name(name)
 
 
 def lasting_name(name: str) -> str:
-    """One that does not depend on the working folder."""
+    """Make a folder's path absolute, so that it outlasts a change of working folder."""
     return str(folder.resolve()) if (folder := Path(name).expanduser()).is_dir() else name
 
 
 def speaker_scorer(name: str, device: torch.device) -> Callable[[Samples], Tensor]:
-    """An x-vector model that transformers has, such as WavLM for speaker verification."""
+    """Load an x-vector model from transformers, such as WavLM, as a function of audio."""
     fetch_files(name, ("config.json",), ignore_progress)  # says at once if it is not to be had
     with _loading(name, "a speaker model") as transformers:
-        listen = transformers.AutoFeatureExtractor.from_pretrained(name)
+        feature_extractor = transformers.AutoFeatureExtractor.from_pretrained(name)
         model, loaded = transformers.AutoModelForAudioXVector.from_pretrained(
             name, output_loading_info=True
         )
         if loaded["missing_keys"]:  # they would be left random
             raise ValueError("it lacks the weights of an x-vector head")
-    model, rate = model.to(device), listen.sampling_rate
+    model = model.to(device)
+    rate = feature_extractor.sampling_rate
 
     def embed(audio: Samples) -> Tensor:
-        inputs = listen(
+        inputs = feature_extractor(
             soxr.resample(audio, SAMPLE_RATE, rate), sampling_rate=rate, return_tensors="pt"
         )
         return model(**inputs.to(device)).embeddings
@@ -106,7 +115,7 @@ def _recogniser(name: str, device: torch.device) -> Callable[[Samples], str]:
 
 
 def _is_whisper(name: str) -> bool:
-    with reading(fetch_files(name, ("config.json",), ignore_progress) / "config.json") as config:
+    with json_file(fetch_files(name, ("config.json",), ignore_progress) / "config.json") as config:
         return config["model_type"] == "whisper"
 
 
