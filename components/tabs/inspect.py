@@ -15,7 +15,7 @@ from components.widgets.work import Work
 from studio.errors import StudioError
 from studio.evaluation.inspection import Inspected, inspect_recording, inspect_take, inspect_trace
 from studio.postprocess.config import RuleConfig
-from studio.postprocess.trace import is_trace_file, trace_lines
+from studio.postprocess.trace_file import is_trace_file, trace_lines
 from studio.server.tasks import Task
 from studio.take import Take
 

@@ -15,7 +15,6 @@ from studio.cli.printing import onset_words, progress_line
 from studio.errors import StudioError
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.resolver import Verdict, judge
-from studio.postprocess.trace import is_trace_file, parse_trace, trace_lines
 from studio.text.numbers import decimal
 
 
@@ -32,6 +31,9 @@ def inspect(
     ] = None,
 ) -> None:
     """Judge a recording or traces by the postprocess rules. Traces need no model."""
+    # This is imported late so that other commands do not wait for pydantic.
+    from studio.postprocess.trace_file import is_trace_file, parse_trace, trace_lines
+
     config = _rules(rule or [])
     if not is_trace_file(file):
         _inspect_recording(file, text or "", model, device, config, as_json)

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import BaseModel, InstanceOf, ValidationError
 
 from studio.audio import FRAME_MS, FRAME_SAMPLES, SAMPLE_RATE, Samples
 from studio.audio.files import read_audio
 from studio.audio.levels import window_levels_dbfs
 from studio.errors import StudioError
 from studio.postprocess.config import RuleConfig
-from studio.postprocess.trace import Trace, checked_text, parse_trace
+from studio.postprocess.trace import Trace
+from studio.postprocess.trace_file import checked_text, parse_trace
 from studio.progress import Progress, ignore_progress
 from studio.take import Frame, Judged, StepStatistics, Take
 
@@ -81,36 +83,35 @@ def inspect_trace(
             f"It covers {traced_ms / 1000:.2f} s, and {audio_file.name} lasts "
             f"{heard_ms / 1000:.2f} s, so they are not the same take."
         )
-    frames = _recorded(record, Frame, len(trace.ids))
+    frames = _rows(record, _FrameColumns, Frame, len(trace.ids))
     if [frame.silent for frame in frames] != list(trace.silent):
         pairs = zip(trace.ids, trace.silent, strict=True)
         frames = tuple(Frame((code,), silent, math.nan) for code, silent in pairs)
-    draws = _recorded(record, StepStatistics, len(trace.ids) + trace.ended)
+    draws = _rows(record, _StepColumns, StepStatistics, len(trace.ids) + trace.ended)
     return Inspected(name, "the trace", trace, rules, frames, audio, draws, tuple(losses))
 
 
-_NUMBER = (int, float)
-_COLUMNS: dict[type, dict[str, Any]] = {
-    Frame: {"codes": list, "silence_id": bool, "level_dbfs": float},
-    StepStatistics: {
-        "masked": bool,
-        "mask_removed": float,
-        "unmasked_id": int,
-        "stop_probability": (*_NUMBER, type(None)),
-        "stop_rank": (int, type(None)),
-    },
-}
+class _FrameColumns(BaseModel, strict=True):
+    codes: list[InstanceOf[list]]
+    silence_id: list[bool]
+    level_dbfs: list[InstanceOf[float]]
 
 
-def _recorded(record: dict[str, Any], row: type, count: int) -> tuple[Any, ...]:
-    """The optional columns of a full trace, if they are all there and well formed."""
-    for name, kind in _COLUMNS[row].items():
-        column = record.get(name)
-        if not isinstance(column, list) or len(column) != count:
-            return ()
-        if not all(isinstance(value, kind) for value in column):
-            return ()
-    return tuple(map(row, *(record[name] for name in _COLUMNS[row])))
+class _StepColumns(BaseModel, strict=True):
+    masked: list[bool]
+    mask_removed: list[InstanceOf[float]]
+    unmasked_id: list[InstanceOf[int]]
+    stop_probability: list[InstanceOf[float] | InstanceOf[int] | None]
+    stop_rank: list[InstanceOf[int] | None]
+
+
+def _rows(record: Any, shape: type[BaseModel], row: type, count: int) -> tuple[Any, ...]:
+    """Turn a full trace's optional columns into rows, or into none if any is absent or damaged."""
+    try:
+        columns = [column for _, column in shape.model_validate(record)]
+    except ValidationError:
+        return ()
+    return tuple(map(row, *columns)) if {*map(len, columns)} == {count} else ()
 
 
 def _read_recording(file: Path, losses: list[str]) -> Samples:

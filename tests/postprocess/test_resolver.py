@@ -15,7 +15,8 @@ from studio.audio.levels import window_levels_dbfs
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.guards import ceiling_frames
 from studio.postprocess.resolver import judge
-from studio.postprocess.trace import parse_trace
+from studio.postprocess.trace import Trace
+from studio.postprocess.trace_file import parse_trace
 from studio.take import Frame, Origin, StepStatistics, Take, Timing
 from studio.text.length import expected_length
 from tests.conftest import reference_material
@@ -216,6 +217,11 @@ def test_frames_past_a_guard_change_nothing(trace):
     ("change", "complaint"),
     [
         ({"ended": None}, 'lacks "ended"'),
+        ({"codes": None, "ended": None, "text": 1}, 'It lacks "codes" and "ended".$'),
+        ({"text": "a\ud800"}, '"text" must be'),
+        ({"frame_ms": math.nan}, '"frame_ms" must be'),
+        ({"codes": [[1], [True]]}, '"codes" must be'),
+        ({"silent": [0]}, '2 frames of "codes" but 1 of "silent"'),
         ({"text": " "}, '"text" must be'),
         ({"frame_ms": 0.08}, '"frame_ms" must be'),
         ({"codes": [1, 2]}, '"codes" must be'),
@@ -229,3 +235,9 @@ def test_a_bad_trace_names_its_fault(change, complaint):
     line = {"text": "No", "frame_ms": 80, "codes": [[1], [2]], "silent": [0, 0], "ended": True}
     with pytest.raises(StudioError, match=complaint):
         parse_trace(json.dumps(line | change))
+
+
+def test_a_trace_may_have_nulls_numeric_flags_and_ragged_frames():
+    line = {"frame_ms": 80, "codes": [[1.0], [2, None]], "silent": [0, 1.0], "ended": 1}
+    optional = {"text": None, "terminal": None, "stop_probability": None, "other": "ignored"}
+    assert parse_trace(json.dumps(line | optional)) == Trace("", 80, (1, 2), (False, True), True)

@@ -158,6 +158,21 @@ def test_a_folder_is_read_with_the_text_beside_each_clip(data):
 
 
 @pytest.mark.parametrize(
+    ("line", "ending"),
+    [
+        ("{}", '; check its "audio" and "text".'),
+        ('{"audio": "a.wav", "text": "Hi.", "ref_audio": 3}', '; check its "ref_audio".'),
+        ("[]", ' with "audio" and "text".'),
+        ("{", ' with "audio" and "text".'),
+    ],
+)
+def test_a_bad_line_of_a_list_is_refused_by_its_keys(tmp_path, line, ending):
+    (tmp_path / "bad.jsonl").write_text(line)
+    with pytest.raises(StudioError, match=f"^Line 1 of bad.jsonl .*{ending}$"):
+        read_recordings(tmp_path / "bad.jsonl")
+
+
+@pytest.mark.parametrize(
     ("options", "complaint"),
     [
         (["--data", "bad.jsonl"], 'Line 2 of bad.jsonl must be JSON with "audio"'),

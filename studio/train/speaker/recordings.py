@@ -5,6 +5,9 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from studio.errors import StudioError
 from studio.text.files import read_text, transcript_beside
@@ -19,6 +22,12 @@ class Recording:
     audio: Path
     text: str | None  # if None, Whisper's
     reference: Path | None = None
+
+
+class _Entry(BaseModel):
+    audio: str
+    text: str
+    ref_audio: Annotated[str | None, BeforeValidator(lambda name: name or None)] = None
 
 
 def read_recordings(data: Path) -> list[Recording]:
@@ -44,16 +53,16 @@ def _listed(file: Path) -> list[Recording]:
     for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
+        wanted = f'Line {number} of {file.name} must be JSON with "audio" and "text"'
         try:
-            entry = json.loads(line)
-            audio, text, reference = entry["audio"], entry["text"].strip(), entry.get("ref_audio")
-            recordings.append(
-                Recording(_found(audio, file), text, reference and _found(reference, file))
-            )
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            raise StudioError(
-                f'Line {number} of {file.name} must be JSON with "audio" and "text".'
-            ) from None
+            entry = _Entry.model_validate(json.loads(line))
+        except ValidationError as error:
+            keys = " and ".join(f'"{key}"' for fault in error.errors() for key in fault["loc"])
+            raise StudioError(f"{wanted}; check its {keys}." if keys else f"{wanted}.") from None
+        except (ValueError, RecursionError):
+            raise StudioError(f"{wanted}.") from None
+        reference = _found(entry.ref_audio, file) if entry.ref_audio else None
+        recordings.append(Recording(_found(entry.audio, file), entry.text.strip(), reference))
     return recordings
 
 

@@ -1,0 +1,115 @@
+"""This module reads traces from JSON, whichever system wrote them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, field_validator
+
+from studio.errors import StudioError
+from studio.postprocess.trace import Trace
+from studio.text.checks import MAX_SCRIPT_CHARACTERS, has_words, is_unicode
+from studio.text.files import read_text
+
+MAX_FILE_BYTES = 1_000_000_000
+_TEXT = f"words, up to {MAX_SCRIPT_CHARACTERS:,} characters"
+_Flag = Literal[False, True, 0, 1]
+_Id = Annotated[float, Field(ge=0, le=2**53)]
+_Probability = Annotated[float, Field(ge=0, le=1.001)]  # float32 may round a little past 1
+
+
+def _words(text: str) -> str:
+    if len(text) > MAX_SCRIPT_CHARACTERS or (text and not (has_words(text) and is_unicode(text))):
+        raise ValueError
+    return text
+
+
+class _Record(BaseModel, strict=True):
+    """Each description completes the error message for its key."""
+
+    codes: list[_Id] = Field(fail_fast=True, description="a list of frames, each a list of ids")
+    silent: list[_Flag] = Field(fail_fast=True, description="a list of true or false")
+    stop_probability: list[_Probability | None] = Field(
+        [], fail_fast=True, description="a list of nulls or numbers, 0 to 1"
+    )
+    text: Annotated[str, AfterValidator(_words)] = Field("", description=_TEXT)
+    frame_ms: int | float = Field(ge=10, le=1000, description="a number from 10 to 1000")
+    ended: _Flag = Field(description="true or false")
+    terminal: _Flag = Field(True, description="true or false")
+
+    @field_validator("codes", mode="before")
+    @classmethod
+    def _codebook_0(cls, frames: Any) -> Any:
+        if not isinstance(frames, list):
+            return frames
+        return [frame[0] if isinstance(frame, list) and frame else None for frame in frames]
+
+
+
+def is_trace_file(file: Path) -> bool:
+    """Whether it starts as JSON does, which no audio format's header does."""
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(4096)
+    except OSError as error:
+        raise StudioError(f"{file} cannot be read: {error.strerror}.") from None
+    text = start.decode(json.detect_encoding(start), errors="replace")
+    return file.suffix.lower() in (".json", ".jsonl") or text.lstrip()[:1] in ("{", "[", "")
+
+
+def trace_lines(file: Path) -> Iterator[tuple[int, str]]:
+    """Each trace's JSON with its line number. One indented trace counts as one line."""
+    text = read_text(file, MAX_FILE_BYTES)
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not lines:
+        raise StudioError(f"{file.name} holds no traces.")
+    if text.lstrip().startswith("["):
+        raise StudioError(f"{file.name} is a JSON array; put each trace on a line of its own.")
+    yield from [(lines[0][0], text)] if lines[0][1].strip() == "{" else lines
+
+
+def parse_trace(line: str) -> Trace:
+    """Parse one trace from its JSON, where a key that is null counts as absent."""
+    try:
+        given = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise StudioError(f"It is not valid JSON ({error}).") from None
+    if not isinstance(given, dict):
+        raise StudioError("It is not a JSON object.")
+    try:
+        record = _Record.model_validate({k: v for k, v in given.items() if v is not None})
+    except ValidationError as error:
+        raise StudioError(_complaint(error)) from None
+    frames = len(record.codes)
+    if len(record.silent) != frames:
+        raise StudioError(f'It has {frames} frames of "codes" but {len(record.silent)} of "silent".')
+    if (steps := len(record.stop_probability)) > frames + 1:
+        raise StudioError(f'It has {steps} of "stop_probability" for {frames} frames.')
+    return Trace(
+        text=record.text,
+        frame_ms=record.frame_ms,
+        ids=tuple(frame[0] for frame in given["codes"]),
+        silent=tuple(map(bool, record.silent)),
+        ended=bool(record.ended),
+        stop_probability=tuple(record.stop_probability),
+        terminal=bool(record.terminal),
+    )
+
+
+def checked_text(text: str) -> str:
+    """Strip a text that was typed for a trace, and refuse one that a trace could not hold."""
+    try:
+        return _words(text.strip())
+    except ValueError:
+        raise StudioError(f"The text must be {_TEXT}.") from None
+
+
+def _complaint(error: ValidationError) -> str:
+    faults = error.errors()
+    if missing := [f'"{fault["loc"][0]}"' for fault in faults if fault["type"] == "missing"]:
+        return f"It lacks {' and '.join(missing)}."
+    key = str(faults[0]["loc"][0])
+    return f'Its "{key}" must be {_Record.model_fields[key].description}.'
