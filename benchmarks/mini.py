@@ -1,4 +1,4 @@
-"""How well `mini` speaks: python -m benchmarks.mini REFERENCE.wav [REFERENCE.wav ...]
+"""This measures how well `mini` speaks: python -m benchmarks.mini REFERENCE.wav [...]
 
 A reference with a .txt transcript beside it is also cloned in context.
 """
@@ -32,22 +32,25 @@ def read_aloud(
     first_seed: int = 0,
     **settings: Any,
 ) -> list[Take]:
+    """Speak the texts as one batch, with seeds that count up from `first_seed`."""
     return studio.speak_all(
         [Request(text, voice, seed=seed, **settings) for seed, text in enumerate(texts, first_seed)]
     )
 
 
 def word_errors(takes: Sequence[Take]) -> float:
+    """Return the WER of Whisper's transcripts of the takes."""
     texts = [take.request.text for take in takes]
     return word_error_rate(texts, transcribe([take.heard() for take in takes]))
 
 
 def pitch_hz(takes: Sequence[Take]) -> float:
+    """Return the median over the takes of each one's median pitch."""
     return float(np.median([median_pitch_hz(take.audio) for take in takes]))
 
 
 def onsets_ms(takes: Sequence[Take]) -> np.ndarray:
-    """A take with no onset counts as silent for its whole length."""
+    """Return each take's onset, or its whole length if it has none."""
     return np.array([80 * len(t.frames) if t.onset_ms is None else t.onset_ms for t in takes])
 
 
@@ -66,6 +69,7 @@ def _print_row(name: str, takes: Sequence[Take], scored: bool = False) -> None:
 
 
 def main(references: list[Path], first_seed: int = 0, precision: Precision | None = None) -> None:
+    """Print a Markdown table of results for the references, the presets and some descriptions."""
     studio = Studio("mini", precision)
     print("| Voice | Word errors | Pitch | Length | Median onset | Over 160 ms | Not clean |")
     print("|---" * 7 + "|")

@@ -1,4 +1,4 @@
-"""`mini`, tuned on a voice that it has never heard: python -m benchmarks.tuning FOLDER
+"""This fine-tunes `mini` on a voice outside its corpus: python -m benchmarks.tuning FOLDER
 
 Piper's en_GB-cori-high reads the clips, which needs the `mini` extra. FOLDER keeps them.
 """
@@ -30,6 +30,7 @@ _VOICE = "en/en_GB/cori/high/en_GB-cori-high.onnx"
 
 
 def record(texts: list[str], folder: Path) -> list[Path]:
+    """Have Piper read each text that `folder` lacks, and return the paths of all the clips."""
     folder.mkdir(parents=True, exist_ok=True)
     model, config = (hf_hub_download("rhasspy/piper-voices", _VOICE + end) for end in ("", ".json"))
     piper = PiperVoice.load(model, config)
@@ -43,7 +44,7 @@ def record(texts: list[str], folder: Path) -> list[Path]:
 
 
 def cepstral_distance(one: Samples, other: Samples) -> float:
-    """Between two readings of a sentence, aligned in time. It needs no model."""
+    """Return the mean MFCC distance between two recordings, after dynamic time warping."""
     a, b = (
         librosa.feature.mfcc(y=y, sr=SAMPLE_RATE, n_mfcc=25, n_fft=1024, fmax=8_000)[1:]
         for y in (one, other)
@@ -53,21 +54,26 @@ def cepstral_distance(one: Samples, other: Samples) -> float:
 
 
 def main(folder: Path, clips: int = 300, epochs: int = 3, rate: float | None = None) -> None:
-    source, random = SentenceSource(), Random(1)
-    taught = record([source.sentence(random, 100) for _ in range(clips)], folder / "taught")
-    unseen = [load_reference(Clone(clip)).audio for clip in record(SENTENCES, folder / "unseen")]
-    print(f"The voice itself: {np.median([median_pitch_hz(audio) for audio in unseen]):.0f} Hz")
+    """Compare a clone and a fine-tuned model with the voice itself, on held-out sentences."""
+    source = SentenceSource()
+    random = Random(1)
+    training = record([source.sentence(random, 100) for _ in range(clips)], folder / "training")
+    held_out = [
+        load_reference(Clone(clip)).audio for clip in record(SENTENCES, folder / "held-out")
+    ]
+    print(f"The voice itself: {np.median([median_pitch_hz(audio) for audio in held_out]):.0f} Hz")
     with TemporaryDirectory() as scratch:
-        started, out = time.perf_counter(), Path(scratch, "tuned")
-        tune(Studio("mini"), Tuning(folder / "taught", out, "cori", epochs=epochs, rate=rate))
+        started = time.perf_counter()
+        out = Path(scratch, "tuned")
+        tune(Studio("mini"), Tuning(folder / "training", out, "cori", epochs=epochs, rate=rate))
         print(f"Tuned in {time.perf_counter() - started:.0f} s")
         distances = []
         for name, model, voice in (
-            ("Cloned", "mini", Clone(taught[0])),
+            ("Cloned", "mini", Clone(training[0])),
             ("Tuned", out, Preset("cori")),
         ):
             takes = read_aloud(Studio(str(model)), voice)
-            pairs = zip(takes, unseen, strict=True)
+            pairs = zip(takes, held_out, strict=True)
             distances.append(
                 np.array([cepstral_distance(take.heard(), own) for take, own in pairs])
             )
@@ -76,7 +82,7 @@ def main(folder: Path, clips: int = 300, epochs: int = 3, rate: float | None = N
                 f"cepstral distance {distances[-1].mean():.1f}",
                 flush=True,
             )
-    print(f"Tuned is nearer on {(distances[1] < distances[0]).sum()} of {len(unseen)} sentences")
+    print(f"Tuned is nearer on {(distances[1] < distances[0]).sum()} of {len(held_out)} sentences")
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Training on the engine's own modules."""
+"""This package trains checkpoints with the engine's own modules."""

@@ -1,4 +1,4 @@
-"""Training examples, padded into batches of similar length."""
+"""This module pads training examples into batches of similar length."""
 
 from __future__ import annotations
 
@@ -16,11 +16,13 @@ from studio.model.talker import ABSENT
 
 
 @dataclass(frozen=True)
-class Example:
+class TrainingExample:
+    """A training example pairs a prompt and an x-vector with the codes that should follow."""
+
     prompt: Prompt
-    codes: np.ndarray  # [frame, codebook], what should be drawn
+    codes: np.ndarray  # [frame, codebook], the codes to predict
     x_vector: np.ndarray
-    fed_back: np.ndarray | None = None  # what the talker is shown of `codes`, if not all of them
+    fed_back: np.ndarray | None = None  # the talker's input, where it differs from `codes`
 
     def __len__(self) -> int:
         return len(self.prompt.text) + len(self.codes)
@@ -28,36 +30,40 @@ class Example:
 
 @dataclass(frozen=True)
 class Batch:
+    """A batch holds padded inputs, and the targets of the positions that predict something."""
+
     text: Tensor  # [example, position]
     codes: Tensor  # [example, position, codebook]
     x_vectors: Tensor  # [example, width]
-    draws: Tensor  # [example, position], true where generation would draw a frame or the stop id
-    targets: Tensor  # [draw, codebook]; a stop has only codebook 0
+    has_target: Tensor  # [example, position], true where generation would sample a frame or EOS
+    targets: Tensor  # [target, codebook]; EOS has only codebook 0
 
 
-def collate(examples: Sequence[Example], stop_id: int) -> Batch:
+def collate(examples: Sequence[TrainingExample], eos_id: int) -> Batch:
+    """Pad examples into one batch for teacher forcing, with EOS as each one's last target."""
     inputs = [e.prompt.followed_by(e.codes if e.fed_back is None else e.fed_back) for e in examples]
-    stop = np.full_like(examples[0].codes[:1], ABSENT)
-    stop[0, 0] = stop_id
-    # The prompt's last position draws frame 0, and the last frame's position draws the stop.
-    draws = [np.arange(len(e)) >= len(e.prompt.text) - 1 for e in examples]
+    eos = np.full_like(examples[0].codes[:1], ABSENT)
+    eos[0, 0] = eos_id
+    # The prompt's last position predicts frame 0, and the last frame's position predicts EOS.
+    has_target = [np.arange(len(e)) >= len(e.prompt.text) - 1 for e in examples]
     return Batch(
         text=padded([prompt.text for prompt in inputs], 0),
         codes=padded([prompt.codes for prompt in inputs], ABSENT),
         x_vectors=torch.from_numpy(np.stack([e.x_vector for e in examples])).float(),
-        draws=padded(draws, False),
+        has_target=padded(has_target, False),
         targets=torch.from_numpy(
-            np.concatenate([p for e in examples for p in (e.codes, stop)])
+            np.concatenate([p for e in examples for p in (e.codes, eos)])
         ).long(),
     )
 
 
 def padded(rows: Sequence[np.ndarray], value: float) -> Tensor:
+    """Stack rows of different lengths, filling their ends with `value`."""
     return pad_sequence([torch.from_numpy(row) for row in rows], True, value)
 
 
 def plan_epoch(lengths: Sequence[int], positions: int, random: Random) -> list[list[int]]:
-    """Every index once, in shuffled batches of about `positions` that waste little on padding."""
+    """Deal every index into shuffled batches of about `positions` that need little padding."""
     batches: list[list[int]] = [[]]
     for index in sorted(range(len(lengths)), key=lambda i: lengths[i] + random.uniform(0, 4)):
         if batches[-1] and (len(batches[-1]) + 1) * lengths[index] > positions:

@@ -1,4 +1,4 @@
-"""Teacher forcing on the engine's talker, and a loop that can be interrupted."""
+"""This module computes the talker's teacher-forced losses, and runs a resumable training loop."""
 
 from __future__ import annotations
 
@@ -25,18 +25,23 @@ Losses = dict[str, Tensor]
 
 
 def talker_states(talker: Talker, batch: Batch) -> Tensor:
-    """The state from which each target is drawn, [draw, width]."""
-    return talker.transformer(embed(talker, batch.text, batch.codes, batch.x_vectors))[batch.draws]
+    """Return the hidden state that predicts each target, as [target, width]."""
+    return talker.transformer(embed(talker, batch.text, batch.codes, batch.x_vectors))[
+        batch.has_target
+    ]
 
 
 def code_losses(talker: Talker, states: Tensor, targets: Tensor, predictor_share: float) -> Losses:
-    """Cross-entropies. The predictor, the dearer part per frame, sees only a share of them."""
+    """Return the cross-entropies of codebook 0 and of the other codebooks.
+
+    The code predictor costs more per frame, so it sees only `predictor_share` of the frames.
+    """
     frames = (targets[:, 1] != ABSENT).nonzero()[:, 0]
     chosen = frames[torch.randperm(len(frames))[: math.ceil(predictor_share * len(frames))]]
     codes = targets[chosen]
     logits = talker.code_predictor(states[chosen], talker.code_table(codes[:, 0]), codes)
     per_codebook = F.cross_entropy(logits.flatten(0, 1), codes[:, 1:].flatten(), reduction="none")
-    # Each codebook refines the one before, so an error in a later one is heard less.
+    # Each codebook refines the one before, so an error in a later one is less audible.
     weights = 0.8 ** torch.arange(logits.shape[1], device=logits.device)
     return {
         "codebook 0": F.cross_entropy(talker.codec_head(states), targets[:, 0]),
@@ -46,6 +51,8 @@ def code_losses(talker: Talker, states: Tensor, targets: Tensor, predictor_share
 
 @dataclass(frozen=True)
 class Schedule:
+    """A schedule sets the length of a run, its learning rates and how often it reports."""
+
     steps: int
     matrix_rate: float | None = 3e-3  # Muon, on the transformer blocks; None leaves them to AdamW
     other_rate: float = 2e-3  # AdamW, on everything else
@@ -55,11 +62,13 @@ class Schedule:
     report_every: int = 100
 
     def scale(self, step: int) -> float:
+        """Return the learning rate's multiplier, which warms up, holds and then decays linearly."""
         remaining = (self.steps - step) / (self.decaying_share * self.steps)
         return min((step + 1) / self.warm_up_steps, 1.0, remaining)
 
 
 def print_figures(step: int, figures: dict[str, float]) -> None:
+    """Print one line with a step's mean losses and timing."""
     print(
         f"Step {step}:", ", ".join(f"{n} {value:.3f}" for n, value in figures.items()), flush=True
     )
@@ -102,7 +111,8 @@ def fit(
 
 
 def _optimisers(module: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
-    matrices, others = list[nn.Parameter](), list[nn.Parameter]()
+    matrices = list[nn.Parameter]()
+    others = list[nn.Parameter]()
     for name, parameter in module.named_parameters():
         if parameter.requires_grad:
             in_block = ".transformer.layers." in name and parameter.ndim == 2
@@ -112,7 +122,8 @@ def _optimisers(module: nn.Module, schedule: Schedule) -> list[torch.optim.Optim
     )
     if not (matrices and schedule.matrix_rate):
         return [adam]
-    rate, decay = schedule.matrix_rate, schedule.weight_decay
+    rate = schedule.matrix_rate
+    decay = schedule.weight_decay
     return [adam, torch.optim.Muon(matrices, rate, decay, adjust_lr_fn="match_rms_adamw")]
 
 

@@ -15,7 +15,7 @@ from studio.errors import CancelledError
 from studio.model.catalog import fetch_model
 from studio.model.tokenizer import TextTokenizer
 from studio.resolve.examples import EXAMPLE_VOICES
-from studio.train.batches import Example, collate
+from studio.train.batches import TrainingExample, collate
 from studio.train.speaker import tuning
 from studio.train.speaker.recordings import Recording, read_recordings
 from studio.train.speaker.tuning import Tuning, tune
@@ -56,14 +56,14 @@ def run(checkpoints, data, out, progress=lambda *_: None, **options):
 
 @pytest.fixture(scope="module")
 def tuned(checkpoints, data, tmp_path_factory):
-    """The checkpoint, what was told, and the student as it was in training."""
-    out, write, students = tmp_path_factory.mktemp("tuned"), tuning.write_checkpoint, []
+    """The checkpoint, the messages and the trained model are shared by these tests."""
+    out, write, tunables = tmp_path_factory.mktemp("tuned"), tuning.write_checkpoint, []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            tuning, "write_checkpoint", lambda s, *rest: students.append(s) or write(s, *rest)
+            tuning, "write_checkpoint", lambda s, *rest: tunables.append(s) or write(s, *rest)
         )
         told = run(checkpoints, data / "train.jsonl", out)
-    return SimpleNamespace(folder=out, told=told, student=students[0])
+    return SimpleNamespace(folder=out, told=told, tunable=tunables[0])
 
 
 def speak(studio, tuned, **options):
@@ -97,13 +97,15 @@ def test_its_teacher_forced_logits_are_those_of_generation(studio, tuned):
         extra_mask_ids=masked,
     )
     config, codes = fetch_model(str(tuned.folder)).config, np.array([f.codes for f in take.frames])
-    student = tuned.student.bfloat16().float()  # as it is stored
+    tunable = tuned.tunable.bfloat16().float()  # as it is stored
     prompt = lay_out(
         config, TextTokenizer(tuned.folder, config.text_vocabulary), "Hi all.", x_vector=True
     )
-    batch = collate([Example(prompt, codes, student.x_vector.detach().numpy())], config.ids.stop)
+    batch = collate(
+        [TrainingExample(prompt, codes, tunable.x_vector.detach().numpy())], config.ids.stop
+    )
     with torch.no_grad():
-        logits = student.talker.codec_head(talker_states(student.talker, batch))[:-1, :128]
+        logits = tunable.talker.codec_head(talker_states(tunable.talker, batch))[:-1, :128]
     barred = sorted({*masked, *take.origin.silence_ids})
     shares = logits.softmax(-1)[:, barred].sum(-1)
     np.testing.assert_allclose(shares, [draw.mask_removed for draw in take.draws], atol=1e-4)
@@ -111,7 +113,7 @@ def test_its_teacher_forced_logits_are_those_of_generation(studio, tuned):
     assert batch.targets[:-1].tolist() == codes.tolist()
 
 
-def test_qwen_tts_loads_it_and_draws_the_same_codes(studio, tuned):
+def test_qwen_tts_loads_it_and_samples_the_same_codes(studio, tuned):
     needs(python := os.environ.get("ONSET_OFFICIAL_PYTHON"), "qwen-tts, at ONSET_OFFICIAL_PYTHON")
     printed = subprocess.check_output([python, "-c", OFFICIAL, tuned.folder], cwd=ROOT)
     take = speak(studio, tuned, greedy=True, max_frames=6)

@@ -9,7 +9,7 @@ from studio import Clone, Request, Sampling
 from studio.postprocess.config import RuleConfig
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.resolve.requests import make_job
-from studio.train.batches import Example, collate, plan_epoch
+from studio.train.batches import TrainingExample, collate, plan_epoch
 from studio.train.trainer import Schedule, code_losses, fit, talker_states
 
 
@@ -30,12 +30,12 @@ def greedy_batch(engine):
         *_, last = engine.stream([job], RuleConfig())
         prepared, codes = engine.prepare_voice(job), np.array([f.codes for f in last.take.frames])
         examples.append(
-            Example(engine.prompt(request, prepared), codes, prepared.x_vector[0].numpy())
+            TrainingExample(engine.prompt(request, prepared), codes, prepared.x_vector[0].numpy())
         )
     return collate(examples, engine.config.ids.stop)
 
 
-def test_teacher_forcing_predicts_what_generation_drew(engine, greedy_batch):
+def test_teacher_forcing_predicts_what_generation_sampled(engine, greedy_batch):
     talker, targets = engine.model.talker, greedy_batch.targets
     is_frame = targets[:, 0] != engine.config.ids.stop
     assert (~is_frame).nonzero().flatten().tolist() == [6, 16, 21]

@@ -1,1 +1,1 @@
-"""The recipe for `mini`, the bundled checkpoint."""
+"""This package holds the recipe that pretrains `mini`, the bundled checkpoint."""

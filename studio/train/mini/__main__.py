@@ -24,15 +24,16 @@ _REUSE_BUFFERS = {
     "MALLOC_MMAP_THRESHOLD_": str(2**32),
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
-# A kernel for each clip length. Training has too many shapes for that, and slows down.
+# Rendering caches a kernel for each clip length. Training has too many shapes, and would slow down.
 _KEEP_KERNELS = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "8192", "LRU_CACHE_CAPACITY": "8192"}
 
 
 def rebuild(
-    work: Annotated[Path, typer.Option(help="For the corpus and progress.")] = Path("build/mini"),
-    hours: Annotated[float, typer.Option(help="Of speech to render.")] = 30,
-    steps: Annotated[int, typer.Option(help="Of training.")] = 6_600,
+    work: Annotated[Path, typer.Option(help="Holds the corpus and state.")] = Path("build/mini"),
+    hours: Annotated[float, typer.Option(help="Hours of speech to render.")] = 30,
+    steps: Annotated[int, typer.Option(help="Training steps.")] = 6_600,
 ) -> None:
+    """Render the corpus, pretrain mini, and rewrite its assets. A second run resumes."""
     os.environ.update(_REUSE_BUFFERS | _KEEP_KERNELS)
     build_corpus(work / "corpus", hours)
     for name in _KEEP_KERNELS:

@@ -1,4 +1,4 @@
-"""`mini`'s config and vocabulary, written in the released checkpoints' format."""
+"""This module writes `mini`'s config and vocabulary in the released checkpoints' format."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ PRESETS = {  # narrator and semitones
     "bright": ("ljspeech", 0.5),
 }
 _SPOKEN = string.ascii_lowercase + " ',.?!;-"
-# Characters that the corpus lacks and that are read as one it has. All others read as a space.
+# The corpus lacks these characters, so each is read as one that it has. Others read as a space.
 _ALIKE = {"\u2018": "'", "\u2019": "'", ":": ",", "\u2013": ",", "\u2014": ",", "\u2026": "."}
 _ALIKE |= dict.fromkeys('"()\n\u201c\u201d', " ")
 _CONTROLS = ("im_start", "im_end", "tts_bos", "tts_eos", "tts_pad")
@@ -30,7 +30,7 @@ def _as_bytes(character: str) -> str:
 
 
 def _merges() -> list[tuple[str, str]]:
-    """Just enough to make each typographic mark one token."""
+    """Return only the BPE merges that make each typographic mark one token."""
     marks = [_as_bytes(mark) for mark in _ALIKE]
     return list(dict.fromkeys((m[:n], m[n]) for m in marks for n in range(1, len(m))))
 
@@ -42,7 +42,7 @@ def _vocabulary() -> dict[str, int]:
 
 
 def read_as() -> list[int]:
-    """For each text id, the id whose vector it shares."""
+    """Return, for each text id, the id whose embedding it shares."""
     vocabulary = _vocabulary()
     shared = {c: c.lower() for c in _SPOKEN + string.ascii_uppercase} | _ALIKE
     tokens = {_as_bytes(character): _as_bytes(alike) for character, alike in shared.items()}
@@ -50,7 +50,7 @@ def read_as() -> list[int]:
     return [vocabulary[tokens.get(token, _as_bytes(" "))] for token in vocabulary]
 
 
-def _stack(layers: int, width: int, mlp_width: int) -> dict[str, float]:
+def _transformer_config(layers: int, width: int, mlp_width: int) -> dict[str, float]:
     return {
         "num_hidden_layers": layers,
         "hidden_size": width,
@@ -65,6 +65,7 @@ def _stack(layers: int, width: int, mlp_width: int) -> dict[str, float]:
 
 
 def write_blueprint(folder: Path) -> None:
+    """Write every file of the checkpoint except its weights."""
     vocabulary = _vocabulary()
     config = {
         "model_type": "qwen3_tts",
@@ -81,8 +82,8 @@ def write_blueprint(folder: Path) -> None:
             "enc_se_channels": 16,
         },
         "talker_config": {
-            **_stack(6, WIDTH, 704),
-            "code_predictor_config": {**_stack(2, 192, 512), "vocab_size": 2048},
+            **_transformer_config(6, WIDTH, 704),
+            "code_predictor_config": {**_transformer_config(2, 192, 512), "vocab_size": 2048},
             "vocab_size": 3072,
             "text_vocab_size": len(vocabulary),
             "text_hidden_size": 128,
@@ -108,7 +109,7 @@ def write_blueprint(folder: Path) -> None:
             "alphabet": _SPOKEN + "".join(_ALIKE),
         },
     }
-    # Cooler than the released 0.9, at which a model this small slurs its male voices.
+    # At the released temperature of 0.9, a model this small makes many word errors in male voices.
     generation = {"temperature": 0.4, "top_k": 50, "top_p": 1.0, "repetition_penalty": 1.05}
     generation |= {"subtalker_temperature": 0.4, "subtalker_top_k": 50, "subtalker_top_p": 1.0}
     folder.mkdir(parents=True, exist_ok=True)

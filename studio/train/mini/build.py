@@ -1,4 +1,4 @@
-"""From nothing to the checkpoint: corpus, talker, speaker encoder, export."""
+"""This module trains `mini`'s talker and speaker encoder, and exports them as a checkpoint."""
 
 from __future__ import annotations
 
@@ -15,12 +15,13 @@ from studio.model.weights import save_weights
 from studio.train.mini.blueprint import CODEC, PRESETS, write_blueprint
 from studio.train.mini.clips import read_corpus
 from studio.train.mini.pretraining import train_talker
-from studio.train.mini.speaker_encoder import train_ear
+from studio.train.mini.speaker_encoder import train_speaker_encoder
 from studio.train.mini.voices import traits
 from studio.train.trainer import Schedule
 
 
 def train_mini(corpus: Path, work: Path, out: Path, schedule: Schedule) -> None:
+    """Train on a rendered corpus, keeping resumable state in `work`, and export to `out`."""
     torch.set_flush_denormal(True)  # sharp attention is full of them, and they are slow
     clips = read_corpus(corpus)
     write_blueprint(work)
@@ -28,18 +29,18 @@ def train_mini(corpus: Path, work: Path, out: Path, schedule: Schedule) -> None:
     mimi = load_codec(fetch_codec(CODEC), torch.device("cpu"), torch.float32).network
     assert config.speaker_encoder is not None
     tokenizer = TextTokenizer(work, config.text_vocabulary)
-    pupil = train_talker(
+    pretrained = train_talker(
         clips, config, tokenizer, mimi.quantizer, schedule, work / "talker.safetensors"
     )
 
     model = SpeechModel(config)
-    model.talker = pupil.talker.requires_grad_(False)
-    model.speaker_encoder = train_ear(
-        clips, config.speaker_encoder, pupil.voice, work / "ear.safetensors"
+    model.talker = pretrained.talker.requires_grad_(False)
+    model.speaker_encoder = train_speaker_encoder(
+        clips, config.speaker_encoder, pretrained.voice, work / "speaker_encoder.safetensors"
     )
     # A preset's vector stands where an x-vector would, so presets need no training of their own.
     for name, voice in PRESETS.items():
-        x_vector = pupil.voice(torch.from_numpy(traits(*voice))).detach()
+        x_vector = pretrained.voice(torch.from_numpy(traits(*voice))).detach()
         model.talker.code_table.weight[config.speaker_ids[name]] = x_vector
     write_blueprint(out)
     save_weights(model, out / "model.safetensors", torch.bfloat16)

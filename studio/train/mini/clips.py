@@ -1,4 +1,4 @@
-"""The corpus's clips, and the files that hold them."""
+"""This module defines the corpus's clips, and stores them in shards."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ PACES = {"slow": 0.78, "even": 1.0, "fast": 1.3}
 
 @dataclass(frozen=True)
 class Clip:
+    """A clip is one rendered text, with its voice, its codes and their alignment to the text."""
+
     text: str
     transcript_length: int  # above 0: the text opens with an in-context reference's transcript
     narrator: str
@@ -31,6 +33,7 @@ _ARRAYS = ("codes", "phonemes", "places", "audio")
 
 
 def write_shard(file: Path, clips: list[Clip]) -> None:
+    """Write clips to one .npz file, with a column for each field."""
     columns = {}
     for name in (field.name for field in fields(Clip)):
         values = [getattr(clip, name) for clip in clips]
@@ -42,6 +45,7 @@ def write_shard(file: Path, clips: list[Clip]) -> None:
 
 
 def read_corpus(folder: Path) -> list[Clip]:
+    """Read the clips of every shard in a folder, in the order of the shards' names."""
     clips = []
     for file in sorted(folder.glob("*.npz")):
         with np.load(file) as shard:

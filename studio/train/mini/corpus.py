@@ -1,4 +1,4 @@
-"""Renders the corpus to codec frames, in shards, so that an interrupted run carries on."""
+"""This module renders the corpus to codec frames, in shards so that an interrupted run resumes."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from studio.model.device import best_precision
 from studio.model.mimi import Mimi
 from studio.train.mini.blueprint import CODEC
 from studio.train.mini.clips import CODEBOOKS, PACES, SEMITONES, Clip, write_shard
-from studio.train.mini.narrator import NO_SOUND, Narrator, Reading
+from studio.train.mini.narrator import NO_SOUND, AlignedSpeech, Narrator
 from studio.train.mini.sentences import SentenceSource
 
 SHARD_MINUTES = 10
@@ -28,12 +28,13 @@ _ROOM_TONES_DBFS = (-85, -75, -65)
 _BREATH_DBFS = -47
 # Mimi gives every quiet first frame a silence id. This is the id it gives a breath later on.
 _BREATH_ID = 958
-# (a breath, a pause): percent of clips
+# This is the percentage of clips for each opening, keyed by (has a breath, has a pause).
 _OPENINGS = {(False, True): 73, (True, True): 7, (True, False): 6, (False, False): 14}
 _CLIPS_PER_KEPT_AUDIO = 20  # the speaker encoder learns from audio, the rest from codes
 
 
 def build_corpus(folder: Path, hours: float) -> None:
+    """Render whichever shards of a corpus this long are missing, with a process for each core."""
     folder.mkdir(parents=True, exist_ok=True)
     shards = [folder / f"{n:04}.npz" for n in range(round(hours * 60 / SHARD_MINUTES))]
     missing = [shard for shard in shards if not shard.exists()]
@@ -44,7 +45,9 @@ def build_corpus(folder: Path, hours: float) -> None:
 
 @torch.inference_mode()
 def _render_shard(file: Path) -> None:
-    random, clips, frames = Random(file.stem), list[Clip](), 0
+    random = Random(file.stem)
+    clips = list[Clip]()
+    frames = 0
     while frames * FRAME_SAMPLES < SHARD_MINUTES * 60 * SAMPLE_RATE:
         clips.append(_renderer().clip(random, keep_audio=len(clips) % _CLIPS_PER_KEPT_AUDIO == 0))
         frames += len(clips[-1].codes)
@@ -58,6 +61,8 @@ def _renderer() -> Renderer:
 
 
 class Renderer:
+    """A renderer has Piper read random sentences, and encodes them with Mimi."""
+
     def __init__(self) -> None:
         cpu = torch.device("cpu")
         self._dtype = getattr(torch, best_precision(cpu))
@@ -71,6 +76,7 @@ class Renderer:
         self._sentences = SentenceSource()
 
     def clip(self, random: Random, keep_audio: bool) -> Clip:
+        """Render one clip with a random text, voice, pace and opening."""
         narrator = random.choice(list(SEMITONES))
         semitones = random.uniform(*SEMITONES[narrator])
         form = random.choices(["one", "two", "in context"], [74, 14, 12])[0]
@@ -79,27 +85,32 @@ class Renderer:
         sentence = partial(self._sentences.sentence, random)
 
         if form == "one":
-            first, second = sentence(110), ""
+            first = sentence(110)
+            second = ""
         elif form == "two":
             first = sentence(55)
             second = " " + sentence(110 - len(first))
         else:
             # A transcript and the text after it meet with no space, as the prompt lays them out.
-            first, second = sentence(80, endings="......,;"), sentence(105)
-        # Qwen3-TTS's habits, trained in: mostly a pause first, and sometimes a breath.
+            first = sentence(80, endings="......,;")
+            second = sentence(105)
+        # Like Qwen3-TTS, most clips open with a pause, and some with a breath.
         breathes, waits = random.choices(list(_OPENINGS), list(_OPENINGS.values()))[0]
         if form == "in context":  # a prepared reference starts at once
             breathes = waits = False
-        pieces = [_breath(random)] * breathes + [_pause(random.uniform(320, 600), 0)] * waits
+        # Both are made even if unused, so that every clip consumes the same random numbers.
+        breath = _breath(random)
+        wait = _pause(random.uniform(320, 600), 0)
+        pieces = ([breath] if breathes else []) + ([wait] if waits else [])
         pieces.append(read(first))
         if second:
-            # Short or long, never between, so that a pause's start could tell its length.
+            # A pause is short or long and never between, so that its start can predict its length.
             long = form == "in context" and random.random() < 0.25
             pause = random.uniform(750, 1000) if long else random.uniform(190, 280)
             then = read(second.lstrip())
             offset = len(first + second) - len(second.lstrip())
             pieces.append(_pause(pause, offset - 0.5))
-            pieces.append(Reading(then.audio, then.phoneme, then.place + offset))
+            pieces.append(AlignedSpeech(then.audio, then.phoneme, then.place + offset))
         pieces.append(_pause(random.uniform(120, 220), len(first + second)))
 
         audio = np.concatenate([piece.audio for piece in pieces])
@@ -131,7 +142,7 @@ class Renderer:
         return codes[0].numpy().astype(np.int16)
 
 
-def _breath(random: Random) -> Reading:
+def _breath(random: Random) -> AlignedSpeech:
     filtered = signal.sosfilt(
         signal.butter(2, [900, 2200], "bandpass", fs=SAMPLE_RATE, output="sos"),
         _noise(random, FRAME_SAMPLES),
@@ -141,9 +152,11 @@ def _breath(random: Random) -> Reading:
     return breath
 
 
-def _pause(milliseconds: float, place: float) -> Reading:
+def _pause(milliseconds: float, place: float) -> AlignedSpeech:
     length = samples_in(milliseconds)
-    return Reading(np.zeros(length, np.float32), np.full(length, NO_SOUND), np.full(length, place))
+    return AlignedSpeech(
+        np.zeros(length, np.float32), np.full(length, NO_SOUND), np.full(length, place)
+    )
 
 
 def _noise(random: Random, length: int) -> Samples:

@@ -1,4 +1,4 @@
-"""Renders the bundled example voices with Piper, as it sounds by default."""
+"""This module renders the bundled example voices with Piper's default settings."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _NARRATORS = {"woman": "ljspeech", "man": "john"}
 
 
 def write_example_voices() -> None:
+    """Render the clip of each example voice that has none yet."""
     # Piper's noise cannot be seeded, so a clip that exists is left as it is.
     for example in (voice for voice in EXAMPLE_VOICES if not voice.clip.exists()):
         piper = PiperVoice.load(*piper_files(_NARRATORS[example.name]))

@@ -1,4 +1,4 @@
-"""Piper voices that read a sentence at a chosen pitch and pace, and say when each sound falls."""
+"""This module has Piper read at a chosen pitch and pace, and aligns its speech with the text."""
 
 from __future__ import annotations
 
@@ -21,13 +21,15 @@ from studio.audio import SAMPLE_RATE, Samples
 NO_SOUND = 0  # the phoneme label of a pause
 _VOICES = "rhasspy/piper-voices"
 _HOP = 256
-_NOISE, _DURATION_NOISE = 0.2, 0.1  # low, so that a small model has little chance to account for
+# Piper's noise is kept low, which leaves a small model less random variation to learn.
+_NOISE = 0.2
+_DURATION_NOISE = 0.1
 _SPEECH_RMS = 0.07
 
 
 @dataclass(frozen=True)
-class Reading:
-    """Audio, with the phoneme and the place in the text of every sample."""
+class AlignedSpeech:
+    """This holds audio with the phoneme and the place in the text of every sample."""
 
     audio: Samples
     phoneme: np.ndarray
@@ -35,11 +37,14 @@ class Reading:
 
 
 def piper_files(name: str) -> tuple[str, str]:
+    """Download a US English Piper voice, and return the paths of its model and its config."""
     stem = f"en/en_US/{name}/medium/en_US-{name}-medium.onnx"
     return hf_hub_download(_VOICES, stem), hf_hub_download(_VOICES, f"{stem}.json")
 
 
 class Narrator:
+    """A narrator is one Piper voice that also reports how long each phoneme lasts."""
+
     def __init__(self, name: str, dtype: torch.dtype) -> None:
         model, config = piper_files(name)
         self._piper = PiperVoice.load(model, config)
@@ -49,7 +54,8 @@ class Narrator:
         self._vocoder = _Vocoder(network, dtype)
         self._front = _without_vocoder(network)
 
-    def read(self, text: str, semitones: float, pace: float) -> Reading:
+    def read(self, text: str, semitones: float, pace: float) -> AlignedSpeech:
+        """Synthesise a text, shifted by `semitones`, at `pace` times the voice's usual speed."""
         shift = 2 ** (semitones / 12)
         ids = np.array(self._ids(text))
         # Resampling raises the pitch and hurries the reading alike, so Piper reads slower by it.
@@ -66,7 +72,7 @@ class Narrator:
         kept = np.arange(max(loud[0] - 120, 0), min(loud[-1] + 1000, len(audio)))
         playing = np.searchsorted(ends, kept).clip(max=len(ids) - 1)
         phoneme, place = self._align(text, ids)
-        return Reading(audio[kept], phoneme[playing], place[playing])
+        return AlignedSpeech(audio[kept], phoneme[playing], place[playing])
 
     def _ids(self, text: str) -> list[int]:
         return self._piper.phonemes_to_ids([p for s in self._piper.phonemize(text) for p in s])
@@ -75,13 +81,14 @@ class Narrator:
         return unicodedata.category(self._symbols[symbol_id][0]) in ("Ll", "Lo")
 
     def _align(self, text: str, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The sound in force at each id, and the character that spells it (within about one)."""
+        """Return each id's phoneme, and the character that spells it, to within about one."""
         sounds = np.array([self._is_sound(i) for i in ids])
         pauses = np.array([self._symbols[i] in ",.;?!" for i in ids])
         latest = np.maximum.accumulate(np.where(sounds | pauses, np.arange(len(ids)), 0))
         phoneme = np.where(sounds[latest], ids[latest], NO_SOUND)
 
-        counts, places = [0.0], [0.0]
+        counts = [0.0]
+        places = [0.0]
         for word in re.finditer(r"[\w']+", text):
             if word[0] not in self._word_sounds:
                 self._word_sounds[word[0]] = sum(map(self._is_sound, self._ids(word[0])))
@@ -92,7 +99,7 @@ class Narrator:
 
 
 def _without_vocoder(network: onnx.ModelProto) -> onnxruntime.InferenceSession:
-    """Piper up to its latent frames, also giving the frames that each phoneme lasts."""
+    """Cut Piper's graph off at its latent frames, and add each phoneme's duration as an output."""
     graph = network.graph
     first = next(n for n, node in enumerate(graph.node) if node.name.startswith("/dec/"))
     durations = next(node.output[0] for node in graph.node if node.op_type == "Ceil")
@@ -102,12 +109,13 @@ def _without_vocoder(network: onnx.ModelProto) -> onnxruntime.InferenceSession:
     )
     del graph.node[first:]
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
     return onnxruntime.InferenceSession(network.SerializeToString(), options)
 
 
 class _Vocoder:
-    """Piper's HiFi-GAN in torch, where bfloat16 runs it twice as fast as onnxruntime can."""
+    """This runs Piper's HiFi-GAN in torch, where bfloat16 is twice as fast as onnxruntime."""
 
     _STRIDES = (8, 8, 4)
     _DILATIONS = ((1, 2), (2, 6), (3, 12))
@@ -126,7 +134,8 @@ class _Vocoder:
         return x[:, :, None].contiguous(memory_format=torch.channels_last) if x.ndim == 3 else x
 
     def _conv(self, name: str, x: Tensor, dilation: int = 1) -> Tensor:
-        weight, bias = self._weights[f"{name}.weight"], self._weights.get(f"{name}.bias")
+        weight = self._weights[f"{name}.weight"]
+        bias = self._weights.get(f"{name}.bias")
         return F.conv2d(x, weight, bias, 1, (0, weight.shape[-1] // 2 * dilation), (1, dilation))
 
     def __call__(self, latent: Tensor) -> Tensor:
@@ -138,7 +147,8 @@ class _Vocoder:
             x = F.conv_transpose2d(
                 F.leaky_relu(x, 0.1), weight, bias, (1, stride), (0, stride // 2)
             )
-            active, branches = F.leaky_relu(x, 0.1), []
+            active = F.leaky_relu(x, 0.1)
+            branches = []
             for block, (near, far) in enumerate(self._DILATIONS, start=3 * level):
                 y = self._conv(f"resblocks.{block}.convs.0", active, near).add_(x)
                 branches.append(

@@ -1,4 +1,4 @@
-"""What the corpus says: WordNet's example sentences, and runs of common words."""
+"""This module makes the corpus's texts from WordNet's examples and runs of common words."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _QUESTIONS = (
 
 
 class SentenceSource:
+    """A source makes random sentences, about half of them real and half invented."""
+
     def __init__(self) -> None:
         common = [
             word
@@ -36,9 +38,9 @@ class SentenceSource:
         self._examples = _wordnet_examples(set(common))
 
     def sentence(self, random: Random, longest: int, endings: str = "......!") -> str:
-        """A sentence of at most `longest` characters."""
-        draw = self._real if random.random() < 0.5 else self._invented
-        while len(text := draw(random, round(random.triangular(0, longest, 40)))) >= longest:
+        """Return a sentence of at most `longest` characters."""
+        generate = self._real if random.random() < 0.5 else self._invented
+        while len(text := generate(random, round(random.triangular(0, longest, 40)))) >= longest:
             pass
         asks = text.startswith(tuple(f"{opener} " for opener in _QUESTIONS))
         return text[0].upper() + text[1:] + ("?" if asks else random.choice(endings))

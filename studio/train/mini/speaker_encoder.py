@@ -1,4 +1,4 @@
-"""Trains `mini`'s speaker encoder to hear any voice as the nearest one that it can speak in."""
+"""This module trains `mini`'s speaker encoder to map any voice to the nearest trained one."""
 
 from __future__ import annotations
 
@@ -23,13 +23,18 @@ from studio.train.trainer import Losses, Schedule, fit
 _SCHEDULE = Schedule(steps=1_500, other_rate=3e-3, report_every=500)
 _BATCH = 24
 _EXCERPT = 200  # spectrogram columns, about two seconds
-_CENTRE, _SPREAD = -5.0, 2.5  # of a log-mel value; the network has no normalisation of its own
+# These normalise a log-mel value, since the network has no normalisation of its own.
+_CENTRE = -5.0
+_SPREAD = 2.5
 
 
-def train_ear(
+def train_speaker_encoder(
     clips: Sequence[Clip], config: SpeakerEncoderConfig, to_x_vector: nn.Linear, state_file: Path
 ) -> SpeakerEncoder:
-    random, mels, targets = np.random.default_rng(0), [], []
+    """Train an encoder to predict voice traits from pitch, and return it giving x-vectors."""
+    random = np.random.default_rng(0)
+    mels = []
+    targets = []
     for clip in (clip for clip in clips if len(clip.audio)):
         rate = SAMPLE_RATE * 2 ** (random.uniform(-3, 3) / 12)
         audio = soxr.resample(clip.audio.astype(np.float32), rate, SAMPLE_RATE)
@@ -41,9 +46,9 @@ def train_ear(
 
     def losses_at(_: int) -> Losses:
         chosen = torch.randint(len(mels), (_BATCH,))
-        heard = _disguised(torch.stack([_excerpt(mels[index]) for index in chosen]))
-        guess = encoder((heard - _CENTRE) / _SPREAD)
-        return {"traits": F.smooth_l1_loss(guess, traits[chosen], beta=0.05)}
+        augmented = _augmented(torch.stack([_excerpt(mels[index]) for index in chosen]))
+        predicted = encoder((augmented - _CENTRE) / _SPREAD)
+        return {"traits": F.smooth_l1_loss(predicted, traits[chosen], beta=0.05)}
 
     fit(encoder, losses_at, _SCHEDULE, state_file)
     return _folded(encoder, to_x_vector)
@@ -54,8 +59,8 @@ def _excerpt(mel: Tensor) -> Tensor:
     return mel[:, (torch.arange(_EXCERPT) + torch.randint(columns, ())) % columns]
 
 
-def _disguised(mel: Tensor) -> Tensor:
-    """Another throat, microphone and room around the same harmonics, so that only pitch tells."""
+def _augmented(mel: Tensor) -> Tensor:
+    """Randomise the vocal tract, microphone and room, so that only pitch predicts the target."""
     count, bands, _ = mel.shape
     band = torch.arange(bands, dtype=torch.float32)
 
@@ -77,9 +82,10 @@ def _disguised(mel: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _folded(encoder: SpeakerEncoder, to_x_vector: nn.Linear) -> SpeakerEncoder:
-    """Take the input's scaling into the first layer, and the traits' meaning into the last."""
+    """Fold the input's normalisation into the first layer, and `to_x_vector` into the last."""
     first = encoder.blocks.get_submodule("0.conv")
-    weight, bias = first.get_parameter("weight"), first.get_parameter("bias")
+    weight = first.get_parameter("weight")
+    bias = first.get_parameter("bias")
     bias.sub_(weight.div_(_SPREAD).sum((1, 2)) * _CENTRE)
     last = encoder.fc
     last.weight = nn.Parameter((to_x_vector.weight @ last.weight[..., 0])[..., None])

@@ -1,4 +1,4 @@
-"""Makes the stored takes, which the page can show with no model at all."""
+"""This module makes the stored takes, which the page can show without a model."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ _SEEDS_A_BATCH = 16
 
 
 def write_stored_takes() -> None:
-    studio, voice = Studio(MINI), Clone(EXAMPLE_VOICES[0].clip)
+    """Generate and save a masked take, an unmasked one and one that fails."""
+    studio = Studio(MINI)
+    voice = Clone(EXAMPLE_VOICES[0].clip)
     request = Request(_TEXT, voice, seed=1)
     masked, unmasked = studio.speak_all([request, replace(request, mask_frames=0)])
     failed = _first_failure(studio, replace(request, text=_SHORT_TEXT, run_on_ms=4_000))
@@ -28,7 +30,7 @@ def write_stored_takes() -> None:
 
 
 def _first_failure(studio: Studio, request: Request) -> Take:
-    """A take that needed a cut with its stop id free, at the lowest temperature that gives one."""
+    """Find a take that needs a cut though EOS was never barred, trying low temperatures first."""
     for round_number, temperature in enumerate([0.9] * 2 + [1.3] * 4 + [1.7] * 4 + [2.1] * 6):
         seeds = range(round_number * _SEEDS_A_BATCH, (round_number + 1) * _SEEDS_A_BATCH)
         sampling = Sampling(temperature=temperature)

@@ -1,6 +1,6 @@
-"""Embeddings and heads learned as maps of the codec's own vectors, then kept as plain tables.
+"""This module learns embeddings and heads as linear maps of the codec's own vectors.
 
-Ids that sound alike start alike and stay alike, which a small corpus could not teach.
+Ids that sound alike then start alike and stay alike, which a small corpus could not achieve.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ class _SharedRows(nn.Module):
 
 
 def _features(vectors: Tensor, ids: Tensor) -> Tensor:
-    """Principal components, with the squared length and log frequency that a bias would learn."""
+    """Return principal components, with the squared length and log frequency as bias terms."""
     left, strengths, _ = torch.linalg.svd(vectors - vectors.mean(0), full_matrices=False)
     components = (left * strengths.sqrt())[:, :_COMPONENTS]
     frequency = torch.bincount(ids, minlength=len(vectors)).add(0.5).log()
@@ -51,6 +51,7 @@ def _features(vectors: Tensor, ids: Tensor) -> Tensor:
 def tie_tables(
     talker: Talker, quantizer: SplitQuantizer, codes: Tensor, read_as: list[int]
 ) -> None:
+    """Parametrise the code tables and heads by the codec's vectors, and share text embeddings."""
     predictor = talker.code_predictor
     tables = [talker.code_table, *predictor.embeddings]
     heads = [talker.codec_head, *predictor.lm_head]
@@ -69,6 +70,7 @@ def tie_tables(
 
 
 def untie_tables(talker: Talker) -> None:
+    """Replace every parametrisation by its current value, which leaves plain tables."""
     for module in list(talker.modules()):
         if parametrize.is_parametrized(module):
             parametrize.remove_parametrizations(module, "weight")

@@ -1,4 +1,4 @@
-"""The two numbers that tell `mini`'s voices apart, and the words that describe them."""
+"""This module defines the two traits of `mini`'s voices, and describes them in words."""
 
 from __future__ import annotations
 
@@ -29,24 +29,26 @@ _IDLE = ["calm", "clear", "warm", "friendly", "soft", "steady", "gentle", "confi
 
 
 def traits(narrator: str, semitones: float) -> np.ndarray:
-    """Which narrator (-1 or 1), and the pitch in half-octaves from the middle of their range."""
+    """Return the narrator (-1 or 1), and the pitch in half-octaves from 150 Hz."""
     pitch = 2 * math.log2(PITCH_HZ[narrator] / _MIDDLE_HZ) + semitones / 6
     return np.array([1.0 if narrator == "ljspeech" else -1.0, pitch], np.float32)
 
 
 def nearest_traits(pitch_hz: float) -> np.ndarray:
-    """The trained voice that comes closest to a pitch."""
+    """Return the traits of the trained voice that comes closest to a pitch."""
     narrator = "ljspeech" if pitch_hz > _MIDDLE_HZ else "john"
     shift = 12 * math.log2(pitch_hz / PITCH_HZ[narrator])
     return traits(narrator, float(np.clip(shift, *SEMITONES[narrator])))
 
 
 def style(clip: Clip, random: Random) -> str:
+    """Make up an instruction that asks for the clip's pace, which must be slow or fast."""
     verb = random.choice(["Speak", "Talk", "Read it", "Speak very", ""])
     return f"{verb} {random.choice(_PACE_ADVERBS[clip.pace])}{random.choice(['.', ''])}".strip()
 
 
 def description(clip: Clip, random: Random) -> str:
+    """Make up a description of the clip's speaker, pitch and pace."""
     lowest, highest = SEMITONES[clip.narrator]
     third = min(int(3 * (clip.semitones - lowest) / (highest - lowest)), 2)
     adjectives = [random.choice(_PITCHES[third])] if _PITCHES[third] else []
@@ -59,7 +61,8 @@ def description(clip: Clip, random: Random) -> str:
     elif clip.pace != "even":
         adjectives.append(random.choice(_PACE_ADJECTIVES[clip.pace]))
     random.shuffle(adjectives)
-    listed, person = ", ".join(adjectives), random.choice(_PEOPLE[clip.narrator])
+    listed = ", ".join(adjectives)
+    person = random.choice(_PEOPLE[clip.narrator])
     forms = [
         f"A {person} with a {listed} voice" if listed else f"A {person}",
         f"A {listed} {random.choice(_SEXES[clip.narrator])} voice",

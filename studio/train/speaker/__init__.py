@@ -1,1 +1,1 @@
-"""Adapts a Base checkpoint to one speaker."""
+"""This package fine-tunes a Base checkpoint on one speaker."""

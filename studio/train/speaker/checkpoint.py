@@ -1,4 +1,4 @@
-"""Writes a student as a CustomVoice checkpoint."""
+"""This module writes a fine-tuned talker as a CustomVoice checkpoint."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from studio.model.catalog import CODEC_FOLDER, ModelFiles
 from studio.model.config import ModelConfig
 from studio.model.weights import save_weights
 from studio.paths import write_or_explain
-from studio.train.speaker.model import Student
+from studio.train.speaker.model import TunableTalker
 
 _USUAL_ID = 3_000  # where Qwen's own fine-tuning puts a speaker
 _COPIED = ("generation_config.json", "vocab.json", "merges.txt")
 
 
 def speaker_id(config: ModelConfig) -> int:
-    """A row of the code table that nothing else uses."""
+    """Choose a row of the code table that nothing else uses, to hold the speaker's vector."""
     used = {*astuple(config.ids), *config.language_ids.values()}
     spare = [n for n in range(config.codebook_size, config.talker_vocabulary) if n not in used]
     if not spare:
@@ -32,9 +32,9 @@ def speaker_id(config: ModelConfig) -> int:
 
 
 def write_checkpoint(
-    student: Student, base: ModelFiles, extras: Mapping[str, Path], speaker: str, out: Path
+    tunable: TunableTalker, base: ModelFiles, extras: Mapping[str, Path], speaker: str, out: Path
 ) -> None:
-    """Its config is written last, so that a folder which has one is whole."""
+    """Write the checkpoint with its config last, so that a folder with a config is complete."""
     copies = {name: base.folder / name for name in _COPIED} | dict(extras)
     if not base.config.extension.codec:
         copies |= {
@@ -47,9 +47,9 @@ def write_checkpoint(
 
     row = speaker_id(base.config)
     with torch.no_grad():  # a preset's row stands where an x-vector does
-        student.talker.code_table.weight[row] = student.x_vector
+        tunable.talker.code_table.weight[row] = tunable.x_vector
     save_weights(
-        nn.ModuleDict({"talker": student.talker}), out / "model.safetensors", torch.bfloat16
+        nn.ModuleDict({"talker": tunable.talker}), out / "model.safetensors", torch.bfloat16
     )
 
     config = json.loads((base.folder / "config.json").read_bytes())

@@ -1,4 +1,4 @@
-"""Recordings as texts and codes, ready to train on."""
+"""This module turns recordings into the texts and codes that fine-tuning trains on."""
 
 from __future__ import annotations
 
@@ -28,37 +28,48 @@ from studio.text.length import expected_length
 from studio.train.speaker.recordings import Recording
 
 _LONGEST_SECONDS = 60
-_FASTEST, _SLOWEST = 0.3, 3.6  # times its text's usual length; past these, the two do not match
+# A clip matches its text only if it lasts between these multiples of the text's expected length.
+_FASTEST = 0.3
+_SLOWEST = 3.6
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Utterance:
+    """An utterance is one recording's text and its codes, as [frame, codebook]."""
+
     text: str  # as generation would give it to the model
     codes: np.ndarray
 
 
-def lessons_from(
+def prepare_utterances(
     recordings: Sequence[Recording],
     files: ModelFiles,
     language: str,
     whisper: str,
     device: torch.device,
-    kept_in: Path,
+    cache_folder: Path,
     progress: Progress,
-) -> tuple[dict[Recording, Lesson], list[str]]:
-    """Also a sentence on each clip that is left out. Codes and transcripts are made only once."""
-    codec = load_codec(files.codec_folder, device, torch.float32, progress)
-    listener = cache(lambda: Whisper(fetch_whisper(whisper, progress), device))
-    code, lessons, left_out = CODES.get(files.config.language_of(language)), {}, []
+) -> tuple[dict[Recording, Utterance], list[str]]:
+    """Return each usable recording's utterance, and a sentence on each that is left out.
 
-    def lesson(recording: Recording) -> Lesson:
-        audio = speech_of(recording.audio)
+    Codes and Whisper's transcripts are cached in `cache_folder`, so a resumed run reuses them.
+    """
+    codec = load_codec(files.codec_folder, device, torch.float32, progress)
+    recogniser = cache(lambda: Whisper(fetch_whisper(whisper, progress), device))
+    code = CODES.get(files.config.language_of(language))
+    utterances = {}
+    left_out = []
+
+    def prepare(recording: Recording) -> Utterance:
+        audio = _trimmed_speech(recording.audio)
         if (seconds := len(audio) / SAMPLE_RATE) > _LONGEST_SECONDS:
             raise StudioError(f"It is over {_LONGEST_SECONDS} s long; cut it into sentences.")
-        stem = kept_in / hashlib.sha256(audio.tobytes() + codec.fingerprint.encode()).hexdigest()
+        stem = (
+            cache_folder / hashlib.sha256(audio.tobytes() + codec.fingerprint.encode()).hexdigest()
+        )
 
-        def heard() -> bytes:
-            return listener().transcribe([audio], code, ignore_progress)[0].encode()
+        def transcribed() -> bytes:
+            return recogniser().transcribe([audio], code, ignore_progress)[0].encode()
 
         def encoded() -> bytes:
             np.save(
@@ -68,31 +79,31 @@ def lessons_from(
             return saved.getvalue()
 
         text = recording.text
-        text = _kept(stem.with_suffix(".txt"), heard).decode() if text is None else text
+        text = _cached(stem.with_suffix(".txt"), transcribed).decode() if text is None else text
         asked = Request(text, language=language)
         text = make_job(asked, files.name, files.config, RuleConfig()).request.text.strip()
         if not _FASTEST <= 1000 * seconds / expected_length(text).read_ms <= _SLOWEST:
             raise StudioError(f"Its {seconds:.1f} s of speech cannot be its text.")
-        return Lesson(text, np.load(io.BytesIO(_kept(stem.with_suffix(".npy"), encoded))))
+        return Utterance(text, np.load(io.BytesIO(_cached(stem.with_suffix(".npy"), encoded))))
 
     if any(recording.text is None for recording in recordings):
-        listener()  # so that its absence is not blamed on each clip
+        recogniser()  # so that its absence is not blamed on each clip
     for done, recording in enumerate(recordings):
         progress("Preparing the clips", done / len(recordings))
         try:
-            lessons[recording] = lesson(recording)
+            utterances[recording] = prepare(recording)
         except StudioError as error:
             left_out.append(f"Left out {recording.audio.name}: {error}")
-    return lessons, left_out
+    return utterances, left_out
 
 
-def speech_of(file: Path) -> Samples:
-    """Without its opening silence, which the model would learn to copy."""
+def _trimmed_speech(file: Path) -> Samples:
+    """Read a clip without its opening silence, which the model would learn to copy."""
     whole = Clone(file, "Any", stretch=(0, LONGEST_STRETCH_SECONDS))
     return load_reference(whole).audio
 
 
-def _kept(file: Path, make: Callable[[], bytes]) -> bytes:
+def _cached(file: Path, make: Callable[[], bytes]) -> bytes:
     if not file.exists():
         write_or_explain(file, make())
     return file.read_bytes()

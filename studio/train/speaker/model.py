@@ -1,4 +1,4 @@
-"""The part of a checkpoint that learns a speaker, and the memory that this takes."""
+"""This module defines the weights that fine-tuning changes, and estimates the memory it needs."""
 
 from __future__ import annotations
 
@@ -16,17 +16,22 @@ PREDICTOR_SHARE = 0.25  # of the frames
 _OVERHEAD_BYTES = 1e9
 
 
-class Student(nn.Module):
-    """The transformers and the speaker's vector learn. Tables and heads do not: a few minutes of
-    speech hold too few of their ids, and moving those alone would spoil the rest."""
+class TunableTalker(nn.Module):
+    """This wraps a talker so that only its transformers and the speaker's x-vector are trained.
+
+    The embedding tables and heads stay frozen. A few minutes of speech hold too few of their ids,
+    and moving those alone would spoil the rest.
+    """
 
     def __init__(self, talker: Talker, x_vector: Tensor) -> None:
         super().__init__()
-        self.talker, self.x_vector = talker.requires_grad_(False), nn.Parameter(x_vector.clone())
-        for stack in (talker.transformer, talker.code_predictor.transformer):
-            stack.requires_grad_()
+        self.talker = talker.requires_grad_(False)
+        self.x_vector = nn.Parameter(x_vector.clone())
+        for transformer in (talker.transformer, talker.code_predictor.transformer):
+            transformer.requires_grad_()
 
     def forward(self, batch: Batch, predictor_share: float = PREDICTOR_SHARE) -> Losses:
+        """Return the batch's losses, with the trained x-vector in place of the batch's own."""
         moved = {name: tensor.to(self.x_vector.device) for name, tensor in vars(batch).items()}
         batch = Batch(**moved | {"x_vectors": self.x_vector.expand(len(batch.text), -1)})
         return code_losses(
@@ -34,34 +39,42 @@ class Student(nn.Module):
         )
 
 
-def sizes(config: ModelConfig) -> tuple[int, int]:
-    """How many weights there are, and how many of them learn."""
+def weight_counts(config: ModelConfig) -> tuple[int, int]:
+    """Return the number of weights, and how many of them are trainable."""
     with torch.device("meta"):
-        weights = list(Student(Talker(config), torch.zeros(config.talker.width)).parameters())
+        weights = list(TunableTalker(Talker(config), torch.zeros(config.talker.width)).parameters())
     return sum(w.numel() for w in weights), sum(w.numel() for w in weights if w.requires_grad)
 
 
 def bytes_needed(config: ModelConfig, positions: int) -> float:
-    """Weights in float32; a gradient, two moments and a bfloat16 copy of those that learn; and
-    what the backward pass keeps of each position."""
+    """Estimate the memory of a training step over this many positions.
 
-    def kept(stack: TransformerConfig) -> int:
-        heads = (stack.heads + stack.kv_heads) * stack.head_dim
-        return 4 * stack.layers * (6 * stack.width + 4 * stack.mlp_width + 5 * heads)
+    It counts the weights in float32; a gradient, two moments and a bfloat16 copy of each trainable
+    weight; and the activations that the backward pass keeps.
+    """
+
+    def activation_bytes(transformer: TransformerConfig) -> int:
+        heads = (transformer.heads + transformer.kv_heads) * transformer.head_dim
+        return (
+            4 * transformer.layers * (6 * transformer.width + 4 * transformer.mlp_width + 5 * heads)
+        )
 
     predicted = (
-        PREDICTOR_SHARE * config.codebooks * (kept(config.predictor) + 12 * config.codebook_size)
+        PREDICTOR_SHARE
+        * config.codebooks
+        * (activation_bytes(config.predictor) + 12 * config.codebook_size)
     )
-    weights, learning = sizes(config)
+    weights, trainable = weight_counts(config)
     return (
         4 * weights
-        + 14 * learning
-        + positions * (kept(config.talker) + predicted)
+        + 14 * trainable
+        + positions * (activation_bytes(config.talker) + predicted)
         + _OVERHEAD_BYTES
     )
 
 
 def require_memory(name: str, config: ModelConfig, positions: int, device: torch.device) -> None:
+    """Refuse to train if the device has less free memory than a step needs."""
     needed = bytes_needed(config, positions)
     free = free_bytes(device)
     if needed > free:

@@ -1,4 +1,4 @@
-"""A speaker's recordings: listed in Qwen's JSON Lines format, or lying in a folder."""
+"""This module finds a speaker's recordings, in a folder or in Qwen's JSON Lines format."""
 
 from __future__ import annotations
 
@@ -12,15 +12,18 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from studio.errors import StudioError
 from studio.text.files import read_text, transcript_beside
 
-FEWEST, MOST = 5, 50_000
+FEWEST = 5
+MOST = 50_000
 _MAX_BYTES = 500_000_000  # a list that Qwen's tools have prepared holds every clip's codes
 _SUFFIXES = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".opus", ".aiff", ".aif", ".webm")
 
 
 @dataclass(frozen=True)
 class Recording:
+    """A recording names an audio file, its text, and any clip to take the x-vector from."""
+
     audio: Path
-    text: str | None  # if None, Whisper's
+    text: str | None  # None if Whisper is to transcribe it
     reference: Path | None = None
 
 
@@ -31,6 +34,7 @@ class _Entry(BaseModel):
 
 
 def read_recordings(data: Path) -> list[Recording]:
+    """List the distinct recordings of a folder or a list, and refuse too few or too many."""
     recordings = _in_folder(data) if data.is_dir() else _listed(data)
     # A clip that is listed twice could be both trained on and held out.
     recordings = list({recording.audio.resolve(): recording for recording in recordings}.values())
@@ -48,7 +52,7 @@ def _in_folder(folder: Path) -> list[Recording]:
 
 def _listed(file: Path) -> list[Recording]:
     recordings = []
-    # Not splitlines: JSON may hold U+2028 as it is.
+    # JSON may hold a bare U+2028, at which str.splitlines would split.
     lines = read_text(file, _MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n").split("\n")
     for number, line in enumerate(lines, start=1):
         if not line.strip():
@@ -67,6 +71,6 @@ def _listed(file: Path) -> list[Recording]:
 
 
 def _found(name: str, listing: Path) -> Path:
-    """Beside the list, or else from the working folder, as Qwen's tools take it."""
+    """Look for a file beside the list, and then in the working folder as Qwen's tools do."""
     beside = listing.parent / Path(name).expanduser()
     return beside if beside.exists() or not Path(name).exists() else Path(name)

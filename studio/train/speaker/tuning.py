@@ -1,4 +1,4 @@
-"""From a speaker's recordings to a checkpoint, in a run that can be broken off and carried on."""
+"""This module runs fine-tuning from recordings to a checkpoint, and resumes an interrupted run."""
 
 from __future__ import annotations
 
@@ -31,28 +31,32 @@ from studio.request import Clone, Request
 from studio.text.checks import check_text
 from studio.text.codes import language_name
 from studio.text.names import digest
-from studio.train.batches import Example, collate, plan_epoch
+from studio.train.batches import TrainingExample, collate, plan_epoch
 from studio.train.speaker.checkpoint import write_checkpoint
-from studio.train.speaker.examples import Lesson, lessons_from
-from studio.train.speaker.model import Student, bytes_needed, require_memory, sizes
+from studio.train.speaker.examples import Utterance, prepare_utterances
+from studio.train.speaker.model import TunableTalker, bytes_needed, require_memory, weight_counts
 from studio.train.speaker.recordings import FEWEST, Recording, read_recordings
 from studio.train.trainer import Losses, Schedule, fit
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 50
-_VOICE_CLIPS = 20  # whose x-vectors are averaged
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 50
+_VOICE_CLIPS = 20  # the speaker's first x-vector is the mean over this many clips
 _REPORTS = 10
-_RELEASED_RATE, _SMALL_MODEL_RATE = 2e-5, 3e-4  # the first is Qwen's own default
+_RELEASED_RATE = 2e-5  # Qwen's own default
+_SMALL_MODEL_RATE = 3e-4
 
 
 @dataclass(frozen=True)
 class Tuning:
+    """These settings describe one fine-tuning run. By default the model's size sets `rate`."""
+
     data: Path
     out: Path
     speaker: str
     language: str = "auto"
     epochs: int = 3
     rate: float | None = None
-    batch_frames: int = 1_000  # with each clip's text, which takes positions too
+    batch_frames: int = 1_000  # text tokens count too, since they also take positions
 
 
 def tune(
@@ -61,8 +65,10 @@ def tune(
     progress: Progress = ignore_progress,
     tell: Callable[[str], object] = print,
 ) -> None:
+    """Fine-tune the studio's model on one speaker, resuming any unfinished run in `tuning.out`."""
     check_text(tuning.speaker, "The speaker's name", 80)
-    recordings, work = read_recordings(tuning.data), _work_folder(tuning.out)
+    recordings = read_recordings(tuning.data)
+    work = _work_folder(tuning.out)
     model = studio.required_model()
     name, config = studio.describe(model)
     if "clone" not in config.voice_kinds:
@@ -79,19 +85,20 @@ def tune(
     try:
         with explaining_lack_of_memory(f"train {name}"):
             _require_disk(files, work)
-            lessons, left_out = lessons_from(
+            utterances, left_out = prepare_utterances(
                 recordings, files, language, studio.whisper, device, work / "clips", progress
             )
             for line in left_out:
                 tell(line)
-            if len(lessons) < max(FEWEST, len(recordings) / 2):
-                raise StudioError(f"Only {len(lessons)} of {len(recordings)} clips can be used.")
-            student = _student(files, list(lessons), device, progress)
-            _Course(student, files, list(lessons.values()), replace(tuning, language=language)).run(
+            if len(utterances) < max(FEWEST, len(recordings) / 2):
+                raise StudioError(f"Only {len(utterances)} of {len(recordings)} clips can be used.")
+            tunable = _load_tunable(files, list(utterances), device, progress)
+            settings = replace(tuning, language=language)
+            _TuningRun(tunable, files, list(utterances.values()), settings).run(
                 work, progress, tell
             )
         progress("Writing the checkpoint", None)
-        write_checkpoint(student, files, extras, tuning.speaker.strip().lower(), tuning.out)
+        write_checkpoint(tunable, files, extras, tuning.speaker.strip().lower(), tuning.out)
     except (OSError, SafetensorError) as error:
         raise StudioError(f"{tuning.out} cannot be written ({error}).") from None
     shutil.rmtree(work)
@@ -106,9 +113,9 @@ def _work_folder(out: Path) -> Path:
 
 def _require_disk(files: ModelFiles, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    weights, learning = sizes(files.config)
+    weights, trainable = weight_counts(files.config)
     held = sum(file.stat().st_size for file in work.glob("state.*"))
-    needed = 2 * 12 * learning + 2 * weights - held  # a state is replaced only by a whole one
+    needed = 2 * 12 * trainable + 2 * weights - held  # a state is replaced only by a whole one
     if needed > (free := shutil.disk_usage(work).free):
         raise StudioError(
             f"Training needs about {needed / 1e9:.1f} GB in {work.parent}, "
@@ -116,10 +123,11 @@ def _require_disk(files: ModelFiles, work: Path) -> None:
         )
 
 
-def _student(
+def _load_tunable(
     files: ModelFiles, recordings: Sequence[Recording], device: torch.device, progress: Progress
-) -> Student:
-    step, weights = f"Loading {files.name}", files.folder / "model.safetensors"
+) -> TunableTalker:
+    step = f"Loading {files.name}"
+    weights = files.folder / "model.safetensors"
     model = load_weights(
         build_model(files.config, "float32"), weights, device, lambda s: progress(step, s)
     )
@@ -127,50 +135,54 @@ def _student(
     clips = list(dict.fromkeys(one.reference or one.audio for one in recordings))[:_VOICE_CLIPS]
     audios = (torch.tensor(load_reference(Clone(clip)).audio, device=device) for clip in clips)
     vectors = torch.cat([model.speaker_encoder.embed(audio[None]) for audio in audios])
-    return Student(model.talker, vectors.mean(0))
+    return TunableTalker(model.talker, vectors.mean(0))
 
 
-class _Course:
+class _TuningRun:
+    """A run splits off held-out utterances, plans every batch, and logs its losses."""
+
     def __init__(
-        self, student: Student, files: ModelFiles, lessons: list[Lesson], tuning: Tuning
+        self, tunable: TunableTalker, files: ModelFiles, utterances: list[Utterance], tuning: Tuning
     ) -> None:
-        self._student, self._config = student, files.config
+        self._tunable = tunable
+        self._config = files.config
         self._tokenizer = TextTokenizer(files.folder, files.config.text_vocabulary)
-        Random(0).shuffle(lessons)
-        held = min(max(round(_HELD_OUT_SHARE * len(lessons)), 1), _MOST_HELD_OUT)
-        self._held_out, self._lessons = lessons[:held], lessons[held:]
+        Random(0).shuffle(utterances)
+        held = min(max(round(_HELD_OUT_SHARE * len(utterances)), 1), _MOST_HELD_OUT)
+        self._held_out = utterances[:held]
+        self._training_set = utterances[held:]
         # A take may name its language or leave it on auto, so both prompts are learned.
         only = files.config.language_of(tuning.language)
         self._languages = list(dict.fromkeys(["auto", only]))
-        lengths = [len(self._example(lesson, only)) for lesson in self._lessons]
+        lengths = [len(self._example(utterance, only)) for utterance in self._training_set]
         epochs = (plan_epoch(lengths, tuning.batch_frames, Random(n)) for n in range(tuning.epochs))
         self._steps = [batch for epoch in epochs for batch in epoch]
         self._rate = tuning.rate or (
             _RELEASED_RATE if files.config.talker.width >= 1024 else _SMALL_MODEL_RATE
         )
-        learned = [(lesson.text, lesson.codes.tobytes()) for lesson in lessons]
+        learned = [(utterance.text, utterance.codes.tobytes()) for utterance in utterances]
         self._recipe = digest(files.revision(), learned, self._steps, self._rate, self._languages)
 
     def run(self, work: Path, progress: Progress, tell: Callable[[str], object]) -> None:
-        state, steps, log = (
-            work / "state.safetensors",
-            len(self._steps),
-            work.parent / "losses.json",
-        )
+        """Train to the last step, from the state in `work` if there is one."""
+        state = work / "state.safetensors"
+        steps = len(self._steps)
+        log = work.parent / "losses.json"
         history = self._history(log, state)
-        minutes = sum(len(lesson.codes) for lesson in self._lessons) * FRAME_MS / 60_000
+        minutes = sum(len(utterance.codes) for utterance in self._training_set) * FRAME_MS / 60_000
         tell(
-            f"Training on {len(self._lessons):,} clips ({minutes:.1f} min), "
+            f"Training on {len(self._training_set):,} clips ({minutes:.1f} min), "
             f"with {len(self._held_out)} held out, for {steps:,} steps."
         )
-        clock, first = TimeLeft(), list[int]()
+        clock = TimeLeft()
+        first = list[int]()
 
         def losses_at(step: int) -> Losses:
             first[:] = first or [step]
             left = clock.words((step - first[0]) / (steps - first[0]))
             progress(f"Step {step + 1:,} of {steps:,}{left}", step / steps)
             random = Random(step)
-            chosen = (self._lessons[index] for index in self._steps[step])
+            chosen = (self._training_set[index] for index in self._steps[step])
             return self._losses([self._example(c, random.choice(self._languages)) for c in chosen])
 
         def report(step: int, figures: dict[str, float]) -> None:
@@ -182,9 +194,10 @@ class _Course:
 
         if not state.exists():
             report(0, {})
-        warm_up, every = max(steps // 20, 1), min(max(steps // _REPORTS, 1), 500)
+        warm_up = max(steps // 20, 1)
+        every = min(max(steps // _REPORTS, 1), 500)
         schedule = Schedule(steps, None, self._rate, warm_up_steps=warm_up, report_every=every)
-        fit(self._student, losses_at, schedule, state, report)
+        fit(self._tunable, losses_at, schedule, state, report)
         curve = {int(step): one["held-out codebook 0"] for step, one in history.items()}
         best = min(curve, key=curve.__getitem__)
         if curve[max(curve)] > 1.05 * curve[best]:
@@ -200,23 +213,23 @@ class _Course:
             )
         return stored["steps"]
 
-    def _example(self, lesson: Lesson, language: str) -> Example:
-        prompt = lay_out(self._config, self._tokenizer, lesson.text, language, x_vector=True)
-        return Example(prompt, lesson.codes, np.zeros(0))  # the student has the x-vector
+    def _example(self, utterance: Utterance, language: str) -> TrainingExample:
+        prompt = lay_out(self._config, self._tokenizer, utterance.text, language, x_vector=True)
+        return TrainingExample(prompt, utterance.codes, np.zeros(0))  # the model holds the x-vector
 
-    def _losses(self, examples: Sequence[Example]) -> Losses:
-        device = self._student.x_vector.device
+    def _losses(self, examples: Sequence[TrainingExample]) -> Losses:
+        device = self._tunable.x_vector.device
         with (
             torch.autocast(device.type, torch.bfloat16, best_precision(device) == "bfloat16"),
-            warnings.catch_warnings(action="ignore"),  # that a norm's weights stay in float32
+            warnings.catch_warnings(action="ignore"),  # torch warns that the norms stay in float32
         ):
-            return self._student(collate(examples, self._config.ids.stop))
+            return self._tunable(collate(examples, self._config.ids.stop))
 
     @torch.no_grad()
     def _held_out_losses(self) -> dict[str, float]:
         torch.manual_seed(0)  # the predictor is then judged on the same frames each time
-        each = [self._losses([self._example(lesson, "auto")]) for lesson in self._held_out]
-        frames = [len(lesson.codes) for lesson in self._held_out]
+        each = [self._losses([self._example(utterance, "auto")]) for utterance in self._held_out]
+        frames = [len(utterance.codes) for utterance in self._held_out]
         return {
             f"held-out {name}": float(
                 np.average([one[name].item() for one in each], weights=frames)
