@@ -1,4 +1,4 @@
-"""Where the studio's own files are, and how it writes one."""
+"""This module locates the studio's own files, and writes files atomically."""
 
 import os
 import secrets
@@ -13,7 +13,8 @@ ASSETS = Path(__file__).parents[1] / "assets"
 
 
 def data_folder() -> Path:
-    import platformdirs  # here, because the engine must import without it
+    """Return the folder for the user's data, which ONSET_HOME overrides."""
+    import platformdirs  # imported late, because the engine must import without it
 
     chosen = os.environ.get("ONSET_HOME")
     return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("onset-studio")
@@ -21,7 +22,10 @@ def data_folder() -> Path:
 
 @contextmanager
 def replacing(file: Path, partial_name: str | None = None) -> Iterator[BinaryIO]:
-    """A failed write leaves whatever was there before, and a finished one is on the disk."""
+    """Open a stream that replaces `file` once it is complete and synced to the disk.
+
+    A write that fails leaves whatever was there before.
+    """
     file = file.resolve()
     file.parent.mkdir(parents=True, exist_ok=True)
     if file.exists() and not file.is_file():  # a device or a pipe must not be replaced
@@ -47,6 +51,7 @@ def replacing(file: Path, partial_name: str | None = None) -> Iterator[BinaryIO]
 
 @contextmanager
 def replacing_or_explaining(file: Path) -> Iterator[BinaryIO]:
+    """Do as `replacing` does, but turn an OSError into a sentence for the user."""
     try:
         with replacing(file) as stream:
             yield stream
@@ -55,10 +60,12 @@ def replacing_or_explaining(file: Path) -> Iterator[BinaryIO]:
 
 
 def write_atomically(file: Path, content: bytes, partial_name: str | None = None) -> None:
+    """Replace a file's content in one step, raising OSError if that fails."""
     with replacing(file, partial_name) as stream:
         stream.write(content)
 
 
 def write_or_explain(file: Path, content: bytes) -> None:
+    """Replace a file's content in one step, raising StudioError if that fails."""
     with replacing_or_explaining(file) as stream:
         stream.write(content)

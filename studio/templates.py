@@ -1,4 +1,4 @@
-"""HTML, for the page and for exported files, from templates that escape every value."""
+"""This module loads the HTML templates of the page and of exports, which escape every value."""
 
 from __future__ import annotations
 
@@ -19,8 +19,10 @@ _TEMPLATES = jinja2.Environment(
 
 
 def template(name: str) -> jinja2.Template:
+    """Load a template from assets/page by its name, without the suffix."""
     return _TEMPLATES.get_template(f"{name}.html")
 
 
 def as_data_url(audio: Samples) -> str:
+    """Encode audio as an MP3 data URL, so that an HTML file can carry it."""
     return f"data:audio/mpeg;base64,{b64encode(encode_audio(audio, 'MP3')).decode()}"

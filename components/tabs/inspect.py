@@ -1,4 +1,4 @@
-"""The Inspect tab: any recording or trace in the take view, under rules that can be changed."""
+"""The Inspect tab shows any recording or trace in the take view, under adjustable rules."""
 
 from __future__ import annotations
 
@@ -23,8 +23,11 @@ _CONSTANTS = "Times are in ms. A reads value is a multiple of the text's median 
 
 
 class InspectTab:
+    """This tab reads dropped files, and judges them again whenever the text or a rule changes."""
+
     def __init__(self, context: Context) -> None:
-        self._context, self._subject = context, gr.State()
+        self._context = context
+        self._subject = gr.State()
         self._usual = asdict(context.studio.rules)
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
@@ -50,7 +53,8 @@ class InspectTab:
                     }
                     reset = gr.Button("Back to the defaults", size="sm")
 
-        self.outputs, constants = [self._subject, self._text], list(self._constants.values())
+        self.outputs = [self._subject, self._text]
+        constants = list(self._constants.values())
         for event in (work.start.click, self._files.upload, self._line.input):
             inputs = {self._files, self._line, self._text, self._subject}
             work.on(event, self._read, inputs, [*self.outputs, self._line])
@@ -64,11 +68,12 @@ class InspectTab:
         reset.click(lambda: list(self._usual.values()), None, constants, **LATEST)
 
     def show_take(self, name: str, take: Take) -> Values:
+        """Return the updates that open a take from another tab in this one."""
         return self._showing(inspect_take(name, take))
 
-    def _showing(self, seen: Inspected, typed: str = "") -> Values:
-        subject = ShownTake(seen, ServedFiles(self._context.served))
-        return {self._subject: subject, self._text: seen.trace.text or typed}
+    def _showing(self, inspected: Inspected, typed: str = "") -> Values:
+        subject = ShownTake(inspected, ServedFiles(self._context.served))
+        return {self._subject: subject, self._text: inspected.trace.text or typed}
 
     def _read(self, values: Values, task: Task[Values]) -> Values:
         files = [Path(file) for file in values[self._files] or []]
@@ -77,30 +82,31 @@ class InspectTab:
         if not files or traces[1:] or recordings[1:]:
             raise StudioError("Drop in one recording, one file of traces, or one of each.")
         # The last trace's own text must not be taken for this file's.
-        last, typed = values[self._subject], values[self._text] or ""
+        last = values[self._subject]
+        typed = values[self._text] or ""
         typed = "" if last and typed == last.take.trace.text else typed
         if not traces:
-            seen = inspect_recording(self._context.studio, recordings[0], progress=task.report)
-            return self._showing(seen, typed) | {self._line: gr.update(visible=False, value=1)}
+            inspected = inspect_recording(self._context.studio, recordings[0], progress=task.report)
+            return self._showing(inspected, typed) | {self._line: gr.update(visible=False, value=1)}
         lines = list(trace_lines(traces[0]))
         which = min(max(values[self._line] or 1, 1), len(lines))
         number, line = lines[which - 1]
         chooser = {self._line: gr.update(visible=bool(lines[1:]), info=f"From 1 to {len(lines):,}")}
         task.interim.append(chooser)  # so that a bad line can be stepped over
         try:
-            seen = inspect_trace(traces[0].name, line, self._context.studio.rules, *recordings)
+            inspected = inspect_trace(traces[0].name, line, self._context.studio.rules, *recordings)
         except StudioError as error:
             raise StudioError(
                 f"Line {number} of {traces[0].name} cannot be shown. {error}"
             ) from None
-        return self._showing(seen, typed) | chooser
+        return self._showing(inspected, typed) | chooser
 
     def _judge(self, values: Values) -> Values:
         rules = RuleConfig(**{name: values[box] for name, box in self._constants.items()})
         if (subject := values[self._subject]) is None:
             return {}
-        seen = subject.take.judged_by(rules, values[self._text] or "")
-        return self._view.show(ShownTake(seen, subject.files))
+        inspected = subject.take.judged_by(rules, values[self._text] or "")
+        return self._view.show(ShownTake(inspected, subject.files))
 
 
 def _step(name: str) -> float:

@@ -1,4 +1,4 @@
-"""Sound as mono float32 samples at 24 kHz, the one format inside the studio."""
+"""This package handles audio, which inside the studio is always mono float32 at 24 kHz."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,17 @@ Samples = NDArray[np.float32]
 
 
 def samples_in(milliseconds: float) -> int:
+    """Return the number of samples nearest to a duration."""
     return round(milliseconds * SAMPLE_RATE / 1000)
 
 
 def amplitude(dbfs: float) -> float:
+    """Convert a level in dBFS to a linear amplitude, where full scale is 1."""
     return 10 ** (dbfs / 20)
 
 
 def clock(seconds: float) -> str:
+    """Format a time as m:ss, or as h:mm:ss from an hour up."""
     minutes, whole = divmod(int(seconds), 60)
     return (
         f"{minutes // 60}:{minutes % 60:02}:{whole:02}"

@@ -1,4 +1,4 @@
-"""A file's sound as blocks of [channel, sample]: soundfile for WAV and FLAC, and else FFmpeg.
+"""This module decodes audio in blocks, with soundfile for WAV and FLAC and FFmpeg for the rest.
 
 A damaged file of any format goes to FFmpeg, which reads on past what it cannot decode.
 """
@@ -24,13 +24,13 @@ from studio.errors import StudioError
 _NOTHING_ELSE = {"protocol_whitelist": "none"}
 _MOST_WAV_CHUNKS = 1_000
 _OPEN_LENGTH = 0x7FFF0000  # from here on, a length is a streaming recorder's placeholder
-_PADDING_SECONDS = 0.25  # by which a lossy file's stated length may be too long
+_PADDING_SECONDS = 0.25  # a lossy file's stated length may be too long by this much
 
 Blocks = Generator[tuple[int, Samples]]  # each with its sample rate
 
 
 class Decoder:
-    """`on_loss` is given a sentence if some of the sound could not be read."""
+    """A decoder reads one open file, and gives `on_loss` a sentence if some sound is unreadable."""
 
     def __init__(
         self,
@@ -39,13 +39,16 @@ class Decoder:
         check_seconds: Callable[[float], None],
         on_loss: Callable[[str], object],
     ) -> None:
-        self._stream, self._name = stream, name
-        self._check_seconds, self._on_loss = check_seconds, on_loss
+        self._stream = stream
+        self._name = name
+        self._check_seconds = check_seconds
+        self._on_loss = on_loss
         self._size = stream.seek(0, io.SEEK_END)
-        self._seconds = 0.0  # that FFmpeg has decoded
+        self._seconds = 0.0  # how much FFmpeg has decoded
         self._bad_packets: list[float] = []  # the time of each
 
     def blocks(self) -> Blocks:
+        """Yield the file's sound as [channel, sample] blocks, each with its sample rate."""
         opening = self._read(0, 12)
         is_wav = opening[:4] == b"RIFF" and opening[8:] == b"WAVE"
         stated, present = self._wav_data_bytes() if is_wav else (0, 0)
@@ -68,7 +71,7 @@ class Decoder:
     def _by_soundfile(self) -> Blocks:
         self._stream.seek(0)
         with soundfile.SoundFile(self._stream, "r") as file:
-            if file.frames < 2**62:  # or else it is unknown
+            if file.frames < 2**62:  # a larger count means that the length is unknown
                 self._check_seconds(file.frames / file.samplerate)
             frames = min(file.samplerate, 2**20 // file.channels)
             while len(block := file.read(frames, "float32", always_2d=True)):
@@ -105,7 +108,7 @@ class Decoder:
         try:
             return packet.decode()
         except av.FFmpegError:
-            if b"ID3" not in bytes(packet):  # which is the tag of an MP3 that was joined on
+            if b"ID3" not in bytes(packet):  # an MP3 that was joined on starts with this tag
                 self._bad_packets.append(self._seconds)
             return []
 
@@ -122,7 +125,7 @@ class Decoder:
             self._on_loss(f"{self._name} is damaged at {lost[0]:.1f} s, and some sound was lost.")
 
     def _wav_data_bytes(self) -> tuple[int, int]:
-        """As the header states them, and as the file holds them.
+        """Return the data's size as the header states it, and as the file holds it.
 
         A recorder that was interrupted leaves the length that it last wrote.
         """
@@ -136,7 +139,7 @@ class Decoder:
         return 0, 0
 
     def _is_end(self, place: int) -> bool:
-        """Whether nothing follows this place, or only another chunk or a tag."""
+        """Tell whether nothing follows this place, or only another chunk or a tag."""
         for start in (place, place + 1):  # a chunk of odd length is padded, but not by all writers
             name, size = self._chunk_at(start)
             is_chunk = re.fullmatch(rb"[\w ]{4}", name) and start + 8 + size <= self._size
@@ -153,7 +156,7 @@ class Decoder:
 
 
 def _stated_seconds(container: Any, track: Any, file_bytes: int) -> float:
-    """Zero if FFmpeg has no length for the track, or only guessed it from the file's size."""
+    """Return the track's length, or 0 if FFmpeg has none or guessed it from the file's size."""
     if track.duration is not None:
         seconds = float(track.duration * track.time_base)
     else:

@@ -1,4 +1,4 @@
-"""Reading any ordinary recording."""
+"""This module reads a recording of any ordinary format as mono samples at 24 kHz."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _LARGEST_SAMPLE = 2.0**32  # full scale is 1, but some programs store integers a
 _INVERTED = -0.5  # a channel's correlation with the first
 
 OnLoss = Callable[[str], object]
-"""Called with a sentence if a file is damaged, and some of its sound could not be read."""
+"""This callback is given a sentence if some of a damaged file's sound could not be read."""
 
 
 def _ignore_loss(_: str) -> None:
@@ -30,13 +30,14 @@ def _ignore_loss(_: str) -> None:
 
 
 def read_audio(file: Path, max_seconds: float, on_loss: OnLoss = _ignore_loss) -> Samples:
-    """The file's first `max_seconds`, with its channels averaged, at the level it has."""
+    """Read the file's first `max_seconds`, with its channels averaged and its level unchanged."""
     with opened(file) as stream:
         return decode_audio(stream, file.name, max_seconds, on_loss)
 
 
 @contextmanager
 def opened(file: Path) -> Iterator[BinaryIO]:
+    """Open an audio file after checking its size, and turn an OSError into a sentence."""
     check_size(file)
     try:
         with file.open("rb") as stream:
@@ -46,6 +47,7 @@ def opened(file: Path) -> Iterator[BinaryIO]:
 
 
 def check_size(file: Path) -> os.stat_result:
+    """Return a file's status, and refuse one that is missing, empty or too large."""
     try:
         status = file.stat()
     except OSError as error:
@@ -60,7 +62,9 @@ def check_size(file: Path) -> os.stat_result:
 def decode_audio(
     stream: BinaryIO, name: str, max_seconds: float, on_loss: OnLoss = _ignore_loss
 ) -> Samples:
-    pieces, wanted = [], round(max_seconds * SAMPLE_RATE)
+    """Decode an open stream's first `max_seconds`. Messages call the stream `name`."""
+    pieces = []
+    wanted = round(max_seconds * SAMPLE_RATE)
     with closing(decoded_blocks(stream, name, on_loss)) as blocks:
         for block in blocks:
             pieces.append(block[:wanted])
@@ -72,6 +76,8 @@ def decode_audio(
 def decoded_blocks(
     stream: BinaryIO, name: str, on_loss: OnLoss, max_hours: float = math.inf
 ) -> Generator[Samples]:
+    """Yield a stream's sound in mono blocks at 24 kHz, and refuse one with none or too much."""
+
     def check_seconds(seconds: float) -> None:
         if seconds > max_hours * 3_600 + 1:
             raise StudioError(f"{name} is over the limit of {max_hours:g} hours.")
@@ -94,7 +100,7 @@ def _finite(block: Samples, name: str) -> Samples:
 
 
 def _mono(blocks: Iterable[Samples]) -> Iterator[Samples]:
-    """The channels' mean. One that was wired the wrong way round would cancel the voice."""
+    """Average the channels, flipping any of inverted polarity, which would cancel the voice."""
     shared = energy = np.zeros(1)
     for channels in blocks:
         if len(channels) > 1:

@@ -1,4 +1,4 @@
-"""Brings each voice of a long recording to a loudness, by ITU-R BS.1770, without clipping."""
+"""This module brings each voice of a recording to a loudness (ITU-R BS.1770) without clipping."""
 
 from __future__ import annotations
 
@@ -13,19 +13,25 @@ from studio.errors import StudioError
 
 Blocks = Iterable[tuple[str, Samples]]  # each with its voice's name
 _RANGE = -40, -14  # LUFS. Louder than this, speech is mostly limiter
-_CEILING_DBFS, _LIMITER_MS = -1, 5
-_MEASURED_SECONDS = 60  # at a time, so that memory does not grow with the recording
-_CLOSE_ENOUGH_LU, _MOST_PASSES = 0.3, 8
+_CEILING_DBFS = -1
+_LIMITER_MS = 5
+_MEASURED_SECONDS = 60  # this much is measured at a time, so that memory stays flat
+_CLOSE_ENOUGH_LU = 0.3
+_MOST_PASSES = 8
 
 
 def check_loudness(loudness: float | None) -> None:
+    """Refuse a target in LUFS that is out of range. None means that there is no target."""
     low, high = _RANGE
     if loudness is not None and not low <= loudness <= high:
         raise StudioError(f"The loudness must be from {low} to {high} LUFS, not {loudness:g}.")
 
 
 def gains_for(loudness: float, blocks: Callable[[], Blocks]) -> dict[str, float]:
-    """In dB. The limiter takes some of a gain back, so its result is measured until it is right."""
+    """Find the gain in dB that brings each voice to `loudness`.
+
+    The limiter takes some of a gain back, so its output is measured again until it is right.
+    """
     gains: dict[str, float] = {}
     last: dict[str, tuple[float, float]] = {}  # a gain, and the loudness that it gave
     for _ in range(_MOST_PASSES):
@@ -34,20 +40,23 @@ def gains_for(loudness: float, blocks: Callable[[], Blocks]) -> dict[str, float]
         if not off:
             return gains
         for name, level in off.items():
-            gain, slope = gains.get(name, 0.0), 1.0
+            gain = gains.get(name, 0.0)
+            slope = 1.0
             if name in last:
                 slope = min(max((level - last[name][1]) / (gain - last[name][0]), 0.2), 1)
-            gains[name], last[name] = gain + (loudness - level) / slope, (gain, level)
+            gains[name] = gain + (loudness - level) / slope
+            last[name] = (gain, level)
     raise StudioError(f"This speech cannot reach {loudness:g} LUFS without clipping; ask for less.")
 
 
 def limited(audio: Samples, gain_db: float | None) -> Samples:
-    """With the gain eased down around any peak that would pass the ceiling."""
+    """Apply a gain, easing it down around any peak that would pass the ceiling."""
     if gain_db is None:
         return audio
     from scipy import ndimage
 
-    gain, ceiling = amplitude(gain_db), amplitude(_CEILING_DBFS)
+    gain = amplitude(gain_db)
+    ceiling = amplitude(_CEILING_DBFS)
     if np.abs(audio).max(initial=0) * gain <= ceiling:
         return audio * gain
     allowed = np.minimum(ceiling / np.maximum(np.abs(audio), 1e-9), gain)

@@ -1,4 +1,4 @@
-"""The chunks in which a take is decoded, and how long a listener must wait to hear no gap."""
+"""This module sizes the chunks in which a take is decoded, and the buffer that playback needs."""
 
 from __future__ import annotations
 
@@ -8,14 +8,16 @@ _LONGEST_CHUNK = 16
 
 
 def chunk_after(frames: int) -> int:
-    """The first chunk is one frame, for early sound, and each next one doubles, to be cheap."""
+    """Return the next chunk's size, which starts at one frame for low latency and doubles to 16."""
     return min(frames + 1, _LONGEST_CHUNK)
 
 
 def playback_delay_ms(frames: int, played: int, expected_frames: int, ms_per_frame: float) -> float:
-    """With `frames` at hand: the wait after which every later chunk arrives before it is due."""
-    delay, start = 0.0, frames
+    """Return how long to wait, with `frames` decoded, so that no later chunk arrives late."""
+    delay = 0.0
+    start = frames
     while start < expected_frames:
         end = start + chunk_after(start)
-        delay, start = max(delay, (end - frames) * ms_per_frame - (start - played) * FRAME_MS), end
+        delay = max(delay, (end - frames) * ms_per_frame - (start - played) * FRAME_MS)
+        start = end
     return delay

@@ -1,4 +1,4 @@
-"""A voice's pitch."""
+"""This module measures a voice's pitch (F0)."""
 
 import librosa
 import numpy as np
@@ -7,7 +7,7 @@ from studio.audio import SAMPLE_RATE, Samples
 
 
 def median_pitch_hz(audio: Samples) -> float:
-    """YIN's median over the louder frames, which in speech are the voiced ones."""
+    """Return YIN's median over the louder frames, which in speech are the voiced ones."""
     pitches = librosa.yin(audio, fmin=60, fmax=400, sr=SAMPLE_RATE)
     levels = librosa.feature.rms(y=audio)[0]
     return float(np.median(pitches[levels >= levels.mean()]))

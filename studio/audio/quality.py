@@ -1,4 +1,4 @@
-"""What is wrong with a reference that can still be used."""
+"""This module finds the flaws of a reference that can still be used."""
 
 from __future__ import annotations
 
@@ -15,10 +15,12 @@ _LEAST_SPEECH_SECONDS = 2
 _CLIPPED_SHARE = 0.002
 _FLAT_TOP = 0.93  # the 99th percentile of the samples over the 99.9th; speech stays under 0.85
 _LEAST_SNR_DB = 20
-_LEAST_SNR_IF_AUDIBLE_DB, _AUDIBLE_DBFS = 30, -50
+_LEAST_SNR_IF_AUDIBLE_DB = 30
+_AUDIBLE_DBFS = -50
 
 
 def speech_warnings(audio: Samples, speech: Speech, stretch_start: float) -> Iterator[str]:
+    """Yield a sentence each for noise, clipping, a second speaker and too little speech."""
     snr = speech.level_dbfs - speech.noise_dbfs
     if snr < (_LEAST_SNR_IF_AUDIBLE_DB if speech.noise_dbfs > _AUDIBLE_DBFS else _LEAST_SNR_DB):
         yield (
@@ -40,7 +42,7 @@ def speech_warnings(audio: Samples, speech: Speech, stretch_start: float) -> Ite
 
 
 def _is_clipped(audio: Samples) -> bool:
-    """At full scale, or at any level, as when a clipped recording was turned down."""
+    """Detect clipping at full scale, or at any level if the recording was turned down later."""
     size = np.abs(audio)
     high, highest = np.percentile(size, [99, 99.9])
     return bool(np.mean(size >= CLIPPED_PEAK) > _CLIPPED_SHARE or high > _FLAT_TOP * highest)

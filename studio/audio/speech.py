@@ -1,7 +1,7 @@
-"""Where the speech of a recording is, and how far it stands above that recording's own noise.
+"""This module finds the speech in a recording, and how far it stands above the noise.
 
-The voice-activity model tells speech from other sound, but only to within about 100 ms. The edges
-are placed by level, after the noise's spectrum has been taken away.
+The VAD tells speech from other sound, but only to within about 100 ms. The edges are placed by
+level, after the noise's spectrum has been subtracted.
 """
 
 from __future__ import annotations
@@ -16,24 +16,28 @@ from studio.audio.levels import WINDOW, dc_offset, decibels, silence_threshold, 
 from studio.audio.vad import STEP_SAMPLES, speech_probabilities
 
 FFT_SIZE = 3 * WINDOW  # 40 ms, centred on each window
-_SURE, _POSSIBLE = 0.5, 0.25  # probabilities at which speech starts, and goes on
-_MODEL_DBFS = -15  # the model hears a quiet clip at this level, since it misses faint speech
+_SURE = 0.5  # the VAD probability at which speech starts
+_POSSIBLE = 0.25  # the VAD probability at which speech goes on
+_MODEL_DBFS = -15  # a quiet clip is raised to this level, since the VAD misses faint speech
 _DIGITAL_SILENCE_DBFS = -100
 _OVER_NOISE = 8  # times a bin's mean noise, which the noise alone almost never reaches
-_LOWEST_AUDIBLE_BIN, _LOWEST_VOICE_BIN = 2, 3  # 50 Hz and 75 Hz
-_HARMLESS_NOISE_DB = 5  # under the threshold of silence
-_LOST_WITH_NOISE_DB = 3  # of a faint sound's level, when the noise is taken away
-_STRONG_RANGE_DB = 18  # under the speech level
-# In windows:
+_LOWEST_AUDIBLE_BIN = 2  # 50 Hz
+_LOWEST_VOICE_BIN = 3  # 75 Hz
+_HARMLESS_NOISE_DB = 5  # noise this far under the threshold of silence masks nothing
+_LOST_WITH_NOISE_DB = 3  # a faint sound loses this much when the noise is subtracted
+_STRONG_RANGE_DB = 18  # a strong sound is at most this far under the speech level
+# The rest are counted in windows.
 _FEWEST_QUIET = 8
 _FEWEST_SPOKEN = 5
 _LONGEST_GAP = 22  # between speech and a strong sound that still belongs to it
-_HIDDEN_DECAY = 3  # of the last sound, under noise
+_HIDDEN_DECAY = 3  # noise hides this much of the last sound's decay
 _REACH = 7  # how far faint sound may reach beyond either
 
 
 @dataclass(frozen=True, eq=False)
 class Speech:
+    """This describes where a recording's speech lies, and how loud it and the noise are."""
+
     start: int  # in samples
     end: int
     spoken: np.ndarray  # for each WINDOW, whether it is speech
@@ -43,16 +47,17 @@ class Speech:
 
     @property
     def seconds(self) -> float:
-        """Without the pauses."""
+        """Return the length of the speech without its pauses."""
         return float(self.spoken.sum() * WINDOW / SAMPLE_RATE)
 
 
 def find_speech(audio: Samples) -> Speech | None:
-    """None if there is none, as in silence, steady noise, hum or a tone."""
+    """Locate the speech, or return None if there is only silence, steady noise, hum or a tone."""
     if len(audio) < FFT_SIZE:
         return None
     audio = audio - dc_offset(audio)
-    levels, power = window_levels_dbfs(audio, WINDOW), _power_spectrum(audio)
+    levels = window_levels_dbfs(audio, WINDOW)
+    power = _power_spectrum(audio)
     active = _voice_activity(audio, levels)
     noise = _noise_spectrum(power, levels, active)
     noise_dbfs = decibels(noise.sum())
@@ -78,19 +83,20 @@ def find_speech(audio: Samples) -> Speech | None:
     by_bin = np.percentile(inside, 10, axis=0) / -np.log(0.9)  # noise power is exponential
     floors = (noise, _quietest(inside, 3, 0), by_bin)
     floor_dbfs = float(decibels(min(floor[_LOWEST_AUDIBLE_BIN:].sum() for floor in floors)))
-    start, end = int(first) * WINDOW, int(last + 1) * WINDOW
+    start = int(first) * WINDOW
+    end = int(last + 1) * WINDOW
     return Speech(start, end, active, level_dbfs, floor_dbfs, clear)
 
 
 def _power_spectrum(audio: Samples) -> Samples:
-    """[window, bin], scaled so that a window's bins add up to its mean square."""
+    """Return power as [window, bin], scaled so that a window's bins add up to its mean square."""
     taper = np.hanning(FFT_SIZE).astype(np.float32)
     frames = sliding_window_view(np.pad(audio, WINDOW, "reflect"), FFT_SIZE)[::WINDOW]
     return np.abs(np.fft.rfft(frames * taper)) ** 2 * (2 / FFT_SIZE / np.square(taper).sum())
 
 
 def _voice_activity(audio: Samples, levels: np.ndarray) -> np.ndarray:
-    """For each window, whether the model takes it for speech."""
+    """Tell, for each window, whether the VAD takes it for speech."""
     gain = 10 ** (max(_MODEL_DBFS - levels.max(), 0) / 20)
     centres = (np.arange(len(levels)) * WINDOW + WINDOW // 2) // STEP_SAMPLES
     chances = speech_probabilities(audio * np.float32(gain))[centres]
@@ -100,7 +106,7 @@ def _voice_activity(audio: Samples, levels: np.ndarray) -> np.ndarray:
 
 
 def _noise_spectrum(power: Samples, levels: np.ndarray, active: np.ndarray) -> Samples:
-    """The mean spectrum of the quietest pauses. Digital silence says nothing of the room."""
+    """Return the mean spectrum of the quietest pauses, leaving out digital silence."""
     pauses = ~active & (_smoothed(levels <= _DIGITAL_SILENCE_DBFS, 5) == 0)
     if pauses.sum() < _FEWEST_QUIET:
         pauses = np.ones_like(active)
@@ -114,7 +120,7 @@ def _quietest(power: Samples, percent: float, margin_db: float) -> Samples:
 
 
 def _extent(spoken: np.ndarray, strong: np.ndarray) -> tuple[int, int]:
-    """The first and last window of speech, with any strong sound that is joined to it."""
+    """Return the first and last window of speech, with any strong sound that is joined to it."""
     loud = np.flatnonzero(spoken | strong)
     groups = np.cumsum(np.diff(loud, prepend=loud[0]) > _LONGEST_GAP)
     joined = loud[np.isin(groups, groups[spoken[loud]])]

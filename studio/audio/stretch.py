@@ -1,4 +1,4 @@
-"""Finds the stretch of a long recording that makes the best reference."""
+"""This module finds the stretch of a long recording that makes the best reference."""
 
 from __future__ import annotations
 
@@ -17,23 +17,27 @@ BEST_SECONDS = 15
 _PER_SECOND = SAMPLE_RATE // WINDOW
 _SHORTEST_PAUSE = 12  # windows: 160 ms, which is longer than a stop consonant
 _LEAD, _TAIL = 5, 15  # windows of pause kept before and after
-_LEAST_RANGE_DB, _CLEAN_RANGE_DB = 12, 45
-_USUAL_SPEECH_SHARE, _LEAST_SPEECH_SHARE = 0.75, 0.3
+_LEAST_RANGE_DB = 12
+_CLEAN_RANGE_DB = 45
+_USUAL_SPEECH_SHARE = 0.75
+_LEAST_SPEECH_SHARE = 0.3
 _SHORTEST_TURN_SECONDS = 3  # with no such stretch of one speaker, the best of any is taken
-_MOST_CHANGES = 30  # of speaker, that are looked at
+_MOST_CHANGES = 30  # the search gives up after this many changes of speaker
 _TIME = r"\s*((?:\d{1,3}:){0,2}\d{1,9}(?:\.\d*)?)\s*s?\s*"
 
 
 def best_stretch(
     source: Source, longest_seconds: float = BEST_SECONDS, within: tuple[float, float] | None = None
 ) -> tuple[float, float]:
-    """From a pause to a pause, and if it can be, at least two thirds of the longest.
+    """Return the start and end, in seconds, of the best stretch from one pause to another.
 
-    It favours dense speech that stands clear of its noise, unclipped, before a long pause.
+    It favours dense, unclipped speech that stands clear of its noise, ends before a long pause, and
+    lasts at least two thirds of `longest_seconds`.
     """
     longest = int(min(longest_seconds, BEST_SECONDS) * _PER_SECOND) - 1  # room for rounding
     first, last = (int(seconds * _PER_SECOND) for seconds in within or (0, source.seconds))
-    levels, peaks = source.levels[first:last], source.peaks[first:last]
+    levels = source.levels[first:last]
+    peaks = source.peaks[first:last]
     speaking, clarity = _speech(levels)
     starts, ends, closing = _candidates(speaking, levels, longest)
 
@@ -54,6 +58,7 @@ def best_stretch(
 
 
 def parse_stretch(typed: str | None) -> tuple[float, float] | None:
+    """Parse a range such as 12.5-24 or 1:05-1:18 into seconds."""
     if typed is None:
         return None
     if not (found := re.fullmatch(f"{_TIME}[-–]{_TIME}", typed)):
@@ -68,7 +73,7 @@ def parse_stretch(typed: str | None) -> tuple[float, float] | None:
 def _best_of_one_speaker(
     source: Source, spans: np.ndarray, scores: np.ndarray
 ) -> tuple[float, float]:
-    """Levels cannot tell speech from music, or voices apart, so the best are examined in turn."""
+    """Examine the best spans in turn, since levels do not reveal music or a second voice."""
     starts, ends = spans.T
     is_open = np.ones(len(spans), bool)
     passed_over: list[tuple[float, tuple[float, float]]] = []  # with the seconds of speech in each
@@ -76,7 +81,8 @@ def _best_of_one_speaker(
     while is_open.any() and changes < _MOST_CHANGES:
         best = np.where(is_open, scores, -np.inf).argmax()
         start, end = (round(float(seconds), 2) for seconds in spans[best])
-        speech, is_open[best] = find_speech(source.read(start, end)), False
+        speech = find_speech(source.read(start, end))
+        is_open[best] = False
         passed_over.append((speech.seconds if speech else 0, (start, end)))
         if speech is None or speech.seconds < _LEAST_SPEECH_SHARE * (end - start):
             shared = np.minimum(ends, end) - np.maximum(starts, start)
@@ -91,11 +97,12 @@ def _best_of_one_speaker(
 
 
 def _speech(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each window: whether it is speech, and from 0 to 1, how far that is above the noise."""
+    """Return whether each window is speech, and from 0 to 1 how far it is above the noise."""
     from scipy import ndimage  # slow to import, and few clips are long
 
-    # Judged against the five seconds around it, since a phone's noise comes and goes.
-    around, smooth = 5 * _PER_SECOND, ndimage.uniform_filter1d(levels, 3)
+    # A window is judged against the five seconds around it, since noise comes and goes.
+    around = 5 * _PER_SECOND
+    smooth = ndimage.uniform_filter1d(levels, 3)
     top = ndimage.maximum_filter1d(smooth, around)
     floor = np.maximum(ndimage.minimum_filter1d(smooth, around), -70)
     span = top - floor
@@ -106,14 +113,17 @@ def _speech(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _candidates(
     speaking: np.ndarray, levels: np.ndarray, longest: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each one's start and end, and the length of the pause that it ends in."""
-    spoken, count = np.flatnonzero(speaking), len(speaking)
+    """Return each candidate's start and end, and the length of the pause that it ends in."""
+    spoken = np.flatnonzero(speaking)
+    count = len(speaking)
     if not len(spoken):  # it is steady throughout
         spoken = np.array([levels.argmax()])
     breaks = np.flatnonzero(np.diff(spoken) > _SHORTEST_PAUSE)
-    firsts, lasts = spoken[np.r_[0, breaks + 1]], spoken[np.r_[breaks, -1]] + 1
+    firsts = spoken[np.r_[0, breaks + 1]]
+    lasts = spoken[np.r_[breaks, -1]] + 1
     pauses = np.r_[firsts[1:], count] - lasts
-    starts, ends = np.maximum(firsts - _LEAD, 0), lasts + np.minimum(pauses, _TAIL)
+    starts = np.maximum(firsts - _LEAD, 0)
+    ends = lasts + np.minimum(pauses, _TAIL)
     found = []
     for index, start in enumerate(starts.tolist()):
         reach = np.searchsorted(ends, start + longest, side="right")

@@ -1,4 +1,4 @@
-"""Speech made faster or slower as it flows, at the same pitch."""
+"""This module speeds streamed speech up or slows it down without changing its pitch."""
 
 from __future__ import annotations
 
@@ -14,8 +14,12 @@ from studio.audio.encoding import as_frame
 
 
 class Tempo:
+    """This passes audio through FFmpeg's atempo filter, and gives the result to `hand_on`."""
+
     def __init__(self, speed: float, hand_on: Callable[[Samples], None]) -> None:
-        self._hand_on, self._samples, self._graph = hand_on, 0, None
+        self._hand_on = hand_on
+        self._samples = 0
+        self._graph = None
         if speed == 1:
             return
         # One filter goes no slower than a half, and skips sound when it goes faster than double.
@@ -28,6 +32,7 @@ class Tempo:
         ).configure()
 
     def add(self, audio: Samples) -> None:
+        """Take in more audio, and hand on whatever is ready."""
         if self._graph is None:
             self._hand_on(audio)
         elif len(audio):
@@ -35,6 +40,7 @@ class Tempo:
             self._samples += len(audio)
 
     def finish(self) -> None:
+        """Hand on the audio that the filter still holds."""
         self._filter(None)
 
     def _filter(self, frame: av.AudioFrame | None) -> None:

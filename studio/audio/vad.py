@@ -1,7 +1,7 @@
-"""Voice activity detection: Silero VAD's weights, run in numpy.
+"""This module detects voice activity by running Silero VAD's weights in numpy.
 
-Importing `silero_vad` would set torch to one thread for the whole process, torch on a second
-thread slows every frame, and ONNX Runtime sends telemetry. So only its weights file is used.
+Importing `silero_vad` would set torch to one thread for the whole process, torch on a second thread
+slows every frame, and ONNX Runtime sends telemetry. So only its weights file is used.
 """
 
 from __future__ import annotations
@@ -16,16 +16,18 @@ from safetensors.numpy import load_file
 
 from studio.audio import SAMPLE_RATE, Samples
 
-_RATE, _STEP, _CONTEXT = 16_000, 512, 64
+_RATE = 16_000
+_STEP = 512
+_CONTEXT = 64
 _HOP = 128
 STEP_SAMPLES = _STEP * SAMPLE_RATE // _RATE  # 32 ms
-_BLOCK_STEPS = 512  # encoded at a time, so that memory stays flat
+_BLOCK_STEPS = 512  # this many are encoded at a time, so that memory stays flat
 _CONV_STRIDES = {"conv1": 1, "conv2": 2, "conv3": 2, "conv4": 1}
 _WEIGHTS = "silero_vad/data/silero_vad_16k.safetensors"
 
 
 def speech_probabilities(audio: Samples) -> Samples:
-    """The probability of speech in each 32 ms."""
+    """Return the probability of speech in each 32 ms."""
     audio = soxr.resample(audio, SAMPLE_RATE, _RATE)
     audio = np.pad(audio, (_CONTEXT, _STEP - len(audio) % _STEP))
     steps = sliding_window_view(audio, _CONTEXT + _STEP)[::_STEP]
@@ -34,7 +36,7 @@ def speech_probabilities(audio: Samples) -> Samples:
 
 
 def _encode(steps: Samples) -> Samples:
-    """[step, sample] to [step, feature]."""
+    """Encode [step, sample] audio as [step, feature]."""
     weights = _weights()
     padded = np.pad(steps, ((0, 0), (0, _CONTEXT)), "reflect")
     spectrum = _convolve(padded[..., None], weights["stft_conv.weight"], _HOP)
@@ -47,13 +49,13 @@ def _encode(steps: Samples) -> Samples:
 
 
 def _convolve(x: Samples, kernel: Samples, stride: int) -> Samples:
-    """Over [batch, time, channel], with a kernel of [output, channel, tap]."""
+    """Convolve [batch, time, channel] with a kernel of [output, channel, tap]."""
     taps = sliding_window_view(x, kernel.shape[-1], axis=1)[:, ::stride]
     return np.tensordot(taps, kernel, axes=((2, 3), (1, 2)))
 
 
 def _recur(features: Samples) -> Samples:
-    """An LSTM and its head, from [step, feature] to [step]."""
+    """Run the LSTM and its head, from [step, feature] to [step]."""
     weights = _weights()
     bias = weights["lstm_cell.bias_ih"] + weights["lstm_cell.bias_hh"]
     inputs = features @ weights["lstm_cell.weight_ih"].T + bias
@@ -70,7 +72,7 @@ def _recur(features: Samples) -> Samples:
 
 
 def _sigmoid(x: Samples) -> Samples:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)  # which, unlike exp, cannot overflow
+    return 0.5 + 0.5 * np.tanh(0.5 * x)  # unlike exp, tanh cannot overflow
 
 
 @cache

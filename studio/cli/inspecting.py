@@ -1,4 +1,4 @@
-"""`onset inspect`."""
+"""This module implements `onset inspect`."""
 
 from __future__ import annotations
 
@@ -45,13 +45,14 @@ def inspect(
         try:
             verdict = judge(parse_trace(line), config)
         except StudioError as error:
-            failed, problem = True, f"Line {number} of {file.name} is not a trace. {error}"
+            failed = True
+            problem = f"Line {number} of {file.name} is not a trace. {error}"
             print(problem, file=sys.stderr)
             if as_json:  # keep one line out for each line in
                 print(json.dumps({"verdict": None, "error": problem}))
         else:
             print(json.dumps(verdict.as_json()) if as_json else _in_words(number, verdict))
-            if not verdict.evidence.trace.text:  # perhaps under another key
+            if not verdict.evidence.trace.text:  # the text may be under another key
                 print(f'Line {number} has no "text", and was judged without.', file=sys.stderr)
     raise typer.Exit(int(failed))
 
@@ -63,16 +64,21 @@ def _inspect_recording(
     from studio.evaluation.inspection import inspect_recording
 
     with progress_line() as progress:
-        seen = inspect_recording(Studio(model, rules=config, device=device), file, text, progress)
-    verdict = seen.judgement
-    if as_json:  # with the trace, so that the line can be judged again with no codec
-        trace = {"text": seen.trace.text, "frame_ms": seen.trace.frame_ms, "ended": True}
-        frames = {"codes": [frame.codes for frame in seen.frames], "silent": seen.trace.silent}
-        print(json.dumps(verdict.as_json() | {"onset_ms": seen.onset_ms} | trace | frames))
+        inspected = inspect_recording(
+            Studio(model, rules=config, device=device), file, text, progress
+        )
+    verdict = inspected.judgement
+    if as_json:  # the trace is included, so that the line can be judged again with no codec
+        trace = {"text": inspected.trace.text, "frame_ms": inspected.trace.frame_ms, "ended": True}
+        frames = {
+            "codes": [frame.codes for frame in inspected.frames],
+            "silent": inspected.trace.silent,
+        }
+        print(json.dumps(verdict.as_json() | {"onset_ms": inspected.onset_ms} | trace | frames))
     else:
         print(_in_words(1, verdict))
-        summary = f"{file.name}: encoded by {seen.source}, {onset_words(seen.onset_ms)}."
-        print(summary, *seen.losses, *verdict.limits, sep="\n", file=sys.stderr)
+        summary = f"{file.name}: encoded by {inspected.source}, {onset_words(inspected.onset_ms)}."
+        print(summary, *inspected.losses, *verdict.limits, sep="\n", file=sys.stderr)
 
 
 def _in_words(number: int, verdict: Verdict) -> str:

@@ -1,4 +1,4 @@
-"""Recordings and traces from any system, made ready for the rules and the take view."""
+"""This module prepares recordings and traces from any system for the rules and the take view."""
 
 from __future__ import annotations
 
@@ -29,7 +29,10 @@ MAX_RECORDING_MINUTES = 30
 
 @dataclass(frozen=True, eq=False)
 class Inspected(Judged):
-    """A bare trace has no audio, and only a trace of this studio's has draws."""
+    """This is a recording or a trace that can be judged and shown like a take.
+
+    A bare trace has no audio, and only a trace from this studio has step statistics.
+    """
 
     name: str
     source: str  # where its ids came from
@@ -41,6 +44,7 @@ class Inspected(Judged):
     losses: tuple[str, ...] = ()  # a sentence, if its file was damaged
 
     def judged_by(self, rules: RuleConfig, text: str | None = None) -> Inspected:
+        """Return a copy under other rules and, if one is given, another text."""
         trace = self.trace if text is None else replace(self.trace, text=checked_text(text))
         return replace(self, rules=rules, trace=trace)
 
@@ -48,8 +52,9 @@ class Inspected(Judged):
 def inspect_recording(
     studio: Studio, file: Path, text: str = "", progress: Progress = ignore_progress
 ) -> Inspected:
-    """Its frames are the codec's encoding of it. A recording has an end, so it counts as ended."""
-    text, losses = checked_text(text), list[str]()
+    """Encode a recording with the studio's codec, and treat it as a take that ended with EOS."""
+    text = checked_text(text)
+    losses = list[str]()
     audio = _read_recording(file, losses)
     audio = np.pad(audio, (0, -len(audio) % FRAME_SAMPLES))
     model, ids, silence_ids = studio.encode(audio, progress)
@@ -63,6 +68,7 @@ def inspect_recording(
 
 
 def inspect_take(name: str, take: Take) -> Inspected:
+    """Wrap one of the studio's own takes, so that it can be judged under other rules."""
     return Inspected(
         name, take.origin.model, take.trace, take.rules, take.frames, take.audio, take.draws
     )
@@ -71,13 +77,15 @@ def inspect_take(name: str, take: Take) -> Inspected:
 def inspect_trace(
     name: str, line: str, rules: RuleConfig, audio_file: Path | None = None
 ) -> Inspected:
-    """With the audio that it describes, if there is any."""
-    trace, record = parse_trace(line), json.loads(line)
+    """Read one trace from its JSON, with the audio that it describes if there is any."""
+    trace = parse_trace(line)
+    record = json.loads(line)
     if not trace.ids:
         raise StudioError("It has no frames.")
     losses: list[str] = []
     audio = np.zeros(0, np.float32) if audio_file is None else _read_recording(audio_file, losses)
-    traced_ms, heard_ms = len(trace.ids) * trace.frame_ms, len(audio) * 1000 / SAMPLE_RATE
+    traced_ms = len(trace.ids) * trace.frame_ms
+    heard_ms = len(audio) * 1000 / SAMPLE_RATE
     if audio_file and heard_ms > traced_ms + 2 * trace.frame_ms:
         raise StudioError(
             f"It covers {traced_ms / 1000:.2f} s, and {audio_file.name} lasts "

@@ -1,1 +1,1 @@
-"""Did the take end where its text did? Reads traces only: no torch, no audio."""
+"""This package judges whether a take ended where its text did, from its trace and no audio."""

@@ -1,4 +1,4 @@
-"""Every constant of the rules."""
+"""This module holds every constant of the rules."""
 
 from __future__ import annotations
 
@@ -13,18 +13,21 @@ _LARGEST = 10**9
 
 @dataclass(frozen=True)
 class RuleConfig:
-    """Times are milliseconds. A `_reads` value is a multiple of the text's median reading time."""
+    """These constants set the guards and the rules.
 
-    # The guards, which stop generation.
+    Times are in milliseconds. A `_reads` value is a multiple of the text's median reading time.
+    """
+
+    # These set the guards, which stop generation.
     ceiling_reads: float = 3.6
     ceiling_slack_ms: float = 3000
     dead_air_ms: float = 3000
 
-    # No peak or seam before the floor may anchor a cut.
+    # No EOS peak or seam before the floor may anchor a cut.
     floor_reads: float = 0.55
     floor_min_ms: float = 400
 
-    # Shapes that several rules look for.
+    # Several rules look for these shapes. A seam is a silence long enough to mark a boundary.
     seam_ms: float = 480
     word_max_ms: float = 400
     click_max_ms: float = 80
@@ -37,7 +40,7 @@ class RuleConfig:
     repetition_min_cycles: int = 3
     repetition_min_span_ms: float = 960
 
-    # The three probabilities were measured on another model's sampler.
+    # The three EOS probabilities were measured on another model's sampler.
     silence_tail_probability: float = 0.05
     silence_tail_share: float = 0.7
     stall_ms: float = 1500  # closing silence longer than any healthy pause
@@ -57,7 +60,7 @@ class RuleConfig:
 
     ended_tail_click_pause_ms: float = 240
 
-    # What keeps a cut from deleting speech. A pace is voiced time over the text's median.
+    # These keep a cut from deleting speech. A pace is voiced time over the text's median.
     fastest_pace: float = 0.35  # less speech than this is an incomplete take
     trusted_pace: float = 0.65  # what must remain after a cut of speech, or before a stall
     slowest_phrase_pace: float = 2.7
@@ -70,5 +73,6 @@ class RuleConfig:
 
     @property
     def fingerprint(self) -> str:
+        """Return a short hash that changes with any of the constants."""
         values = {name: float(value) for name, value in asdict(self).items()}
         return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:12]

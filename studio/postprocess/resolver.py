@@ -1,4 +1,4 @@
-"""The one place where the rules are put in order."""
+"""This module runs the rules in order, and turns their findings into one verdict."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from studio.postprocess.safety import incomplete, objection, past_the_sentence
 from studio.postprocess.trace import Trace
 from studio.text.length import Length, expected_length
 
-# By how well each knows where to cut.
+# The rules that place a cut most precisely come first.
 _CUTTING_RULES = (
     rules.repetition,
     rules.silence_tail,
@@ -27,6 +27,8 @@ _GUARD_NAMES = {"ceiling": "the length ceiling", "dead_air": "the dead-air guard
 
 @dataclass(frozen=True)
 class Verdict:
+    """A verdict says how much of a take to keep, and whether the take is suspect."""
+
     rule: str  # the rule that fired, or else "suspect" or "clean"
     keep_frames: int
     doubt: str | None  # why the take is suspect
@@ -35,10 +37,11 @@ class Verdict:
 
     @property
     def suspect(self) -> bool:
+        """Tell whether the take may be wrong in a way that no cut mends."""
         return self.doubt is not None
 
     def sentence(self, applied: bool = True) -> str:
-        """The verdict in plain words. `applied` is False where the cut is only reported."""
+        """Put the verdict in plain words. `applied` is False where the cut is only reported."""
         parts = []
         if self.removes:
             seconds = (
@@ -51,25 +54,27 @@ class Verdict:
 
     @property
     def limits(self) -> list[str]:
-        """What could not be judged, in plain words."""
-        seen, limits = self.evidence, []
-        if not any(chance is not None for chance in seen.trace.stop_probability):
+        """Return a sentence on each thing that could not be judged."""
+        evidence = self.evidence
+        limits = []
+        if not any(probability is not None for probability in evidence.trace.stop_probability):
             limits.append(
-                "With no stop curve, terminal_echo cannot run, silence_tail finds only dead air, "
-                "and desperation cuts only at a pause."
+                "With no EOS probability, terminal_echo cannot run, silence_tail finds only dead "
+                "air, and desperation cuts only at a pause."
             )
-        if not seen.trace.text:
+        if not evidence.trace.text:
             limits.append(
                 "With no text, the guards and desperation cannot run, dropout finds only "
                 "silence, and a stray word is flagged but never cut."
             )
-        if seen.guard:
-            seconds = seen.frames * seen.trace.frame_ms / 1000
-            stopper = _GUARD_NAMES[seen.guard.name]
+        if evidence.guard:
+            seconds = evidence.frames * evidence.trace.frame_ms / 1000
+            stopper = _GUARD_NAMES[evidence.guard.name]
             limits.append(f"It is judged up to {seconds:.2f} s, where {stopper} stops a take.")
         return limits
 
     def as_json(self) -> dict[str, Any]:
+        """Return the keys that a stored trace and `onset inspect --json` give a verdict."""
         guard = self.evidence.guard
         return {
             "verdict": {
@@ -86,7 +91,7 @@ class Verdict:
 
 
 def judge(trace: Trace, config: RuleConfig) -> Verdict:
-    """A trace that runs past a guard is judged up to that guard."""
+    """Return the verdict on a trace. One that runs past a guard is judged up to that guard."""
     if not trace.text:  # then its text is taken to be as long as its speech
         speech = Length((trace.silent.count(False) * trace.frame_ms,), 0.0)
         return resolve(Evidence(trace, speech, None, config))
@@ -97,37 +102,48 @@ def judge(trace: Trace, config: RuleConfig) -> Verdict:
     return resolve(Evidence(trace, expected_length(trace.text), guard, config))
 
 
-def resolve(seen: Evidence) -> Verdict:
+def resolve(evidence: Evidence) -> Verdict:
+    """Apply the rules to the evidence, and flag what they cannot safely cut."""
     too_little = "it holds too little speech for its text"
-    if rules.dropout(seen) or not seen.voiced():
-        return Verdict("dropout", seen.frames, too_little, None, seen)
+    if rules.dropout(evidence) or not evidence.voiced():
+        return Verdict("dropout", evidence.frames, too_little, None, evidence)
 
-    rule, cut, doubt = _first_cut(seen)
-    # Dead air needs no stop peak, and trimming it loses no speech.
-    if seen.stalled and (cut is None or cut.keep > seen.with_pause(seen.speech_end)):
-        rule, cut = "silence_tail", Cut(seen.with_pause(seen.speech_end), "dead air")
+    rule, cut, doubt = _first_cut(evidence)
+    # Dead air needs no EOS peak, and trimming it loses no speech.
+    if evidence.stalled and (cut is None or cut.keep > evidence.with_pause(evidence.speech_end)):
+        rule = "silence_tail"
+        cut = Cut(evidence.with_pause(evidence.speech_end), "dead air")
 
-    keep = cut.keep if cut else seen.frames
-    if doubt is None and incomplete(seen, keep) and (cut or seen.trace.ended or seen.guard):
-        rule, doubt = rule or "dropout", too_little
-    if doubt is None and seen.overlong and keep >= seen.speech_end:
+    keep = cut.keep if cut else evidence.frames
+    if (
+        doubt is None
+        and incomplete(evidence, keep)
+        and (cut or evidence.trace.ended or evidence.guard)
+    ):
+        rule = rule or "dropout"
+        doubt = too_little
+    if doubt is None and evidence.overlong and keep >= evidence.speech_end:
         doubt = "it speaks for far longer than its text takes, and no rule can place a cut"
-    if doubt is None and cut is None and not seen.trace.ended:
-        stopper = _GUARD_NAMES[seen.guard.name] if seen.guard else "the frame limit"
+    if doubt is None and cut is None and not evidence.trace.ended:
+        stopper = _GUARD_NAMES[evidence.guard.name] if evidence.guard else "the frame limit"
         doubt = f"the model never finished, and {stopper} stopped it"
     return Verdict(
-        rule or ("suspect" if doubt else "clean"), keep, doubt, cut.removes if cut else None, seen
+        rule or ("suspect" if doubt else "clean"),
+        keep,
+        doubt,
+        cut.removes if cut else None,
+        evidence,
     )
 
 
-def _first_cut(seen: Evidence) -> tuple[str | None, Cut | None, str | None]:
-    """The first rule that fires and its cut, or else the reason why that cut was not made."""
+def _first_cut(evidence: Evidence) -> tuple[str | None, Cut | None, str | None]:
+    """Return the first rule that fires and its cut, or else why that cut was not made."""
     for rule in _CUTTING_RULES:
-        if (cut := rule(seen)) is None:
+        if (cut := rule(evidence)) is None:
             continue
         if rule is rules.silence_tail:
-            cut = past_the_sentence(cut, seen)
-        if reason := objection(cut, seen):
+            cut = past_the_sentence(cut, evidence)
+        if reason := objection(cut, evidence):
             return None, None, f"{rule.__name__} would cut {cut.removes}, but {reason}"
         return rule.__name__, cut, None
     return None, None, None

@@ -48,9 +48,8 @@ class _Record(BaseModel, strict=True):
         return [frame[0] if isinstance(frame, list) and frame else None for frame in frames]
 
 
-
 def is_trace_file(file: Path) -> bool:
-    """Whether it starts as JSON does, which no audio format's header does."""
+    """Tell whether a file is named or starts like JSON, as no audio format does."""
     try:
         with file.open("rb") as stream:
             start = stream.read(4096)
@@ -61,7 +60,7 @@ def is_trace_file(file: Path) -> bool:
 
 
 def trace_lines(file: Path) -> Iterator[tuple[int, str]]:
-    """Each trace's JSON with its line number. One indented trace counts as one line."""
+    """Yield each trace's line number and JSON. One indented trace counts as one line."""
     text = read_text(file, MAX_FILE_BYTES)
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not lines:
@@ -85,7 +84,9 @@ def parse_trace(line: str) -> Trace:
         raise StudioError(_complaint(error)) from None
     frames = len(record.codes)
     if len(record.silent) != frames:
-        raise StudioError(f'It has {frames} frames of "codes" but {len(record.silent)} of "silent".')
+        raise StudioError(
+            f'It has {frames} frames of "codes" but {len(record.silent)} of "silent".'
+        )
     if (steps := len(record.stop_probability)) > frames + 1:
         raise StudioError(f'It has {steps} of "stop_probability" for {frames} frames.')
     return Trace(

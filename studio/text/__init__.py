@@ -1,1 +1,1 @@
-"""What can be known about a text before it is spoken."""
+"""This package checks, normalises, splits and measures a text before it is spoken."""

@@ -1,4 +1,4 @@
-"""The limits on a text, and the checks that every text passes."""
+"""This module sets the limits on a text, and holds the checks that every text passes."""
 
 import re
 
@@ -9,17 +9,19 @@ MAX_SCRIPT_CHARACTERS = 200_000
 
 
 def has_words(text: str) -> bool:
+    """Tell whether a text holds a letter or a digit, in any script."""
     return any(character.isalnum() for character in text)
 
 
 def is_unicode(text: str) -> bool:
-    """JSON and file names can both hold halves of characters, which nothing can encode."""
+    """Tell whether a text is free of lone surrogates, which JSON and file names can both hold."""
     return not re.search("[\ud800-\udfff]", text)
 
 
 def check_text(
     text: str, name: str, limit: int = MAX_TEXT_CHARACTERS, needs_words: bool = True
 ) -> None:
+    """Refuse a text that is too long, empty, wordless or not Unicode, calling it `name`."""
     if len(text) > limit:
         raise StudioError(f"{name} has {len(text):,} characters, and the limit is {limit:,}.")
     if not text.strip():

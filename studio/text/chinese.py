@@ -1,4 +1,4 @@
-"""Simplified and Traditional characters, between which Whisper chooses at random."""
+"""This module converts between Simplified and Traditional Chinese, which Whisper confuses."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ _NOT_CHINESE = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]")
 
 
 def in_script_of(heard: str, text: str = "") -> str:
-    """Chinese in Simplified characters, unless `text` is Traditional. Other languages stay."""
+    """Write a Chinese transcript in Simplified characters, unless `text` is Traditional.
+
+    A transcript in any other language is returned unchanged.
+    """
     if _NOT_CHINESE.search(heard + text) or not _HAN.search(heard):
         return heard
     is_traditional = _converter("t2s").convert(text) != text

@@ -1,4 +1,4 @@
-"""Splits a passage into chunks that suit a model: at sentence ends, wherever they allow it."""
+"""This module splits a passage into chunks that suit a model, at sentence ends where it can."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _CLOSERS = r"[\p{Pe}\p{Pf}\"']*+"
 _SENTENCE_END = regex.compile(
     rf"(?<!\p{{STerm}})(?!\.\.)\p{{STerm}}+{_CLOSERS}\s*$|[!?]{_CLOSERS}\s*$"
 )
-# Where to cut a sentence that is too long, from the best place to the worst.
+# A sentence that is too long is cut at one of these places, listed from best to worst.
 _CUTS = [
     regex.compile(pattern)
     for pattern in (
@@ -38,7 +38,7 @@ _LONGEST_WAIT_CHARACTERS = 500  # for a sentence to end
 
 @dataclass(frozen=True)
 class Phrase:
-    """A sentence, or a piece of a long one. Both forms keep the space that follows."""
+    """A phrase is a sentence or a piece of a long one. Both forms keep the space that follows."""
 
     written: str
     spoken: str
@@ -47,10 +47,13 @@ class Phrase:
 
 @dataclass(frozen=True)
 class ChunkSize:
+    """A chunk size limits both a chunk's characters and its expected spoken length."""
+
     characters: int
     milliseconds: float
 
     def holds(self, spoken: str) -> bool:
+        """Tell whether a normalised text is within both limits."""
         text = spoken.strip()
         return len(text) <= self.characters and expected_length(text).read_ms <= self.milliseconds
 
@@ -59,13 +62,14 @@ Chunk = tuple[Phrase, ...]
 
 
 def spoken_text(chunk: Chunk) -> str:
+    """Join a chunk's phrases into the text that the model is given."""
     return "".join(phrase.spoken for phrase in chunk).strip()
 
 
 def finished_sentences(text: str, language: str | None) -> int:
-    """How much of a text that is still being written can be spoken."""
+    """Return how many characters of a text that is still being written can be spoken already."""
     # After a space, a made-up next word tells a full stop from an abbreviation's.
-    probe = text + "Xy" * bool(_MAY_HAVE_ENDED.search(text[-1:]))
+    probe = text + "Xy" if _MAY_HAVE_ENDED.search(text[-1:]) else text
     unfinished = ["", *sentencex.segment(language or "en", probe)][-1]
     end = max(len(probe) - len(unfinished), text.rfind("\n\n"))
     if len(text) - end > _LONGEST_WAIT_CHARACTERS:
@@ -74,12 +78,13 @@ def finished_sentences(text: str, language: str | None) -> int:
 
 
 def phrases_of(passage: Passage, size: ChunkSize) -> Iterator[Phrase]:
+    """Yield a passage's sentences, cutting any that is too long for one chunk."""
     for sentence in sentencex.segment(passage.language or "en", passage.text):
         yield from _pieces(sentence, passage.say, size, bool(_SENTENCE_END.search(sentence[-40:])))
 
 
 def chunks_of(passage: Passage, size: ChunkSize) -> list[Chunk]:
-    """Marks that stand alone, with no words, ride with a neighbour if there is room."""
+    """Pack a passage's phrases into chunks in order, and drop any chunk that has no words."""
     chunks: list[Chunk] = []
     for phrase in phrases_of(passage, size):
         if chunks and size.holds(spoken_text(joined := (*chunks[-1], phrase))):
@@ -97,18 +102,20 @@ def _pieces(
     elif cut := _best_cut(text, say):
         yield from _pieces(text[:cut], say, size, False)
         yield from _pieces(text[cut:], say, size, terminal)
-    else:  # one number, say, whose words are too many
+    else:  # it cannot be cut as written, as with one very long number
         yield from _pieces(say(text), str, size, terminal)
 
 
 def _best_cut(text: str, say: Callable[[str], str]) -> int | None:
-    """Near the middle, and never inside something that is read as one, such as $5 million."""
-    middle, margin = len(text) // 2, max(len(text) // 5, 1)
+    """Find a cut near the middle, but never inside something read as one, such as $5 million."""
+    middle = len(text) // 2
+    margin = max(len(text) // 5, 1)
     for pattern in _CUTS if say is not str else [*_CUTS, regex.compile("(?s).")]:
         cuts = [found.end() for found in pattern.finditer(text)]
         cuts = [cut for cut in cuts if margin <= cut <= len(text) - margin]
         for cut in sorted(cuts, key=lambda cut: abs(cut - middle))[:_CUTS_TRIED]:
-            left, right = text[max(cut - _CONTEXT, 0) : cut], text[cut : cut + _CONTEXT]
+            left = text[max(cut - _CONTEXT, 0) : cut]
+            right = text[cut : cut + _CONTEXT]
             if say(left) + say(right) == say(left + right):
                 return cut
     return None

@@ -1,4 +1,4 @@
-"""Attributes of a designed voice. They live in its description, which stays free text."""
+"""This module reads and sets a designed voice's attributes within its free-text description."""
 
 from __future__ import annotations
 
@@ -8,16 +8,20 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Attribute:
+    """An attribute is one quality of a voice, such as pitch, with a phrase for each choice."""
+
     title: str
     phrases: dict[str, str]  # each choice, and the words that say it
     sentence: str  # how to add one to a description that has none
 
     def chosen_in(self, description: str) -> str | None:
+        """Return the choice whose phrase comes first in the description, if any does."""
         found = self._pattern.search(description)
         choices = {phrase: choice for choice, phrase in self.phrases.items()}
         return choices.get(found[0].lower()) if found else None
 
     def set_in(self, description: str, choice: str) -> str:
+        """Return the description with this attribute's phrase replaced, or with one added."""
         phrase = self.phrases[choice]
         if found := self._pattern.search(description):
             words = phrase.capitalize() if found[0][0].isupper() else phrase

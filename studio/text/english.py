@@ -1,4 +1,4 @@
-"""English dates, times, years, money and abbreviations, ahead of the plain numbers."""
+"""This module spells out English dates, times, years, money and abbreviations."""
 
 from __future__ import annotations
 
@@ -38,6 +38,7 @@ _SHORT = {
 
 
 def spell_english(text: str) -> str:
+    """Spell out the forms that are special to English, and leave plain numbers for later."""
     for pattern, read in _READINGS:
         text = pattern.sub(lambda found, read=read: read(found) or found[0], text)
     return text
@@ -71,12 +72,14 @@ def _month_first(found: Found) -> str:
 
 
 def _time(found: Found) -> str | None:
-    hour, minutes, half = int(found["hour"]), int(found["minutes"] or 0), found["half"]
+    hour = int(found["hour"])
+    minutes = int(found["minutes"] or 0)
+    half = found["half"]
     if not (found["minutes"] or half):
         return None
     words = [spelled(hour)]
     if minutes:
-        words.append("oh " * (minutes < 10) + spelled(minutes))
+        words.append(f"oh {spelled(minutes)}" if minutes < 10 else spelled(minutes))
     elif not half:
         words.append("o'clock" if 0 < hour <= 12 else "hundred")
     if half:
@@ -88,14 +91,16 @@ def _money(found: Found) -> str | None:
     one, many, cent, cents = _MONEY[found["sign"]]
     if (amount := parts(found["number"], "en")) is None:
         return None
-    (whole, decimals), minus = amount, "minus " * bool(found["minus"])
+    whole, decimals = amount
+    minus = "minus " if found["minus"] else ""
     if scale := found["scale"]:
         return f"{minus}{in_words(*amount, 'en')} {_SCALES.get(scale.lower(), scale)} {many}"
     if len(decimals) not in (0, 2):
         return f"{minus}{in_words(*amount, 'en')} {many}"
     small = int(decimals or 0)
-    words = [f"{spelled(whole)} {one if whole == 1 else many}"] * (whole > 0 or not small)
-    words += [f"{spelled(small)} {cent if small == 1 else cents}"] * (small > 0)
+    words = [f"{spelled(whole)} {one if whole == 1 else many}"] if whole or not small else []
+    if small:
+        words.append(f"{spelled(small)} {cent if small == 1 else cents}")
     return minus + " and ".join(words)
 
 
@@ -112,7 +117,7 @@ _RULES: dict[str, Callable[[Found], str | None]] = {
     # After a house number and a name, Dr. is a drive.
     rf"(?<!\b\d+ \p{{Lu}}\w+ )\b({'|'.join(_TITLES)})\.?(?= \p{{Lu}})": lambda f: _TITLES[f[1]],
     rf"\b({'|'.join(map(regex.escape, _SHORT))})\.(?=(\W*$)?)": (
-        lambda found: _SHORT[found[1]] + "." * (found[2] is not None)
+        lambda found: _SHORT[found[1]] + ("" if found[2] is None else ".")
     ),
     r"(?<= )&(?= )": lambda _: "and",
     r"(?<!\S)#(?=[1-9]\d{0,2}\b)": lambda _: "number ",

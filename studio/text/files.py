@@ -1,4 +1,4 @@
-"""Text files as people save them."""
+"""This module reads text files in the Unicode encodings that editors save."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from studio.errors import StudioError
 
 
 def read_text(file: Path, max_bytes: int) -> str:
+    """Read a file or pipe in UTF-8, UTF-16 or UTF-32, and refuse one over `max_bytes`."""
     try:
         with file.open("rb") as stream:  # a pipe has no size until it is read
             content = (
@@ -24,7 +25,7 @@ def read_text(file: Path, max_bytes: int) -> str:
 
 
 def transcript_beside(clip: Path) -> str | None:
-    """What a file of the clip's name says, as corpora keep their transcripts."""
+    """Return the transcript in a .normalized.txt, .txt or .lab file named like the clip, if any."""
     for file in (clip.with_suffix(suffix) for suffix in (".normalized.txt", ".txt", ".lab")):
         if file.is_file() and (words := " ".join(read_text(file, 100_000).split())):
             return words

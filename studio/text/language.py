@@ -1,4 +1,4 @@
-"""Which of the model's languages a text is in, where that is plain."""
+"""This module detects which of the models' languages a text is in."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ _SAMPLE_CHARACTERS = 2_000
 
 
 def detected(text: str, surrounding: str | None = None, sure: float = _SURE) -> str | None:
-    """Its code. A text too short to be sure of has the language around it, if that fits best."""
+    """Return the code of the text's language, or None if it is uncertain.
+
+    An uncertain text takes the `surrounding` language if that is also its best guess.
+    """
     if surrounding and not regex.search(r"\p{L}", text):
         return surrounding
     code, chance = _identifier().classify(text[:_SAMPLE_CHARACTERS])
@@ -25,7 +28,7 @@ def detected(text: str, surrounding: str | None = None, sure: float = _SURE) -> 
 
 
 def code_for_whisper(language: str, texts: list[str]) -> str | None:
-    """Whisper guesses the language of a short clip less well than its text shows it."""
+    """Return the named or detected language's code, since Whisper guesses badly on short clips."""
     found = {CODES[language]} if language in CODES else set(map(detected, texts)) - {None}
     return found.pop() if len(found) == 1 else None
 

@@ -1,4 +1,4 @@
-"""How long a text takes to say, at the median pace of real Qwen3-TTS renders."""
+"""This module estimates how long a text takes to say, at the median pace of Qwen3-TTS."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from studio.text.checks import has_words
 
-# By the first word of a character's Unicode name.
+# A letter's duration is looked up by the first word of its Unicode name.
 _LETTER_MS = {
     "LATIN": 65,
     "CYRILLIC": 85,
@@ -34,22 +34,29 @@ _PAUSE = re.compile(r"((?:[!?;。、—–()\n]|(?<!\d)[.,:]|[.,:](?!\d)|--| - )
 
 @dataclass(frozen=True)
 class Length:
+    """A length divides a text's expected time into its phrases and the pauses between them."""
+
     phrases_ms: tuple[float, ...]  # the speech between one pause mark and the next
     pauses_ms: float
 
     @property
     def speech_ms(self) -> float:
+        """Return the expected time without the pauses."""
         return sum(self.phrases_ms)
 
     @property
     def read_ms(self) -> float:
+        """Return the expected time with the pauses."""
         return self.speech_ms + self.pauses_ms
 
 
 @lru_cache(maxsize=64)
 def expected_length(text: str) -> Length:
+    """Estimate a text's spoken length from its characters and its punctuation."""
     parts = _PAUSE.split(unicodedata.normalize("NFKC", text).strip())
-    phrases, pauses, pending = list[float](), 0.0, 0.0
+    phrases = list[float]()
+    pauses = 0.0
+    pending = 0.0
     for phrase, mark in zip(parts[::2], [*parts[1::2], ""], strict=True):
         if has_words(phrase):
             phrases.append(sum(map(_character_ms, " ".join(phrase.split()))))
@@ -63,4 +70,6 @@ def _character_ms(character: str) -> float:
         return _LETTER_MS.get(unicodedata.name(character, "").split(" ")[0], _OTHER_LETTER_MS)
     if character.isdigit():
         return _DIGIT_MS
-    return _SYMBOL_MS if character in _SYMBOLS else _SPACE_MS * (character == " ")
+    if character in _SYMBOLS:
+        return _SYMBOL_MS
+    return _SPACE_MS if character == " " else 0

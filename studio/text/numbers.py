@@ -1,4 +1,4 @@
-"""Numbers as people type them into a setting."""
+"""This module parses the numbers that people type into a setting."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from studio.errors import StudioError
 
 
 def whole_number(typed: str, name: str) -> int:
+    """Parse an integer, or raise an error that calls the setting `name`."""
     try:
         return int(typed)
     except ValueError:
@@ -15,10 +16,12 @@ def whole_number(typed: str, name: str) -> int:
 
 
 def whole_numbers(typed: str, name: str) -> tuple[int, ...]:
+    """Parse integers that are separated by spaces, commas or semicolons."""
     return tuple(whole_number(part, name) for part in re.findall(r"[^\s,;]+", typed))
 
 
 def decimal(typed: str, name: str) -> float:
+    """Parse a real number, or raise an error that calls the setting `name`."""
     try:
         return float(typed)
     except ValueError:

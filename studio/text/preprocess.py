@@ -1,4 +1,4 @@
-"""From a text as it was written to the text that the model is given."""
+"""This module normalises a written text into the text that the model is given."""
 
 from __future__ import annotations
 
@@ -26,16 +26,16 @@ _HAS_NUMBER = regex.compile(r"\S{0,20}\d\S{0,20}")
 
 @dataclass(frozen=True)
 class Passage:
-    """Tidied words, up to the end of a paragraph or a pause mark."""
+    """A passage is tidied text that runs to the end of a paragraph or to a pause mark."""
 
     text: str
     say: Callable[[str], str]  # gives the spoken form of any part of it
     language: str | None = None
-    pause_ms: int | None = None  # if a mark follows
+    pause_ms: int | None = None  # the length of the pause mark that follows, if one does
 
 
 class Preprocessor:
-    """Turns written text into passages, and gathers notes on what it changed."""
+    """A preprocessor turns written text into passages, and gathers notes on what it changed."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Preprocessor:
         self._notes: list[str] = []
 
     def passages(self, text: str) -> list[Passage]:
-        """A pause mark at the start gives a passage with no words."""
+        """Split a text into passages. A pause mark at the start gives a passage with no words."""
         if not self._on:
             return [Passage(block.strip(), str) for block in regex.split(r"\n\s*\n", text)]
         paragraphs, notes = tidied(text)
@@ -77,10 +77,12 @@ class Preprocessor:
         return passages
 
     def notes_on(self, spoken: str) -> list[str]:
-        """What was left out of the texts so far, and what is left as digits in their reading."""
+        """Return notes on what was left out so far, and on the digits that remain in `spoken`."""
         left = _HAS_NUMBER.findall(spoken) if self._on else []
         advice = "" if self._language else " Naming the language may help."
-        numbers = [f"Left as written, for the model to read: {listed(left)}{advice}"] * bool(left)
+        numbers = (
+            [f"Left as written, for the model to read: {listed(left)}{advice}"] if left else []
+        )
         return [*dict.fromkeys(self._notes), *numbers]
 
     def _language_of(self, paragraph: str) -> str | None:
@@ -101,10 +103,11 @@ class Preprocessor:
 
 def _one_by_one(digits: regex.Match[str]) -> str:
     words = " ".join(spelled(int(digit)) for digit in digits["run"])
-    return " " * bool(digits["before"]) + words + " " * bool(digits["after"])
+    return (" " if digits["before"] else "") + words + (" " if digits["after"] else "")
 
 
 def spelled_out(text: str, language: str | None) -> str:
+    """Write a text's numbers and abbreviations as words, as far as its language allows."""
     return spell_quantities(spell_english(text) if language == "en" else text, language or "")
 
 

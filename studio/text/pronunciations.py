@@ -1,4 +1,4 @@
-"""The user's list of words and how to say them, one `written = spoken` a line."""
+"""This module keeps and applies the user's pronunciation list, with `written = spoken` lines."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ _EDGE = regex.compile(rf"(?V1)(?<!{_LETTER})|(?!{_LETTER})")
 
 
 def parse_pronunciations(typed: str, name: str = "the pronunciation list") -> Pronunciations:
+    """Parse a list into (written, spoken) pairs, and refuse a bad line by its number."""
     entries: dict[str, str] = {}
     for number, line in enumerate(typed.splitlines(), start=1):
         if not line.strip() or line.lstrip().startswith("# "):
@@ -39,15 +40,20 @@ def parse_pronunciations(typed: str, name: str = "the pronunciation list") -> Pr
 
 
 def read_pronunciations(file: Path) -> Pronunciations:
+    """Read and parse a list from a file of up to 1 MB."""
     return parse_pronunciations(read_text(file, _MAX_BYTES), file.name)
 
 
 def saved_list() -> str:
+    """Return the saved list as it was typed, or "" if there is none."""
     return read_text(_saved_file(), _MAX_BYTES) if _saved_file().exists() else ""
 
 
 def save_list(typed: str, replacing: str) -> int:
-    """How many entries it has. `replacing` is the list as its editor found it."""
+    """Save a list and return its number of entries.
+
+    `replacing` is the list as its editor found it, so that a change made elsewhere is not lost.
+    """
     if saved_list() not in (typed, replacing):
         raise StudioError(
             "The list was changed elsewhere; copy your new lines, and reload the page."
@@ -66,7 +72,7 @@ def _saved_file() -> Path:
 
 @lru_cache(4)
 def pronouncer(entries: Pronunciations) -> Callable[[str], list[str]]:
-    """Splits a text into what is not in the list, then a pronunciation, and so on by turns.
+    """Return a function that splits a text into unlisted text and pronunciations, by turns.
 
     Whole words match, the longest first. An entry with no capital matches in any letter case.
     """
@@ -75,7 +81,8 @@ def pronouncer(entries: Pronunciations) -> Callable[[str], list[str]]:
 
     def split(text: str) -> list[str]:
         edges = dict.fromkeys(edge.start() for edge in _EDGE.finditer(text) if spoken)
-        pieces, done = list[str](), 0
+        pieces = list[str]()
+        done = 0
         for start in edges:
             for end in (start + length for length in lengths if start >= done):
                 word = text[start:end] if end in edges else ""

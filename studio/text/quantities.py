@@ -1,4 +1,4 @@
-"""Numbers, money and units as words, from Unicode's CLDR data. What is ambiguous is left alone."""
+"""This module spells out numbers, money and units from Unicode's CLDR data."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from unicode_rbnf import RbnfEngine
 
 @dataclass(frozen=True)
 class _Habits:
-    """What CLDR does not say about reading a language aloud."""
+    """These are the conventions of reading a language aloud that CLDR does not record."""
 
     point: str
     minus: str
@@ -99,18 +99,20 @@ _ROMANCE = ("fr", "es", "it", "pt")
 
 
 def spell_quantities(text: str, code: str) -> str:
+    """Spell out each quantity in the language `code`, and leave ambiguous ones as written."""
     if code not in _HABITS:
         return text
     return _QUANTITY.sub(lambda found: _quantity(found, code) or found[0], text)
 
 
 def spelled(number: int, code: str = "en", rules: str | None = None) -> str:
+    """Spell an integer by the named CLDR rule set, or by the language's usual one."""
     rules = rules or _HABITS[code].rules
     return _engine(code).format_number(number, ruleset_names=[rules] if rules else None).text
 
 
 def parts(number: str, code: str) -> tuple[int, str] | None:
-    """Its whole part and its decimal digits, if this language writes numbers so."""
+    """Split a number into its whole part and decimal digits, if it is valid in this language."""
     habits = _HABITS[code]
     whole, _, decimals = number.partition(habits.decimal)
     grouped = rf"0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{habits.grouping}]\d{{3}})+"
@@ -123,7 +125,9 @@ def parts(number: str, code: str) -> tuple[int, str] | None:
 
 
 def in_words(whole: int, decimals: str, code: str) -> str | None:
-    habits, words = _HABITS[code], _unambiguous(whole, code)
+    """Spell a number with its decimal digits, or return None if its reading is ambiguous."""
+    habits = _HABITS[code]
+    words = _unambiguous(whole, code)
     if not (words and decimals):
         return words
     if code in _ROMANCE and len(decimals) == 2 and decimals[0] != "0":
@@ -132,7 +136,8 @@ def in_words(whole: int, decimals: str, code: str) -> str | None:
 
 
 def _quantity(found: regex.Match[str], code: str) -> str | None:
-    symbol, habits = (found["symbol"] or "").translate(_SAME), _HABITS[code]
+    symbol = (found["symbol"] or "").translate(_SAME)
+    habits = _HABITS[code]
     if (number := parts(found["number"], code)) is None:
         return None
     before = found.string[max(found.start() - 1, 0) : found.start()]
@@ -151,7 +156,7 @@ def _quantity(found: regex.Match[str], code: str) -> str | None:
 
 
 def _bare(number: int, before: str, after: str, code: str) -> str | None:
-    """Plain digits, which may be a year, an ordinal, a code or a count."""
+    """Spell plain digits, unless it is unclear whether they are a year, ordinal, code or count."""
     counted = after[:1].isalpha()  # in East Asian text, by the word that follows
     match code:
         case "zh" if after[:1] == "年" and 1_000 <= number < 10_000:
@@ -173,12 +178,16 @@ def _bare(number: int, before: str, after: str, code: str) -> str | None:
 
 
 def _with_symbol(whole: int, decimals: str, symbol: str, code: str) -> str | None:
-    habits, value = _HABITS[code], Decimal(f"{whole}.{decimals}")
+    habits = _HABITS[code]
+    value = Decimal(f"{whole}.{decimals}")
     if code in _ROMANCE and whole and whole % 10**6 == 0:
         return None  # these need an "of" after a million
     if symbol in _CURRENCIES and habits.rules is None and len(decimals) == 2:
-        amount, cents = _with_symbol(whole, "", symbol, code), int(decimals)
-        return amount and amount + f" {habits.before_cents}{spelled(cents, code)}" * bool(cents)
+        amount = _with_symbol(whole, "", symbol, code)
+        cents = int(decimals)
+        return (
+            f"{amount} {habits.before_cents}{spelled(cents, code)}" if amount and cents else amount
+        )
     words = in_words(whole, decimals.rstrip("0") if symbol == "¥" else decimals, code)
     if words is None or (code == "zh" and value == 2 and symbol != "%"):
         return None

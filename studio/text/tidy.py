@@ -1,4 +1,4 @@
-"""Takes out what is for the eye alone, and says so wherever that loses more than styling."""
+"""This module removes markup and emoji from a text, and notes any loss beyond styling."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _MOST_LISTED = 8
 
 
 def tidied(text: str) -> tuple[list[str], list[str]]:
-    """Its paragraphs, each on one line, and notes on what was left out."""
+    """Return the text's paragraphs, each on one line, and notes on what was left out."""
     text = _COLOUR_CODE.sub("", plain(text))
     pictures = [found["emoji"] for found in emoji.emoji_list(text)]
     text = emoji.replace_emoji(text, _without_picture) if pictures else text
@@ -47,7 +47,7 @@ def tidied(text: str) -> tuple[list[str], list[str]]:
         if _RULE.fullmatch(line) or _FENCE.fullmatch(line):
             line = ""
         elif marker := _OWN_PARAGRAPH.match(line):
-            line = "\n" + line[marker.end() :] + "\n" * bool(marker["heading"])
+            line = "\n" + line[marker.end() :] + ("\n" if marker["heading"] else "")
         lines.append(line)
     paragraphs = [_unstyled(block) for block in "\n".join(lines).split("\n\n") if block.strip()]
     left_out = [*pictures, *unsaid]
@@ -55,14 +55,17 @@ def tidied(text: str) -> tuple[list[str], list[str]]:
 
 
 def plain(text: str) -> str:
+    """Normalise to NFC, with plain quotes, spaces and digits and without ligatures."""
     return unicodedata.normalize("NFC", text).translate(_PLAIN)
 
 
 def typed_lines(text: str) -> list[str]:
+    """Return a text's lines, stripped and without the blank ones."""
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def listed(items: Iterable[str], between: str = "; ") -> str:
+    """Join the first few distinct items to end a sentence, and count any that remain."""
     different = [item[:60] for item in dict.fromkeys(items)]
     more = len(different) - _MOST_LISTED
     return between.join(different[:_MOST_LISTED]) + (
