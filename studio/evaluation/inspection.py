@@ -1,4 +1,4 @@
-"""Recordings and traces from any system, made ready for the rules and the take view."""
+"""This module prepares recordings and traces from any system for the rules and the take view."""
 
 from __future__ import annotations
 
@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import BaseModel, InstanceOf, ValidationError
 
 from studio.audio import FRAME_MS, FRAME_SAMPLES, SAMPLE_RATE, Samples
 from studio.audio.files import read_audio
 from studio.audio.levels import window_levels_dbfs
 from studio.errors import StudioError
 from studio.postprocess.config import RuleConfig
-from studio.postprocess.trace import Trace, checked_text, parse_trace
+from studio.postprocess.trace import Trace
+from studio.postprocess.trace_file import checked_text, parse_trace
 from studio.progress import Progress, ignore_progress
 from studio.take import Frame, Judged, StepStatistics, Take
 
@@ -27,7 +29,10 @@ MAX_RECORDING_MINUTES = 30
 
 @dataclass(frozen=True, eq=False)
 class Inspected(Judged):
-    """A bare trace has no audio, and only a trace of this studio's has draws."""
+    """This is a recording or a trace that can be judged and shown like a take.
+
+    A bare trace has no audio, and only a trace from this studio has step statistics.
+    """
 
     name: str
     source: str  # where its ids came from
@@ -39,6 +44,7 @@ class Inspected(Judged):
     losses: tuple[str, ...] = ()  # a sentence, if its file was damaged
 
     def judged_by(self, rules: RuleConfig, text: str | None = None) -> Inspected:
+        """Return a copy under other rules and, if one is given, another text."""
         trace = self.trace if text is None else replace(self.trace, text=checked_text(text))
         return replace(self, rules=rules, trace=trace)
 
@@ -46,8 +52,9 @@ class Inspected(Judged):
 def inspect_recording(
     studio: Studio, file: Path, text: str = "", progress: Progress = ignore_progress
 ) -> Inspected:
-    """Its frames are the codec's encoding of it. A recording has an end, so it counts as ended."""
-    text, losses = checked_text(text), list[str]()
+    """Encode a recording with the studio's codec, and treat it as a take that ended with EOS."""
+    text = checked_text(text)
+    losses = list[str]()
     audio = _read_recording(file, losses)
     audio = np.pad(audio, (0, -len(audio) % FRAME_SAMPLES))
     model, ids, silence_ids = studio.encode(audio, progress)
@@ -61,6 +68,7 @@ def inspect_recording(
 
 
 def inspect_take(name: str, take: Take) -> Inspected:
+    """Wrap one of the studio's own takes, so that it can be judged under other rules."""
     return Inspected(
         name, take.origin.model, take.trace, take.rules, take.frames, take.audio, take.draws
     )
@@ -69,48 +77,49 @@ def inspect_take(name: str, take: Take) -> Inspected:
 def inspect_trace(
     name: str, line: str, rules: RuleConfig, audio_file: Path | None = None
 ) -> Inspected:
-    """With the audio that it describes, if there is any."""
-    trace, record = parse_trace(line), json.loads(line)
+    """Read one trace from its JSON, with the audio that it describes if there is any."""
+    trace = parse_trace(line)
+    record = json.loads(line)
     if not trace.ids:
         raise StudioError("It has no frames.")
     losses: list[str] = []
     audio = np.zeros(0, np.float32) if audio_file is None else _read_recording(audio_file, losses)
-    traced_ms, heard_ms = len(trace.ids) * trace.frame_ms, len(audio) * 1000 / SAMPLE_RATE
+    traced_ms = len(trace.ids) * trace.frame_ms
+    heard_ms = len(audio) * 1000 / SAMPLE_RATE
     if audio_file and heard_ms > traced_ms + 2 * trace.frame_ms:
         raise StudioError(
             f"It covers {traced_ms / 1000:.2f} s, and {audio_file.name} lasts "
             f"{heard_ms / 1000:.2f} s, so they are not the same take."
         )
-    frames = _recorded(record, Frame, len(trace.ids))
+    frames = _rows(record, _FrameColumns, Frame, len(trace.ids))
     if [frame.silent for frame in frames] != list(trace.silent):
         pairs = zip(trace.ids, trace.silent, strict=True)
         frames = tuple(Frame((code,), silent, math.nan) for code, silent in pairs)
-    draws = _recorded(record, StepStatistics, len(trace.ids) + trace.ended)
+    draws = _rows(record, _StepColumns, StepStatistics, len(trace.ids) + trace.ended)
     return Inspected(name, "the trace", trace, rules, frames, audio, draws, tuple(losses))
 
 
-_NUMBER = (int, float)
-_COLUMNS: dict[type, dict[str, Any]] = {
-    Frame: {"codes": list, "silence_id": bool, "level_dbfs": float},
-    StepStatistics: {
-        "masked": bool,
-        "mask_removed": float,
-        "unmasked_id": int,
-        "stop_probability": (*_NUMBER, type(None)),
-        "stop_rank": (int, type(None)),
-    },
-}
+class _FrameColumns(BaseModel, strict=True):
+    codes: list[InstanceOf[list]]
+    silence_id: list[bool]
+    level_dbfs: list[InstanceOf[float]]
 
 
-def _recorded(record: dict[str, Any], row: type, count: int) -> tuple[Any, ...]:
-    """The optional columns of a full trace, if they are all there and well formed."""
-    for name, kind in _COLUMNS[row].items():
-        column = record.get(name)
-        if not isinstance(column, list) or len(column) != count:
-            return ()
-        if not all(isinstance(value, kind) for value in column):
-            return ()
-    return tuple(map(row, *(record[name] for name in _COLUMNS[row])))
+class _StepColumns(BaseModel, strict=True):
+    masked: list[bool]
+    mask_removed: list[InstanceOf[float]]
+    unmasked_id: list[InstanceOf[int]]
+    stop_probability: list[InstanceOf[float] | InstanceOf[int] | None]
+    stop_rank: list[InstanceOf[int] | None]
+
+
+def _rows(record: Any, shape: type[BaseModel], row: type, count: int) -> tuple[Any, ...]:
+    """Turn a full trace's optional columns into rows, or into none if any is absent or damaged."""
+    try:
+        columns = [column for _, column in shape.model_validate(record)]
+    except ValidationError:
+        return ()
+    return tuple(map(row, *columns)) if {*map(len, columns)} == {count} else ()
 
 
 def _read_recording(file: Path, losses: list[str]) -> Samples:
