@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from studio.audio import SAMPLE_RATE, Samples, samples_in
 from studio.audio.levels import ONSET_PEAK, rms_onset_ms, windows
@@ -15,7 +14,7 @@ from studio.evaluation.sweep.margins import quantities
 from studio.evaluation.sweep.plan import Slot
 from studio.request import Clone
 from studio.take import SILENT_DBFS, Take
-from studio.text.mismatch import comparable, is_by_character
+from studio.text.wer import align
 
 VOICED_DBFS = -35
 _ABRUPT_MS, _BURST_MS, _AFTER_BURST_MS, _QUIET_SHARE = 2, 10, 100, 0.1
@@ -101,13 +100,14 @@ def measure(slot: Slot, arm: str, take: Take, heard: str | None, **scores: Any) 
 
 
 def word_errors(text: str, heard: str) -> dict[str, Any]:
-    meant, said = comparable(text, heard)
+    """Return the columns of a row that its WER is computed from."""
+    aligned = align(text, heard)
     return {
         "heard": heard,
-        "unit": "character" if is_by_character(meant) else "word",
-        "units": len(meant),
-        "errors": Levenshtein.distance(meant, said),
-        "first_word_error": int(meant[:1] != said[:1]),
+        "unit": "character" if aligned.is_by_character else "word",
+        "units": len(aligned.meant),
+        "errors": aligned.errors,
+        "first_word_error": int(aligned.meant[:1] != aligned.heard[:1]),
     }
 
 

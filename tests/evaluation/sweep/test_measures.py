@@ -17,7 +17,8 @@ from tests.speech import MAN, WOMAN
 @pytest.mark.parametrize(
     ("text", "heard", "expected"),
     [
-        ("Doctor Lee is nine.", "dr. Lee is 9", ("word", 4, 1, 1)),
+        ("Doctor Lee is nine.", "dr. Lee is 9", ("word", 4, 0, 0)),
+        ("Doctor Lee is nine.", "Mr. Lee is 9", ("word", 4, 1, 1)),
         ("Doctor Lee is nine.", "Dr. Lee is 9", ("word", 4, 0, 0)),
         ("Please sit down.", "Lease sit", ("word", 3, 2, 1)),
         ("今天天气很好。", "今天天汽好", ("character", 6, 2, 0)),
