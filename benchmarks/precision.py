@@ -21,7 +21,7 @@ from studio.engine.sampler import Sampler
 from studio.model.catalog import fetch_model
 from studio.paths import data_folder
 from studio.request import Precision
-from studio.resolve.requests import make_job
+from studio.resolve.requests import ChosenModel, resolve_request
 from studio.take import Take
 
 _OUTLIER = 100.0
@@ -68,7 +68,9 @@ def forced_log_chances(folder: Path, precision: Precision, takes: list[Take]) ->
     files, logits = fetch_model(str(folder)), []
     engine = Engine(files, torch.device("cpu"), precision, data_folder() / "cache")
     for take in takes:
-        voice = engine.prepare_voice(make_job(take.request, "", files.config, take.rules))
+        voice = engine.prepare_voice(
+            resolve_request(take.request, ChosenModel(files.source, files.config))
+        )
         sampler = _Forcing([take.request], files.config, ())
         sampler.codes, sampler.logits = [code for f in take.frames for code in f.codes], []
         state = engine.runner.prefill.run(engine.prompt(take.request, voice), voice.x_vector)

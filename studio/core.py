@@ -261,8 +261,14 @@ class Studio:
             return None
         return self._models().placement.default_model(kind)
 
+    def fetch(
+        self, name: str | None, kind: str = "clone", progress: Progress = ignore_progress
+    ) -> ModelFiles:
+        """Return the files of the model that serves this kind of voice, downloaded if need be."""
+        return self.with_model(Options(model=name), kind, lambda model: model, progress).files
+
     def _load(self, name: str | None, kind: str, progress: Progress) -> ModelFiles:
-        files = self.with_model(Options(model=name), kind, lambda model: model, progress).files
+        files = self.fetch(name, kind, progress)
 
         def load(models: ModelCache, report: Progress) -> ModelFiles:
             return models.load(files, self.precision, report).files

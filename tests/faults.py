@@ -1,7 +1,6 @@
 """Faults that `mini` seldom makes by itself, planted on the way to or from the model."""
 
 import time
-from dataclasses import replace
 
 import torch
 
@@ -12,14 +11,14 @@ from studio.model.codec import Codec
 
 def plant(monkeypatch, word, **changes):
     """Changes the requests whose text has a word. Gives the seeds of those that then come."""
-    speak_all, seeds = Studio.speak_all, []
+    generate, seeds = Studio.generate, []
 
     def changed(studio, requests, *rest):
-        seeds.extend(request.seed for request in requests if word in request.text)
-        planted = [replace(r, **changes) if word in r.text else r for r in requests]
-        return speak_all(studio, planted, *rest)
+        seeds.extend(r.request.seed for r in requests if word in r.request.text)
+        planted = [r.changed(**changes) if word in r.request.text else r for r in requests]
+        return generate(studio, planted, *rest)
 
-    monkeypatch.setattr(Studio, "speak_all", changed)
+    monkeypatch.setattr(Studio, "generate", changed)
     return seeds
 
 

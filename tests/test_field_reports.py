@@ -108,9 +108,10 @@ def test_any_format_gives_the_same_voice_and_needs_no_whisper(say, mini, tmp_pat
     monkeypatch.setattr(Studio, "transcribe", lambda *_, **__: pytest.fail("Whisper was asked"))
 
     def x_vector(clip):  # a short take's own pitch varies too much from draw to draw
-        files, (job,) = mini.prepare([Request("Any", Clone(clip))])
+        (job,) = mini.resolve_all([Request("Hello.", Clone(clip))])
         return mini.run(
-            lambda h, told: h.load(files, None, told).prepare_voice(job), ignore_progress
+            lambda models, report: models.load(job.model.files, None, report).prepare_voice(job),
+            ignore_progress,
         ).x_vector
 
     clean = x_vector(CLIP)

@@ -20,6 +20,7 @@ from studio.evaluation.sweep.prompts import read_prompts
 from studio.pipeline.plan import lay_out, preview
 from studio.postprocess.config import RuleConfig
 from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
+from studio.resolve.requests import resolve_request
 from studio.server.api.bodies import Opening, Speech, parse
 from studio.server.api.voice_resolver import VoiceResolver
 from studio.take import Frame, StepStatistics
@@ -69,12 +70,12 @@ def reader(checkpoints):
 @given(texts, st.sampled_from(["auto", "english", "german", "french", "chinese", "korean"]))
 def test_the_text_stage_gives_parts_that_a_take_accepts(reader, text, language):
     try:
-        layout, _ = lay_out(reader, Script.of(Request(text, language=language)))
+        layout = lay_out(Script.of(Request(text, language=language)), reader.choose()).layout
     except StudioError:
         return
     for chunk, pause_ms in layout.chunks:
         assert pause_ms >= 0
-        reader.check([Request(spoken_text(chunk), preprocess=False)])
+        resolve_request(Request(spoken_text(chunk), preprocess=False), reader.choose())
 
 
 @fuzzed
@@ -95,7 +96,7 @@ def test_text_that_arrives_in_pieces_is_never_cut_inside_a_word(pieces):
 def test_scripts_lists_and_stretches(reader, text):
     with suppress(StudioError):
         script = Script.uncast(text)
-        assert all(line.name and line.request.text for line in script.lines)
+        assert all(line.name and line.text for line in script.lines)
         preview(reader, script)
     with suppress(StudioError):
         assert len(pronouncer(parse_pronunciations(text))(text)) % 2 == 1

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import gradio as gr
 import numpy as np
-from studio.pipeline.narration import Listener, say_whole
 
 from components.context import QUIETLY, Values
 from components.markup import notice, panel, render
@@ -17,6 +16,7 @@ from studio.audio import Samples
 from studio.core import Studio
 from studio.errors import CancelledError, StudioError
 from studio.library.voice_file import SavedVoice
+from studio.pipeline.listening import Listener, say_whole
 from studio.pipeline.plan import lay_out, make_plan
 from studio.pipeline.script import Script
 from studio.progress import Progress

@@ -60,7 +60,9 @@ def open_encoder(
 
 class _SoundFileEncoder:
     def __init__(self, to: BinaryIO, encoding: Encoding, synthetic: bool) -> None:
-        self._to, self._exact, self.samples = _RememberingFile(to), encoding.subtype == "FLOAT", 0
+        self._to = _RememberingFile(to)
+        self._exact = encoding.subtype == "FLOAT"
+        self.samples = 0
         self._file = soundfile.SoundFile(
             self._to, "w", SAMPLE_RATE, 1, encoding.subtype, format=encoding.container
         )
@@ -82,10 +84,12 @@ class _SoundFileEncoder:
 
 
 class _RememberingFile:
-    """libsndfile calls a file from C, where a full disk's error would be printed and lost."""
+    """libsndfile and FFmpeg call a file from C, where a full disk's error would be printed."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self.tell = file, file.tell
+        self._file = file
+        self.tell = file.tell
+        self.seekable = file.seekable
         self._error: OSError | None = None
 
     def write(self, content: bytes) -> int:
@@ -114,7 +118,9 @@ class _FFmpegEncoder:
     def __init__(
         self, to: BinaryIO | Callable[[bytes], object], encoding: Encoding, synthetic: bool
     ) -> None:
-        self._to, self._unsent, self.samples = to, bytearray(), 0
+        self._to = to if callable(to) else _RememberingFile(to)
+        self._unsent = bytearray()
+        self.samples = 0
         options = {"fflags": "+bitexact"}
         if callable(to):
             options["flush_packets"] = "1"
@@ -122,12 +128,13 @@ class _FFmpegEncoder:
                 options["page_duration"] = _PAGE_MICROSECONDS
             # Many players of streamed WAV skip 44 bytes, and would play a tag as a click.
             synthetic = synthetic and encoding.container != "wav"
-        target = SimpleNamespace(write=self._unsent.extend) if callable(to) else to
+        target: Any = SimpleNamespace(write=self._unsent.extend) if callable(to) else self._to
         self._container = av.open(target, "w", encoding.container, container_options=options)
         if synthetic:
             self._container.metadata["comment"] = SYNTHETIC_TAG
         stream: Any = self._container.add_stream(encoding.codec, SAMPLE_RATE, layout="mono")
-        self._stream, stream.cctx.bit_rate = stream, encoding.bit_rate
+        stream.cctx.bit_rate = encoding.bit_rate
+        self._stream = stream
         self._container.start_encoding()
 
     def add(self, audio: Samples) -> None:
@@ -150,7 +157,9 @@ class _FFmpegEncoder:
         self._send()
 
     def _send(self) -> None:
-        if callable(self._to) and self._unsent:
+        if isinstance(self._to, _RememberingFile):
+            self._to.raise_any_error()
+        elif self._unsent:
             self._to(bytes(self._unsent))
             self._unsent.clear()
 

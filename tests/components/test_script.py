@@ -7,8 +7,10 @@ from playwright.sync_api import expect
 from pyloudnorm import Meter
 
 from studio import Library, Studio
-from studio.pipeline import reader
-from tests.components.browser import button, downloaded, field, open_tab
+from studio.pipeline import batches as batch_loop
+from tests.components.browser import button, downloaded, field, generate, open_tab, upload
+from tests.faults import plant
+from tests.speech import MAN
 
 BOX = "Script, as Name: text"
 
@@ -65,16 +67,16 @@ def test_a_script_is_cast_read_heard_redone_and_exported(page, screenshot):
 
 
 def test_a_stopped_script_is_carried_on_from_a_new_page(page, monkeypatch):
-    speak_all, batches, stopped = Studio.speak_all, [], threading.Event()
+    real, batches, stopped = Studio.generate, [], threading.Event()
 
     def stalling(studio, requests, progress, *rest):
-        batches.append([request.text for request in requests])
+        batches.append([resolved.request.text for resolved in requests])
         while len(batches) == 2 and not stopped.wait(0.1):
             progress("Speaking", None)
-        return speak_all(studio, requests, progress, *rest)
+        return real(studio, requests, progress, *rest)
 
-    monkeypatch.setattr(Studio, "speak_all", stalling)
-    monkeypatch.setattr(reader, "BATCH_ROWS", 1)
+    monkeypatch.setattr(Studio, "generate", stalling)
+    monkeypatch.setattr(batch_loop, "BATCH_ROWS", 1)
     field(page, BOX).fill("Man: Good morning.\nBob: Good night.")
     field(page, "Voice of Bob").select_option("Man")
     page.get_by_placeholder("A new one", exact=True).fill("1")
@@ -99,3 +101,43 @@ def test_a_stopped_script_is_carried_on_from_a_new_page(page, monkeypatch):
     button(page, f"Delete reading {number}").click()
     expect(page.locator("#reading")).to_be_hidden()
     assert number not in [entry.id for entry in Library().readings.newest(9)]
+
+
+def test_a_line_that_is_edited_and_redone_has_its_new_words(page):
+    field(page, BOX).fill("Man: Good morning.\nWoman: Come in.")
+    button(page, "Read the script").click()
+    expect(page.locator("#script-status")).to_contain_text("in 2 parts")
+    first = newest()
+    field(page, BOX).fill("Man: Good morning.\nWoman: Please sit down.")
+    button(page, "Redo part 2").click()
+    expect(page.locator("#reading-part h2")).to_contain_text("Please sit down.")
+    assert takes_of(newest())[0] == takes_of(first)[0]
+
+
+def test_a_chapter_under_speak_is_edited_and_loaded_again_as_a_script_is(
+    page_here, monkeypatch, screenshot, tmp_path
+):
+    page, spoken = page_here, plant(monkeypatch, "")
+    chapter = "Come in. [pause] Sit down. [pause] Thank you."
+    soundfile.write(tmp_path / "Mé 1.flac", MAN[:60_000], 24_000)
+    upload(page, tmp_path / "Mé 1.flac")
+    page.get_by_text("Settings", exact=True).first.click()
+    field(page, "Extra masked ids").fill("7, 8")
+    generate(page, chapter)
+    button(page, "Redo part 1").click()
+    expect(page.locator("#long-take li").first).to_contain_text("retried")
+    redone, count = newest(), len(spoken)
+    generate(page, chapter.replace("Sit", "Lie"))
+    edited = newest()
+    assert takes_of(edited)[::2] == takes_of(redone)[::2]
+    assert len(spoken) - count == edited.parts[1].outcome.tries
+
+    Library().takes.delete(takes_of(edited)[1])  # as if it had been stopped
+    page.reload()
+    page.on("dialog", lambda dialog: dialog.accept())
+    button(page, f"Load reading {edited.id}").click()
+    expect(field(page, "Text")).to_have_value(edited.source)
+    expect(page.locator("#reference .block.clip")).to_contain_text("0.00 to 2.50 s")
+    screenshot(page, "chapter")
+    expect(generate(page, edited.source)).to_contain_text("in 3 parts")
+    assert (newest().id, takes_of(newest())[::2]) == (edited.id, takes_of(edited)[::2])

@@ -48,14 +48,14 @@ def test_arms_differ_in_their_setting_on_the_same_seeds(
 def test_arms_of_one_model_are_one_batch_and_each_model_runs_once(
     studio, usual, checkpoints, monkeypatch
 ):
-    batches, speak_all = [], studio.speak_all
-    monkeypatch.setattr(
-        studio, "speak_all", lambda r, *rest: batches.append(len(r)) or speak_all(r, *rest)
+    batches, generate = [], studio.generate
+    monkeypatch.setitem(
+        vars(studio), "generate", lambda r, *rest: batches.append(len(r)) or generate(r, *rest)
     )
     speak_arms(studio, [usual], arms_along("mask", "0123"))
     models = [str(checkpoints / kind) for kind in ("small-base", "large-base", "small-base")]
     (takes,) = speak_arms(studio, [usual], arms_along("model", models))
-    assert batches == [4, 1, 2]
+    assert batches == [4, 2, 1]
     assert [take.origin.model for take in takes] == ["small-base", "large-base", "small-base"]
     assert (identical(takes[0], takes[2]), identical(takes[0], takes[1])) == (True, False)
     assert (parting_frame(takes[::2]), parting_frame(takes)) == (None, 0)

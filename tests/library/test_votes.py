@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import chisquare
 
 from studio import StudioError
-from studio.evaluation.blind import result_of
+from studio.evaluation.blind import result_of, votes_as_csv
 from studio.library.blind_test import Setup
 
 ABX = Setup("abx", "first", "second")
@@ -19,7 +19,11 @@ def test_identical_pairs_are_no_trials_and_takes_stay_hidden_until_the_end(libra
     test = library.votes.start(ABX, [pair, (pair[0], pair[0]), pair])
     assert (len(test.trials), test.identical_pairs) == (2, 1)
     assert (library.takes.find()[1], library.takes.sealed_count()) == (0, 6)
-    for withheld in (test.result, test.as_csv, lambda: library.takes.open(test.due.take_a)):
+    for withheld in (
+        lambda: result_of(test),
+        lambda: votes_as_csv(test),
+        lambda: library.takes.open(test.due.take_a),
+    ):
         with pytest.raises(StudioError):
             withheld()
     for vote in "AB":  # the second comes too late for trial 1

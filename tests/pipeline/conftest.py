@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from studio import Library, Reader
@@ -26,14 +24,14 @@ def asked(mini, monkeypatch):
     class Asked(list):
         spoil = staticmethod(lambda request: {})
 
-    seen, speak_all = Asked(), mini.speak_all
+    seen, generate = Asked(), mini.generate
 
     def watching(requests, *rest):
         spoiled = []
-        for request in requests:
-            seen.append(request)
-            spoiled.append(replace(request, **seen.spoil(request)))
-        return speak_all(spoiled, *rest)
+        for resolved in requests:
+            seen.append(resolved.request)
+            spoiled.append(resolved.changed(**seen.spoil(resolved.request)))
+        return generate(spoiled, *rest)
 
-    monkeypatch.setattr(mini, "speak_all", watching)
+    monkeypatch.setitem(vars(mini), "generate", watching)
     return seen

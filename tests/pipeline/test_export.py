@@ -8,8 +8,9 @@ import soundfile
 import srt
 from pyloudnorm import Meter
 
-from studio import Library, Reader, Request, Script, StudioError
+from studio import Library, Reader, Script, StudioError
 from studio.audio.levels import window_levels_dbfs
+from studio.request import Options
 from studio.resolve.examples import EXAMPLE_VOICES
 
 SOURCE = """Woman: It costs $5. Is that <b>too</b> much?
@@ -23,7 +24,7 @@ def read(mini, tmp_path_factory):
     library = Library(tmp_path_factory.mktemp("library"))
     for voice in EXAMPLE_VOICES:
         library.voices.add(voice.name.title(), voice.clip)
-    script = Script.parse(SOURCE, library.voices, like=Request("Any", mask_frames=0))
+    script = Script.parse(SOURCE, library.voices, options=Options(mask_frames=0))
     reader = Reader(mini, library)
     return reader, reader.read(replace(script, seed=2))
 

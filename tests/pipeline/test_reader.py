@@ -12,7 +12,7 @@ from studio import Design, Library, Request, Script, StudioError
 from studio.audio.pitch import median_pitch_hz
 from studio.errors import CancelledError
 from studio.library.reading import Outcome, Part, Reading
-from studio.pipeline import reader as reader_module
+from studio.pipeline import batches
 from studio.text.chunks import Phrase
 from tests.conftest import ROOT
 
@@ -42,7 +42,7 @@ def test_a_suspect_part_is_retried_twice_from_new_seeds_and_stays_flagged(reader
     assert list(reading.flags) == [2]
     assert reading.sentence().endswith("in 3 parts, 1 flagged: 2.")
 
-    asked.spoil = lambda _: {"max_frames": None}
+    asked.spoil = lambda _: {"max_frames": 99}
     redone = reader.redo(reading, [2])
     assert (redone.flags, len(asked)) == ({}, 7)
     assert takes_of(redone)[::2] == takes_of(reading)[::2]
@@ -52,7 +52,7 @@ def test_the_check_retries_a_part_with_missing_words(reader, library, asked):
     asked.spoil = lambda r: {"text": "See you."} if len(asked) == 3 else {}
     reading = reader.read(script(library, check=True))
     assert [part.outcome.tries for part in reading.parts] == [1, 1, 2]
-    assert "station" in reading.parts[2].outcome.heard
+    assert "station" in reading.parts[2].outcome.transcript
     assert reading.flags == {}
 
 
@@ -63,7 +63,7 @@ def test_a_cancelled_reading_carries_on_and_an_edit_speaks_only_its_line(
         if step.startswith("2 of 3"):
             raise CancelledError
 
-    monkeypatch.setattr(reader_module, "BATCH_ROWS", 2)
+    monkeypatch.setattr(batches, "BATCH_ROWS", 2)
     with pytest.raises(CancelledError):
         reader.read(script(library, seed=None), cancel_after_two)
     broken = library.readings.open(1)
@@ -85,6 +85,7 @@ def test_a_cancelled_reading_carries_on_and_an_edit_speaks_only_its_line(
 
 
 @pytest.mark.usefixtures("mini")
+@pytest.mark.slow
 def test_a_killed_command_carries_on_without_redoing_a_part(onset, tmp_path):
     (tmp_path / "a.txt").write_text(" [pause 100ms] ".join(["It is late."] * 30))
     say = ["say", "--model", "mini", "--text-file", tmp_path / "a.txt", "--out", tmp_path / "a.wav"]
@@ -100,7 +101,7 @@ def test_a_killed_command_carries_on_without_redoing_a_part(onset, tmp_path):
     assert f"{broken.spoken} of 30 parts are spoken" in onset(*say)[1].err
     whole = readings.open(broken.id)
     assert whole.finished
-    assert {p for p in broken.parts if p.outcome and p.outcome.settled} <= set(whole.parts)
+    assert {p for p in broken.parts if p.outcome and not p.outcome.doubt} <= set(whole.parts)
 
 
 def test_a_designed_voice_holds_across_parts(reader, library, asked):

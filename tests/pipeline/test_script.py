@@ -19,7 +19,7 @@ def test_names_as_people_type_them():
 
 def test_a_name_has_its_own_voice_or_the_one_that_it_is_given(library):
     script = Script.parse("man: One.\nAnn: Two.", library.voices, {"ANN": "woman"})
-    assert [line.request.voice.name for line in script.lines] == ["Man", "Woman"]
+    assert [line.voice.name for line in script.lines] == ["Man", "Woman"]
 
 
 @pytest.mark.parametrize(

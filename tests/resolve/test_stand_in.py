@@ -1,11 +1,14 @@
 """When `mini` stands in for the default model, and when it may not."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from studio import Library, Reader, Request, Script, Studio, StudioError
-from studio.pipeline.narration import Listener, Narration
+from studio.pipeline.listening import Listener, say_streamed
+from studio.pipeline.plan import make_plan
+from studio.progress import ignore_progress
 from studio.resolve import stand_in
 from studio.resolve.examples import EXAMPLE_VOICES
 from tests.local_hub import local_hub, use_in_this_process
@@ -43,12 +46,14 @@ def test_the_default_comes_back_with_the_hub_but_not_in_mid_speech(hub, default)
     assert default.speak(HELLO).origin.model == "mini"
     assert "HTTP 503. Carrying on with mini." in default.fallback_note()
     models = []
-    listener = Listener(lambda _: None, lambda take, _: models.append(take.origin.model))
-    with Narration(default, HELLO, listener) as narration:
-        narration.say("One.", last=False)
+
+    def bring_the_hub_back(take, _):
+        models.append(take.origin.model)
         hub.fault = lambda *_: None
         assert (default.speak(HELLO).origin.model, default.fallback_note()) == ("0.6B-Base", None)
-        narration.say("Two.")
+
+    plan = make_plan(default, Script.of(replace(HELLO, text="One. [pause] Two.")))
+    say_streamed(default, plan, Listener(lambda _: None, bring_the_hub_back), ignore_progress)
     assert models == ["mini", "mini"]
 
 
@@ -81,15 +86,17 @@ def test_it_never_stands_in_for_a_language_that_it_lacks(default, tmp_path, text
     for speak in (
         lambda: default.speak(request),
         lambda: Reader(default, Library(tmp_path / "library")).read(Script.of(request)),
-        lambda: Narration(default, request, Listener(lambda _: None)).say(text),
+        lambda: make_plan(default, Script.of(request)),
     ):
         with pytest.raises(StudioError, match=f"HTTP 503.*English only, and cannot take {named}"):
             speak()
 
 
 def test_short_english_is_not_taken_for_another_language(default):
-    default.check([Request(text) for text in ("Question 5", "Pizza and pasta.", "OK", "Hello.")])
-    default.check([Request("Die hard.", language="en")])
+    default.resolve_all(
+        [Request(text) for text in ("Question 5", "Pizza and pasta.", "OK", "Hello.")]
+    )
+    default.resolve_all([Request("Die hard.", language="en")])
     assert default.fallback_note()
 
 

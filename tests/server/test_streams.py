@@ -3,7 +3,6 @@ import socket
 import threading
 from base64 import b64decode
 from contextlib import ExitStack
-from dataclasses import replace
 
 import numpy as np
 import openai
@@ -15,7 +14,7 @@ from benchmarks.scoring import transcribe, word_error_rate
 from studio import Clone, Preset, Request, Studio
 from studio.audio.levels import sounding_samples
 from studio.engine.batch import Batch
-from studio.pipeline import narration
+from studio.pipeline import listening
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.server import tasks as task
 from studio.server.api import connection
@@ -104,14 +103,35 @@ def test_a_long_stream_says_everything_with_its_pauses(client):
     assert seeds[0] == seeds[1]
 
 
-def test_a_designed_voice_is_cloned_from_its_first_part(client, monkeypatch):
-    speak_all, voices = Studio.speak_all, []
+def test_a_designed_voice_is_cloned_from_the_same_sample_streamed_and_whole(client, monkeypatch):
+    generate, voices = Studio.generate, []
+
+    def watching(studio, requests, *rest):
+        voices.extend(resolved.request.voice for resolved in requests)
+        return generate(studio, requests, *rest)
+
+    monkeypatch.setattr(Studio, "generate", watching)
+    for deliver in (streamed, whole):
+        deliver(client, " [pause] ".join(SENTENCES[::2]), "design", instructions="A woman.")
+    assert [voice.kind for voice in voices] == ["design", "clone", "clone"] * 2
+    (clone,) = {voice for voice in voices if voice.kind == "clone"}
+    assert clone.transcript.startswith(LINE)
+
+
+def test_a_designed_voice_holds_on_a_websocket(client, monkeypatch):
+    generate, kinds = Studio.generate, []
     monkeypatch.setattr(
-        Studio, "speak_all", lambda s, r, *rest: voices.append(r[0].voice) or speak_all(s, r, *rest)
+        Studio,
+        "generate",
+        lambda s, r, *rest: kinds.append(r[0].request.voice.kind) or generate(s, r, *rest),
     )
-    streamed(client, " [pause] ".join(SENTENCES), "design", instructions="A woman.")
-    assert [voice.kind for voice in voices] == ["design", "clone", "clone"]
-    assert (voices[1].transcript, voices[1].clip.exists()) == (LINE, False)
+    with connect(client.socket_url) as peer:
+        peer.send(json.dumps({"voice": "design", "instructions": "A man.", "seed": 1}))
+        peer.send(json.dumps({"input": f"{LINE} "}))
+        until(peer, "speech.part.done")
+        peer.send(json.dumps({"input": "Thank you.", "end": True}))
+        assert len(until(peer, "speech.audio.done")[1]["report"]["parts"]) == 2
+    assert kinds == ["design", "clone", "clone"]
 
 
 def events_of(client, **more):
@@ -208,11 +228,8 @@ def test_a_websocket_speaks_each_sentence_as_soon_as_it_is_written(client):
 
 def test_in_the_fed_layout_it_speaks_before_the_sentence_ends(checkpoints, library, monkeypatch):
     studio, text = Studio(str(checkpoints / "small-presets"), "float32"), "So then, it is the end."
-    speak = Studio.speak_as_written
     short = {"max_frames": 40, "hold_stop_ms": 10_000}
-    monkeypatch.setattr(
-        Studio, "speak_as_written", lambda s, r, *rest: speak(s, replace(r, **short), *rest)
-    )
+    plant(monkeypatch, "", **short)
     own = {"seed": 1, "text_layout": "fed", "postprocess": "off"}
     with api_of(studio, library) as client, connect(client.socket_url) as peer:
         peer.send(json.dumps(own | {"voice": "ryan", "input": text[:12]}))
@@ -238,7 +255,7 @@ def test_in_the_fed_layout_it_speaks_before_the_sentence_ends(checkpoints, libra
 def test_a_websocket_says_what_went_wrong_and_closes(
     client, mini, monkeypatch, messages, complaint
 ):
-    monkeypatch.setattr(narration, "TEXT_WAIT_SECONDS", 0.2 if "came" in complaint else 60)
+    monkeypatch.setattr(listening, "TEXT_WAIT_SECONDS", 0.2 if "came" in complaint else 60)
     with connect(client.socket_url) as peer:
         for message in messages:
             peer.send(message)

@@ -8,7 +8,7 @@ import torch
 from studio import Clone, Request, Sampling
 from studio.postprocess.config import RuleConfig
 from studio.resolve.examples import EXAMPLE_VOICES
-from studio.resolve.requests import make_job
+from studio.resolve.requests import ChosenModel, resolve_request
 from studio.train.batches import TrainingExample, collate, plan_epoch
 from studio.train.trainer import Schedule, code_losses, fit, talker_states
 
@@ -26,7 +26,7 @@ def greedy_batch(engine):
         options = {"greedy": True, "sampling": Sampling(repetition_penalty=1), "mask_frames": 0}
         options |= {"text_layout": layout, "max_frames": frames, "hold_stop_ms": 9_000}
         request = Request("Hi all.", Clone(voice.clip, transcript), **options)
-        job = make_job(request, "model", engine.config, RuleConfig())
+        job = resolve_request(request, ChosenModel("model", engine.config))
         *_, last = engine.stream([job], RuleConfig())
         prepared, codes = engine.prepare_voice(job), np.array([f.codes for f in last.take.frames])
         examples.append(

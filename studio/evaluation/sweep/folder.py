@@ -45,7 +45,7 @@ class SweepFolder:
             write_or_explain(folder.path / "sweep.json", stored.encode())
         for name, clone in clips.items():
             if not (file := folder.clips / name).exists():
-                write_or_explain(file, encode_exactly(cut_clip(clone)[1], synthetic=False))
+                write_or_explain(file, encode_exactly(cut_clip(clone).samples, synthetic=False))
         with suppress(StudioError):  # then the page does not list it
             write_or_explain(_listing() / f"{plan.id}.path", bytes(folder.path))
         return folder

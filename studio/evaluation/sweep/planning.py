@@ -18,7 +18,7 @@ from studio.evaluation.sweep.prompts import Prompt
 from studio.model.catalog import ModelFiles
 from studio.progress import Progress
 from studio.request import Clone, Request
-from studio.resolve.requests import check_ability, make_job
+from studio.resolve.requests import ChosenModel, check_ability, resolve_request
 from studio.resolve.transcripts import check_transcript
 
 if TYPE_CHECKING:
@@ -53,14 +53,14 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
         )
     model = studio.required_model(sweep.model)
     check_ability("clone", *studio.describe(model))
-    files, _ = studio.prepare([Request("Any", model=model, preprocess=False)], progress)
+    files = studio.fetch(model, progress=progress)
     texts, notes = _spoken(studio, sweep, files, progress)
     references, clips, places = dict[SweptReference, int](), dict[str, Clone](), {}
     clones = dict.fromkeys(clone for _, clone in pairs)
     for done, clone in enumerate(clones):
         progress("Reading the references", done / len(clones))
         fixed = _fixed(studio, clone, "in-context" in axes.get("cloning", ()), files, progress)
-        file = f"{hashlib.sha256(cut_clip(fixed)[1].tobytes()).hexdigest()[:24]}.wav"
+        file = f"{hashlib.sha256(cut_clip(fixed).samples.tobytes()).hexdigest()[:24]}.wav"
         clips.setdefault(file, fixed)  # a copy under another name is no second reference
         swept = SweptReference(clips[file].clip_name, file, fixed.transcript)
         places[clone] = references.setdefault(swept, len(references))
@@ -82,7 +82,7 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
     )
     for arm in range(len(plan.arms)):
         request = plan.request(plan.slot(0, arm), Path())
-        make_job(replace(request, voice=None), files.name, files.config, studio.rules)
+        resolve_request(replace(request, voice=None), ChosenModel(files.source, files.config))
     return plan, clips
 
 
@@ -118,7 +118,7 @@ def _spoken(
         progress("Reading the prompts", number / len(sweep.prompts))
         try:
             asked = Request(prompt.text, language=prompt.language or sweep.language)
-            request = make_job(asked, files.name, files.config, studio.rules).request
+            request = resolve_request(asked, ChosenModel(files.source, files.config)).request
         except StudioError as error:
             raise StudioError(f"Prompt {number}, “{prompt.text[:40]}”: {error}") from None
         texts[prompt] = request.text, request.language

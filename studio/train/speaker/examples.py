@@ -19,10 +19,9 @@ from studio.model.catalog import ModelFiles, fetch_whisper
 from studio.model.codec import load_codec
 from studio.model.whisper import Whisper
 from studio.paths import write_or_explain
-from studio.postprocess.config import RuleConfig
 from studio.progress import Progress, ignore_progress
 from studio.request import Clone, Request
-from studio.resolve.requests import make_job
+from studio.resolve.requests import ChosenModel, resolve_request
 from studio.text.codes import CODES
 from studio.text.length import expected_length
 from studio.train.speaker.recordings import Recording
@@ -81,7 +80,7 @@ def prepare_utterances(
         text = recording.text
         text = _cached(stem.with_suffix(".txt"), transcribed).decode() if text is None else text
         asked = Request(text, language=language)
-        text = make_job(asked, files.name, files.config, RuleConfig()).request.text.strip()
+        text = resolve_request(asked, ChosenModel(files.source, files.config)).request.text.strip()
         if not _FASTEST <= 1000 * seconds / expected_length(text).read_ms <= _SLOWEST:
             raise StudioError(f"Its {seconds:.1f} s of speech cannot be its text.")
         return Utterance(text, np.load(io.BytesIO(_cached(stem.with_suffix(".npy"), encoded))))

@@ -27,7 +27,8 @@ from studio.model.tokenizer import TextTokenizer
 from studio.model.weights import load_weights
 from studio.paths import write_or_explain
 from studio.progress import Progress, TimeLeft, ignore_progress
-from studio.request import Clone, Request
+from studio.request import Clone, Options
+from studio.resolve.requests import ChosenModel, resolve_voice
 from studio.text.checks import check_text
 from studio.text.codes import language_name
 from studio.text.names import digest
@@ -73,7 +74,7 @@ def tune(
     name, config = studio.describe(model)
     if "clone" not in config.voice_kinds:
         raise StudioError(f"{name} cannot be tuned; that takes a Base model.")
-    studio.check([Request("Any", model=model, language=tuning.language, preprocess=False)])
+    resolve_voice(None, Options(tuning.language), ChosenModel(model, config))  # checks the language
     needed = bytes_needed(config, tuning.batch_frames)
     device = studio.run(
         lambda models, _: models.placement.beside_the_models(f"Training {name}", needed), progress
