@@ -1,10 +1,9 @@
 """What can be known about a GPU without one."""
 
 import torch
-from studio.engine.prefill import Prefill
 
 from studio import Request, Sampling
-from studio.engine.decode import DecodeLoop
+from studio.engine.decode import DecodeLoop, Prefill
 from studio.engine.engine import PreparedVoice, build_model
 from studio.engine.sampler import Sampler
 from studio.model.codec import Codec, build_codec
@@ -23,7 +22,7 @@ def test_a_frame_runs_on_a_device_that_has_no_values_to_read(engine_for):
     voice = PreparedVoice(model.speaker_encoder.embed(audio[None]))
     requests = [Request("One.", mask_frames=2), Request("And two.", sampling=Sampling(top_p=0.5))]
     prompts = [engine.prompt(request, voice) for request in requests]
-    prefills = Prefill(model.talker, False).read_all(prompts, [voice.x_vector] * 2)
+    prefills = Prefill(model.talker, False).run_all(prompts, [voice.x_vector] * 2)
     sampler = Sampler(requests, engine.config, {1, 2})
     loop = DecodeLoop(model.talker, sampler, 64, PLAIN, graphed=False)
     loop.start(sampler, prefills)
