@@ -124,17 +124,28 @@ def test_a_voice_too_long_for_a_model_to_take_in_context_is_cloned_by_x_vector(
 
 
 def test_kept_voices_hold_their_own_pitch_from_line_to_line(library, mini, tmp_path):
-    line, lines = "Welcome back. Let me tell you what we found this week.", SENTENCES[:3]
+    line = "Welcome back. Let me tell you what we found this week."
+    lines = SENTENCES[:3]
+    seeds = (2, 3, 4)
     designs = [Design(f"A man with a {pitch} voice.") for pitch in ("low", "high")]
     chosen = [mini.speak(Request(line, design, seed=1)) for design in designs]
-    pitches = np.log([median_pitch_hz(take.heard()) for take in chosen])
+    kept = 12 * np.log2([median_pitch_hz(take.heard()) for take in chosen])
+    pitches = []
     for number, candidate in enumerate(chosen):
         voice = library.voices.add_from_take(f"Kept {number}", candidate)
-        takes = mini.speak_all([Request(text, voice.clone(), seed=2) for text in lines])
-        heard = [take.heard() for take in takes]
-        nearest = [np.abs(pitches - np.log(median_pitch_hz(audio))).argmin() for audio in heard]
-        assert nearest == [number] * 3
-    assert word_error_rate(lines, transcribe(heard)) < 0.3
+        takes = mini.speak_all(
+            [Request(text, voice.clone(), seed=seed) for seed in seeds for text in lines]
+        )
+        audios = [take.heard() for take in takes]
+        pitches.append([median_pitch_hz(audio) for audio in audios])
+    low, high = 12 * np.log2(pitches).reshape(2, len(seeds), len(lines))  # in semitones
+    # At every seed, the voices share no pitch and stay over half as far apart as they were kept.
+    assert (low.max(axis=1) < high.min(axis=1)).all()
+    assert ((high - low).mean(axis=1) > (kept[1] - kept[0]) / 2).all()
+    # mini clones men sharp, so at other seeds a single low line can pass the midpoint.
+    assert low[0].max() < kept.mean() < high[0].min()
+    assert np.median(low) < kept.mean() < np.median(high)
+    assert word_error_rate(lines, transcribe(audios[: len(lines)])) < 0.3
     library.voices.export_file("Kept 0", tmp_path / "kept")
     with zipfile.ZipFile(tmp_path / "kept") as archive:
         assert json.loads(archive.read("voice.json"))["description"] == designs[0].description
