@@ -38,7 +38,7 @@ _GUIDED_LAYERS = (1, 3)
 _GUIDED_STEPS = 1_200
 _GUIDANCE_WEIGHT = 0.3
 # Each guided head attends to a window of characters around its target. Text is read causally, so
-# only a later character knows how this example is pronounced.
+# only a later character knows how this one is pronounced.
 _WINDOWS = ((-1.0, 3.0), (-1.5, 0.5))
 
 # Pattern matching is off because it would put flash attention back.
@@ -66,11 +66,8 @@ class PretrainingModel(nn.Module):
         alignment_losses: list[Tensor] = []
 
         def watch(block: Block, inputs: tuple[Tensor, Placement, None, object]) -> None:
-            alignment_losses.append(
-                self.guided_attention_loss(block, *inputs[:2], attention_targets)[
-                    batch.has_target
-                ].mean()
-            )
+            loss = self.guided_attention_loss(block, *inputs[:2], attention_targets)
+            alignment_losses.append(loss[batch.has_target].mean())
 
         layers = _GUIDED_LAYERS if guidance > 0 else ()
         hooks = [self.talker.transformer.layers[n].register_forward_pre_hook(watch) for n in layers]

@@ -94,9 +94,8 @@ def tune(
                 raise StudioError(f"Only {len(utterances)} of {len(recordings)} clips can be used.")
             tunable = _load_tunable(files, list(utterances), device, progress)
             settings = replace(tuning, language=language)
-            _TuningRun(tunable, files, list(utterances.values()), settings).run(
-                work, progress, tell
-            )
+            run = _TuningRun(tunable, files, list(utterances.values()), settings)
+            run.train(work, progress, tell)
         progress("Writing the checkpoint", None)
         write_checkpoint(tunable, files, extras, tuning.speaker.strip().lower(), tuning.out)
     except (OSError, SafetensorError) as error:
@@ -163,7 +162,7 @@ class _TuningRun:
         learned = [(utterance.text, utterance.codes.tobytes()) for utterance in utterances]
         self._recipe = digest(files.revision(), learned, self._steps, self._rate, self._languages)
 
-    def run(self, work: Path, progress: Progress, tell: Callable[[str], object]) -> None:
+    def train(self, work: Path, progress: Progress, tell: Callable[[str], object]) -> None:
         """Train to the last step, from the state in `work` if there is one."""
         state = work / "state.safetensors"
         steps = len(self._steps)
