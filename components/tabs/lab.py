@@ -135,7 +135,7 @@ class LabTab:
         body = report_body(summary, lambda n: files.sound(str(n), folder.take(n).heard), True)
         return {
             self._files: files,
-            self._report: render("lab.report", body=body, id=folder.plan.id),
+            self._report: render("lab.report", body=body, id=folder.id),
         }
 
     def _listed(self) -> Values:

@@ -29,7 +29,7 @@ Tomorrow will be warm and dry."""
 
 
 @dataclass(frozen=True)
-class Plan:
+class BlindTestChoices:
     kind: Kind
     arms: tuple[str, str]
     texts: list[str]
@@ -92,7 +92,7 @@ class BlindPanel:
         self._earlier.select(guarded(self._open), self._earlier, self.outputs, **LATEST)
         self._stage.click(guarded(self._act), None, self.outputs, **IN_ORDER)
 
-    def plan(self, values: Values, with_texts: bool) -> Plan:
+    def plan(self, values: Values, with_texts: bool) -> BlindTestChoices:
         first, second = (values[choice] for choice in self._pair)
         if not first or not second or first == second:
             raise StudioError("Pick two different arms for the test.")
@@ -104,7 +104,7 @@ class BlindPanel:
                 f"with {rounds} seeds each make {len(texts) * rounds}."
             )
         conditions = values[self._aligned], values[self._matched]
-        return Plan(values[self._kind], (first, second), texts, rounds, *conditions)
+        return BlindTestChoices(values[self._kind], (first, second), texts, rounds, *conditions)
 
     def show(self, test: BlindTest) -> Values:
         files = ServedFiles(self._context.served)

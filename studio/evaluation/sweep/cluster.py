@@ -15,7 +15,7 @@ from unittest.mock import patch
 from studio.core import Studio
 from studio.errors import StudioError
 from studio.evaluation.sweep.folder import SweepFolder
-from studio.evaluation.sweep.plan import Plan
+from studio.evaluation.sweep.plan import SweepPlan
 from studio.evaluation.sweep.work import ItemWorker, Result
 from studio.progress import SPEAKING, Progress, ignore_progress
 
@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.5
 class RemoteWorker:
     """It is sent each item's references, so that machines need share no disk."""
 
-    def __init__(self, plan: Plan, device: str) -> None:
+    def __init__(self, plan: SweepPlan, device: str) -> None:
         self._clips = TemporaryDirectory(prefix="onset-")
         self._worker = ItemWorker(Studio(device=device), plan, Path(self._clips.name))
 

@@ -7,15 +7,17 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from studio.audio.encoding import encode_exactly
 from studio.audio.reference import cut_clip
 from studio.errors import StudioError
-from studio.evaluation.sweep.measures import Measured, Row
-from studio.evaluation.sweep.plan import Case, Plan, SweptReference
+from studio.evaluation.sweep.measures import Measured
+from studio.evaluation.sweep.plan import SweepPlan
 from studio.evaluation.sweep.work import Result
 from studio.library.take_files import load_take
 from studio.paths import data_folder, write_or_explain
@@ -25,6 +27,9 @@ from studio.take import Take
 FORMAT = 1
 _OWN_NAMES = ("takes.csv", "report.html", "takes", "rows", "references")
 _DAMAGE = (OSError, ValueError, KeyError, TypeError)
+_ID = re.compile("[0-9a-f]{12}")
+_PLAN = TypeAdapter(SweepPlan)
+_ROWS = TypeAdapter(list[Measured], config=ConfigDict(ser_json_inf_nan="constants"))
 
 
 @dataclass(frozen=True)
@@ -32,51 +37,60 @@ class SweepFolder:
     path: Path
 
     @classmethod
-    def start(cls, path: Path | None, plan: Plan, clips: Mapping[str, Clone]) -> SweepFolder:
+    def start(cls, path: Path | None, plan: SweepPlan, clips: Mapping[str, Clone]) -> SweepFolder:
         """Or carry on, if it holds this very sweep. By default it is in the data folder."""
-        folder = cls((path or _listing() / plan.id).expanduser().resolve())
+        folder = cls((path or _default_path(plan)).expanduser().resolve())
         if (folder.path / "sweep.json").exists():
             if folder.plan.id != plan.id:
                 raise StudioError(f"{path} holds another sweep; name a new folder.")
         elif taken := [name for name in _OWN_NAMES if (folder.path / name).exists()]:
             raise StudioError(f"{path} already has a {taken[0]}; name a new folder.")
         else:
-            stored = json.dumps({"format": FORMAT} | asdict(plan), ensure_ascii=False, indent=1)
+            for mark in folder._marks():  # These belong to a sweep that was here before.
+                with suppress(OSError):
+                    mark.unlink()
+            fields = {"format": FORMAT} | _PLAN.dump_python(plan, mode="json")
+            stored = json.dumps(fields, ensure_ascii=False, indent=1)
             write_or_explain(folder.path / "sweep.json", stored.encode())
         for name, clone in clips.items():
             if not (file := folder.clips / name).exists():
                 write_or_explain(file, encode_exactly(cut_clip(clone)[1], synthetic=False))
-        with suppress(StudioError):  # then the page does not list it
-            write_or_explain(_listing() / f"{plan.id}.path", bytes(folder.path))
+        with suppress(StudioError):  # Without its mark, the page does not list it.
+            write_or_explain(_listing() / f"{folder.id}.path", bytes(folder.path))
         return folder
 
     @classmethod
     def known(cls) -> list[SweepFolder]:
         """Those made on this account that are still in their place, the newest first."""
-        marks = sorted(_listing().glob("*.path"), key=lambda file: -file.stat().st_mtime)
-        folders = [cls(Path(os.fsdecode(mark.read_bytes()))) for mark in marks]
+        folders = map(cls, _marked_paths().values())
         return [f for f in dict.fromkeys(folders) if (f.path / "sweep.json").exists()]
 
     @classmethod
     def named(cls, sweep_id: str) -> SweepFolder:
-        if re.fullmatch("[0-9a-f]{12}", sweep_id):
-            with suppress(OSError):
-                folder = cls(Path(os.fsdecode((_listing() / f"{sweep_id}.path").read_bytes())))
-                if folder.plan.id == sweep_id:
-                    return folder
+        path = _marked_paths().get(_listing() / f"{sweep_id}.path")
+        if path and (path / "sweep.json").exists():
+            return cls(path)
         raise StudioError("That sweep is not on this machine, or its folder has moved.")
 
     @cached_property
-    def plan(self) -> Plan:
+    def id(self) -> str:
+        """Give the id that links use. A sweep keeps the one under which it was first marked."""
+        if self.is_the_studios_own and _ID.fullmatch(self.path.name):
+            return self.path.name
+        return next((mark.stem for mark in self._marks()), self.plan.id)
+
+    @cached_property
+    def plan(self) -> SweepPlan:
         file = self.path / "sweep.json"
         try:
             stored = json.loads(file.read_bytes())
-            if stored.pop("format") != FORMAT:
+            if stored["format"] != FORMAT:
                 raise StudioError(f"{file} is from a later version of the studio.")
-            stored["references"] = tuple(SweptReference(**one) for one in stored["references"])
-            stored["cases"] = tuple(Case(**case) for case in stored["cases"])
-            stored["axes"] = {name: tuple(values) for name, values in stored["axes"].items()}
-            return Plan(**stored | {"notes": tuple(stored["notes"])})
+            return _PLAN.validate_python(stored)
+        except ValidationError as error:
+            first = error.errors()[0]
+            fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            raise StudioError(f"{file} cannot be read as a sweep ({fault}).") from None
         except _DAMAGE as error:
             raise StudioError(f"{file} cannot be read as a sweep ({error}).") from None
 
@@ -99,17 +113,14 @@ class SweepFolder:
             files = self._take_files(result.measured.row.take)
             for file, content in zip(files, (result.trace, result.flac), strict=True):
                 write_or_explain(file, content)
-        rows = json.dumps([asdict(result.measured) for result in results])
-        write_or_explain(self._rows_file(item), rows.encode())
+        write_or_explain(self._rows_file(item), _ROWS.dump_json([r.measured for r in results]))
 
     def measured(self) -> list[Measured]:
         """Of a finished sweep, by take number."""
         found = []
         for file in map(self._rows_file, range(len(self.plan.items))):
             try:
-                found += [
-                    Measured(**m | {"row": Row(**m["row"])}) for m in json.loads(file.read_bytes())
-                ]
+                found += _ROWS.validate_json(file.read_bytes())
             except _DAMAGE:
                 raise StudioError(
                     f"{file} is damaged; delete it, and run the sweep again."
@@ -122,12 +133,34 @@ class SweepFolder:
         except _DAMAGE:
             raise StudioError(f"Take {number} is missing from the sweep's folder.") from None
 
+    def _marks(self) -> list[Path]:
+        return [mark for mark, path in _marked_paths().items() if path == self.path]
+
     def _rows_file(self, item: int) -> Path:
         return self.path / "rows" / f"{item:05}.json"
 
     def _take_files(self, number: int) -> tuple[Path, Path]:
         stem = self.path / "takes" / f"{number:06}"
         return stem.with_suffix(".json"), stem.with_suffix(".flac")
+
+
+def _default_path(plan: SweepPlan) -> Path:
+    """Return the plan's place in the data folder, where it may already lie under an older id."""
+    if not (usual := _listing() / plan.id).exists():
+        for file in sorted(_listing().glob("*/sweep.json")):
+            with suppress(StudioError):  # A damaged sweep must not stop a new one.
+                if SweepFolder(file.parent).plan.id == plan.id:
+                    return file.parent
+    return usual
+
+
+def _marked_paths() -> dict[Path, Path]:
+    """Map each mark to the folder that it names, with the newest mark first."""
+    found = []
+    for mark in _listing().glob("*.path"):
+        with suppress(OSError):  # Another process may have just removed it.
+            found.append((mark.stat().st_mtime, mark, Path(os.fsdecode(mark.read_bytes()))))
+    return {mark: path for _, mark, path in sorted(found, reverse=True)}
 
 
 def _listing() -> Path:

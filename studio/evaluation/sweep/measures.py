@@ -53,6 +53,7 @@ class Row:
     units: int | None = None
     errors: int | None = None
     first_word_error: int | None = None
+    temperature: float | None = None  # The table has this column only if it was swept.
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ def measure(slot: Slot, arm: str, take: Take, heard: str | None, **scores: Any) 
         runaway=int(not take.ended),
         verdict=verdict.rule,
         suspect=int(verdict.suspect),
+        temperature=request.sampling.temperature if request.sampling else None,
         **scores | ({} if heard is None else word_errors(request.text, heard)),
     )
     levels = [frame.level_dbfs for frame in take.frames]

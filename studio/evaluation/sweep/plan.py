@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, product
 from pathlib import Path
 
+from pydantic import ConfigDict, with_config
+
 from studio.audio.reference import LONGEST_STRETCH_SECONDS
 from studio.evaluation.arms import AXES, Arm
-from studio.request import Clone, Precision, Request
-from studio.text.names import digest
+from studio.request import Clone, Precision, Request, Sampling
+from studio.text.names import derived_seed, stable_id
 
-# In the order in which they are applied, so that a mask that is asked for has the last word.
-SWEPT = ("precision", "cloning", "trimming", "ids", "mask")
+# The axes are applied in this order, so a mask that is asked for overrides what the others set.
+SWEPT = ("precision", "temperature", "cloning", "trimming", "ids", "mask")
 _ITEM_ROWS = 16  # a sweep's folder is laid out by its items, so this is part of its format
 _MOST_TIMED = 40  # trials
 
@@ -45,8 +47,9 @@ class Slot:
     timed: bool  # it is also streamed by itself, to time its first sound
 
 
+@with_config(ConfigDict(coerce_numbers_to_str=True))  # A stored axis may hold plain numbers.
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
     model: str
     revision: str
     precision: Precision | None
@@ -57,20 +60,35 @@ class Plan:
     asr: str | None
     speaker_model: str | None
     notes: tuple[str, ...] = ()
+    sampling: Sampling | None = None  # The model's own, which only a temperature axis needs.
 
     @cached_property
     def id(self) -> str:
-        return digest(replace(self, notes=()))[:12]
+        """Identify the work by these facts alone. Stored links rely on their exact form."""
+        facts = {
+            "model": self.model,
+            "revision": self.revision,
+            "precision": self.precision,
+            "references": [[one.name, one.file, one.transcript] for one in self.references],
+            "cases": [[case.reference, case.text, case.language] for case in self.cases],
+            "seeds": self.seeds,
+            "axes": {axis: self.axes[axis] for axis in self.swept},
+            "asr": self.asr,
+            "speaker_model": self.speaker_model,
+        }
+        return stable_id(facts)[:12]
 
     @cached_property
     def arms(self) -> list[tuple[Arm, ...]]:
         """Every combination of the axes' values. The first is the baseline."""
-        values = ([AXES[axis].arm(value) for value in self.axes[axis]] for axis in self._swept)
+        values = ([AXES[axis].arm(value) for value in self.axes[axis]] for axis in self.swept)
         return list(product(*values))
 
     @property
-    def _swept(self) -> list[str]:
-        return [axis for axis in SWEPT if axis in self.axes]
+    def swept(self) -> list[str]:
+        """List the axes that vary. Version 0.2 stored a temperature axis but did not sweep it."""
+        axes = [axis for axis in SWEPT if axis in self.axes]
+        return [axis for axis in axes if axis != "temperature" or self.sampling]
 
     @property
     def labels(self) -> list[str]:
@@ -115,9 +133,16 @@ class Plan:
         )
         # A seed fixes the noise of each frame whatever the prompt. If references shared seeds,
         # they would share their luck at frame 0, and intervals over them would be too narrow.
-        seed = int(digest(reference.file, case.text, slot.repeat)[:8], 16)
+        seed = derived_seed(reference.file, case.text, slot.repeat)
         request = Request(
-            case.text, voice, case.language, self.model, self.precision, seed, preprocess=False
+            case.text,
+            voice,
+            case.language,
+            self.model,
+            self.precision,
+            seed,
+            sampling=self.sampling,
+            preprocess=False,
         )
         for part in self.arms[slot.arm]:
             request = part.applied_to(request)

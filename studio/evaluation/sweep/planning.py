@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from studio.audio.reference import cut_clip, load_reference
 from studio.errors import CheckpointError, StudioError
 from studio.evaluation.arms import AXES
-from studio.evaluation.sweep.plan import Case, Plan, SweptReference
+from studio.evaluation.sweep.plan import SWEPT, Case, SweepPlan, SweptReference
 from studio.evaluation.sweep.prompts import Prompt
 from studio.model.catalog import ModelFiles
 from studio.progress import Progress
@@ -42,7 +42,9 @@ class Sweep:
     speaker_model: str | None = None
 
 
-def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, dict[str, Clone]]:
+def plan_sweep(
+    studio: Studio, sweep: Sweep, progress: Progress
+) -> tuple[SweepPlan, dict[str, Clone]]:
     """Also gives the clip that each of the plan's reference files is cut from."""
     axes, pairs = _checked_axes(sweep.axes), _pairs(sweep)
     arms = math.prod(map(len, axes.values()))
@@ -68,7 +70,7 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
     if repeats := len(pairs) - len(cases):
         notes.append(f"{repeats:,} repeated pairs of prompt and reference are counted once.")
     asr, speaker_model = _scorers(studio, sweep, notes, progress)
-    plan = Plan(
+    plan = SweepPlan(
         files.source,
         files.revision(),
         studio.precision,
@@ -79,6 +81,7 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
         asr,
         speaker_model,
         tuple(filter(None, [files.config.extension.about, *notes])),
+        files.config.sampling if "temperature" in axes else None,
     )
     for arm in range(len(plan.arms)):
         request = plan.request(plan.slot(0, arm), Path())
@@ -89,9 +92,11 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
 def _checked_axes(asked: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
     axes = {}
     for name, values in asked.items():
-        axis = AXES[name]
+        if name not in SWEPT:
+            raise StudioError(f"A sweep has no axis {name!r}; choose from {', '.join(SWEPT)}.")
         if values:
-            axes[name] = tuple({axis.arm(value).label: value for value in values}.values())
+            by_label = {AXES[name].arm(value).label: value for value in map(str, values)}
+            axes[name] = tuple(by_label.values())
     if axes.get("cloning") == ("x-vector",):  # as it is anyway, and then no transcript is needed
         del axes["cloning"]
     return axes or {"mask": AXES["mask"].usual}
@@ -123,7 +128,7 @@ def _spoken(
             raise StudioError(f"Prompt {number}, “{prompt.text[:40]}”: {error}") from None
         texts[prompt] = request.text, request.language
     changed = sum(prompt.text != text for prompt, (text, _) in texts.items())
-    return texts, [f"Preprocessing changed {changed:,} of the prompts."] * bool(changed)
+    return texts, [f"Preprocessing changed {changed:,} of the prompts."] if changed else []
 
 
 def _fixed(

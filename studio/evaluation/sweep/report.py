@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import astuple, fields
+from dataclasses import fields
 from typing import Any
 
 from studio.evaluation.sweep import summary as summaries
@@ -17,7 +17,10 @@ from studio.text.tables import as_csv
 
 
 def write_report(folder: SweepFolder, summary: Summary) -> None:
-    table = as_csv([field.name for field in fields(Row)], map(astuple, summary.rows))
+    columns = [field.name for field in fields(Row)]
+    if "temperature" not in summary.plan.swept:
+        columns.remove("temperature")
+    table = as_csv(columns, ([getattr(row, name) for name in columns] for row in summary.rows))
     write_or_explain(folder.path / "takes.csv", table)
     body = report_body(summary, lambda take: as_data_url(folder.take(take).heard()), on_page=False)
     page = template("report").render(body=body)

@@ -12,7 +12,7 @@ import numpy as np
 from studio.evaluation.sweep.folder import SweepFolder
 from studio.evaluation.sweep.margins import Margin, margins
 from studio.evaluation.sweep.measures import Measured, Row
-from studio.evaluation.sweep.plan import Plan
+from studio.evaluation.sweep.plan import SweepPlan
 from studio.evaluation.sweep.statistics import MEAN, Difference, Statistic, paired_difference
 from studio.model.catalog import short_name
 from studio.progress import Progress
@@ -62,7 +62,8 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Summary:
-    plan: Plan
+    id: str  # Links find the sweep by it.
+    plan: SweepPlan
     rows: list[Row]
     facts: dict[str, str]
     figures: list[Figure]
@@ -87,6 +88,7 @@ def summarise(studio: Studio, folder: SweepFolder, progress: Progress) -> Summar
     voiced = Counter(id_ for one in distinct for id_ in one.voiced_ids)
     healthy: list[Mapping[str, float]] = [one.margins for one in distinct if _is_healthy(one.row)]
     return Summary(
+        folder.id,
         plan,
         rows,
         _facts(plan, rows, first.rules.fingerprint),
@@ -103,8 +105,7 @@ def summarise(studio: Studio, folder: SweepFolder, progress: Progress) -> Summar
 def metrics(rows: Sequence[Row]) -> list[Metric]:
     median, verdicts = Statistic(0.5), dict.fromkeys(["clean", *sorted(r.verdict for r in rows)])
 
-    def errors(unit: str) -> Metric:
-        name = f"{unit.title()} errors"
+    def errors(name: str, unit: str) -> Metric:
         return Metric(
             name, "%", lambda r: r.errors if r.unit == unit else None, size=lambda r: r.units
         )
@@ -117,8 +118,8 @@ def metrics(rows: Sequence[Row]) -> list[Metric]:
         Metric("90th-percentile onset", "ms", _onset, Statistic(0.9)),
         Metric(f"Onset over {LATE_ONSET_MS} ms", "%", lambda row: _onset(row) > LATE_ONSET_MS),
         Metric("Median time to first audible sample", "ms", lambda r: r.first_audible_ms, median),
-        errors("word"),
-        errors("character"),
+        errors("Word errors (WER)", "word"),
+        errors("Character errors (CER)", "character"),
         Metric("First-word errors", "%", lambda row: row.first_word_error),
         Metric("Speaker similarity", "", lambda row: row.similarity),
         Metric("Attack clicks", "%", lambda row: row.attack_click),
@@ -200,7 +201,7 @@ def _fault(row: Row) -> str:
     return "; ".join(name for name, present in faults.items() if present)
 
 
-def _facts(plan: Plan, rows: list[Row], rules: str) -> dict[str, str]:
+def _facts(plan: SweepPlan, rows: list[Row], rules: str) -> dict[str, str]:
     own = f"{short_name(plan.model)}'s own encoder, which is not an independent judge"
     engines = dict.fromkeys(f"{row.device.upper()}, {row.precision}" for row in rows)
     grid = {"reference": len(plan.references), "prompt": len({case.text for case in plan.cases})}

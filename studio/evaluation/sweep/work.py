@@ -14,7 +14,7 @@ from studio.audio.encoding import encode_audio
 from studio.audio.reference import load_reference
 from studio.errors import StudioError
 from studio.evaluation.sweep.measures import Measured, first_audible_ms, measure
-from studio.evaluation.sweep.plan import Plan
+from studio.evaluation.sweep.plan import SweepPlan
 from studio.library.take_files import trace_bytes
 from studio.model.catalog import fetch_model
 from studio.progress import Progress
@@ -42,7 +42,7 @@ class _HeardEnoughError(Exception):
 
 
 class ItemWorker:
-    def __init__(self, studio: Studio, plan: Plan, clips: Path) -> None:
+    def __init__(self, studio: Studio, plan: SweepPlan, clips: Path) -> None:
         self._studio, self._plan, self._clips = studio, plan, clips
         self._scorers: Scorers | None = None
         self._warm: set[object] = set()

@@ -1,5 +1,7 @@
+import json
 import re
 import shutil
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +12,29 @@ import transformers
 
 from studio import Clone
 from studio.audio.levels import onset_ms
-from studio.errors import CancelledError
+from studio.errors import CancelledError, StudioError
 from studio.evaluation.sweep.folder import SweepFolder
+from studio.evaluation.sweep.plan import Case, SweepPlan, SweptReference
 from studio.evaluation.sweep.planning import Sweep, plan_sweep
 from studio.evaluation.sweep.prompts import Prompt
-from studio.evaluation.sweep.running import carry_on
+from studio.evaluation.sweep.running import carry_on, run_sweep
 from studio.evaluation.sweep.work import ItemWorker
 from studio.progress import ignore_progress
 from studio.resolve.examples import EXAMPLE_VOICES
 from tests.evaluation.sweep.conftest import MAN, WOMAN, table
 from tests.speech import WOMAN as SPEECH
+
+PLAN = SweepPlan(
+    model="mini",
+    revision="r1",
+    precision=None,
+    references=(SweptReference("Zoë", "a.wav", None),),
+    cases=(Case(0, "Go.", "auto"),),
+    seeds=2,
+    axes={"mask": ("0", "2"), "trimming": ("raw",)},
+    asr=None,
+    speaker_model=None,
+)
 
 
 def test_a_sweep_shows_what_the_mask_does(sweep, tmp_path):
@@ -135,3 +150,73 @@ def test_a_sweep_of_format_1_opens_whole(mini, tmp_path):
     (tmp_path / "takes.csv").unlink()
     carry_on(mini, folder, ignore_progress)
     assert table(tmp_path) == stored
+
+
+def test_the_id_is_pinned_and_no_class_name_or_new_field_changes_it():
+    @dataclass(frozen=True)
+    class Renamed(SweepPlan):
+        added: int = 1
+
+    reordered = dict(reversed(PLAN.axes.items()))
+    same = Renamed(**vars(replace(PLAN, notes=("A note.",), axes=reordered)))
+    assert PLAN.id == same.id == "6713ac41655c"
+
+
+def test_each_fact_of_the_work_changes_the_id():
+    changes = {"model": "x", "revision": "x", "precision": "int8", "seeds": 3, "asr": "x"}
+    changes |= {"speaker_model": "x", "axes": PLAN.axes | {"mask": ("2", "0")}}
+    changes |= {"cases": (Case(0, "Go.", "English"),)}
+    changes |= {"references": (SweptReference("Zoë", "a.wav", "Hi."),)}
+    ids = {replace(PLAN, **{name: value}).id for name, value in changes.items()}
+    assert len(ids - {PLAN.id}) == len(changes)
+
+
+def test_a_temperature_axis_is_swept_and_shown(mini, tmp_path):
+    axes = {"temperature": [0.1, "1.5"]}
+    asked = Sweep([Prompt("Please sit down.")], [Clone(MAN)], 1, axes, asr="none")
+    run_sweep(mini, asked, tmp_path)
+    assert [(row["arm"], row["temperature"]) for row in table(tmp_path)] == [
+        ("temperature 0.1", "0.1"),
+        ("temperature 1.5", "1.5"),
+    ]
+    assert "temperature 1.5" in (tmp_path / "report.html").read_text("utf-8")
+    cold, hot = map(SweepFolder(tmp_path).take, (0, 1))
+    own = mini.describe()[1].sampling
+    assert hot.request.sampling == replace(own, temperature=1.5, predictor_temperature=1.5)
+    assert cold.frames != hot.frames
+
+
+@pytest.mark.parametrize(
+    ("axes", "complaint"),
+    [
+        ({"heat": ["1"]}, "no axis 'heat'; choose from precision, temperature"),
+        ({"model": ["mini"]}, "no axis 'model'"),
+        ({"temperature": ["0.9", "99"]}, "Temperature must be between"),
+    ],
+)
+def test_an_axis_that_cannot_be_swept_is_refused(mini, tmp_path, axes, complaint):
+    with pytest.raises(StudioError, match=complaint):
+        run_sweep(mini, Sweep([Prompt("Go.")], [Clone(MAN)], 1, axes, asr="none"), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_format_1_keeps_its_arms_with_plain_numbers_and_an_axis_that_it_ignored(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    file = tmp_path / "sweep.json"
+    axes = {"mask": [0, 2], "temperature": [0.5, 1.2]}
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"axes": axes}))
+    folder = SweepFolder(tmp_path)
+    assert (folder.missing(), folder.plan.labels) == ([], ["no mask", "2-frame mask"])
+
+
+def test_damaged_files_are_named(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    (tmp_path / "rows" / "00000.json").write_text('[{"row": {}}]')
+    with pytest.raises(StudioError, match=r"00000\.json is damaged"):
+        SweepFolder(tmp_path).measured()
+    file = tmp_path / "sweep.json"
+    stored = json.loads(file.read_bytes())
+    for change, complaint in [({"seeds": "many"}, "seeds: "), ({"format": 2}, "later version")]:
+        file.write_text(json.dumps(stored | change))
+        with pytest.raises(StudioError, match=complaint):
+            SweepFolder(tmp_path).missing()
