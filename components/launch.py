@@ -95,10 +95,8 @@ def launched(
     try:
         if access.origins:
             _answer_allowed_sites(page, access)
-        own, port = (
-            {"0.0.0.0": LOOPBACK, "::": "::1"}.get(access.host, access.host),
-            page.server_port,
-        )
+        own = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(access.host, access.host)
+        port = page.server_port
         links = [_share_link(access, own, port)] if access.share else []
         yield [url_at(own, port), *access.other_urls(port), *links]
     finally:

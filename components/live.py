@@ -26,8 +26,8 @@ from studio.text.length import expected_length
 
 _MARGIN = 1.25  # on the text's length and on the speed, which both vary from take to take
 _FRAMES_TO_MEASURE = 7
-_LONGEST_DELAY_MS = 500  # for more, wait here: the take may end sooner than expected
-_HEAD_START_SECONDS = 0.03  # the browser adds this
+_LONGEST_DELAY_MS = 500  # A longer wait is made here, since the take may end early.
+_HEAD_START_SECONDS = 0.03  # The browser adds this delay.
 _CLAIM_SECONDS = 30
 
 

@@ -1,4 +1,4 @@
-// Where a figure's time axis lies on the screen, its playhead, and clicks on it.
+// These functions locate a figure's time axis, draw its playhead, and handle clicks on it.
 const CLICK_SLACK_PX = 4;
 const NARROWEST_LABELLED_CELL_PX = 8;
 const BUSY_FRAME_MS = 200;
@@ -14,7 +14,7 @@ function timeAxis(root) {
   return { plot, rows, start, end, left: rows[0].left, width: rows[0].width };
 }
 
-// In the band of one take, which is marked if there are others.
+// Draw the playhead in one take's band, and mark that band if there are others.
 function drawPlayhead(axis, seconds, band = 0) {
   const rows = axis.rows.slice(band * ROWS_IN_A_BAND, (band + 1) * ROWS_IN_A_BAND);
   if (!rows.length) return;
@@ -42,13 +42,13 @@ function followFigures(selector, draw) {
       axis.plot.classList.toggle("crowded", cellWidth < NARROWEST_LABELLED_CELL_PX);
       draw(root, axis);
     }
-    // Slowly while the model works, since it may share its cores with this page.
+    // Redraw slowly while the model works, since it may share its cores with this page.
     if (document.querySelector(".notice.busy")) setTimeout(everyFrame, BUSY_FRAME_MS);
     else requestAnimationFrame(everyFrame);
   })();
 }
 
-// A press that moves is plotly's zoom, and no click.
+// A press that moves is plotly's zoom, not a click.
 function onFigureClick(selector, clicked) {
   let pressed = null;
   addEventListener("pointerdown", (event) => {

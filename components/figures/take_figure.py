@@ -10,13 +10,13 @@ from textwrap import wrap
 from gradio.components.plot import PlotData
 from plotly.io.json import to_json_plotly
 
-from components.figures.take_rows import GRID, STOP, Band, Spec, draw_thresholds
+from components.figures.take_rows import EOS, GRID, Band, Spec, draw_thresholds
 from studio.request import Mode
 from studio.take import Judged
 from studio.text.length import expected_length
 
-_TITLES = ("Waveform", "Codebook 0", "Silence mask", "Stop<br>probability")
-# In pixels: each row's height, and the gap under it.
+_TITLES = ("Waveform", "Codebook 0", "Silence mask", "EOS<br>probability")
+# Each pair is a row's height and the gap under it, in pixels.
 _FULL = ((124, 10), (46, 10), (56, 13), (127, 0))
 _COMPACT = ((62, 2), (32, 2), (26, 2), (34, 30))
 _LEFT = 150
@@ -42,13 +42,13 @@ def stacked_figure(
 ) -> PlotData:
     """Each name is a title and its lines. A button zooms in on the opening second."""
     bands, layout = _stack(takes, "trim", _COMPACT, top=56)
-    for row in (0, 3):  # one scale for all the waveforms, and one for all the stop curves
+    for row in (0, 3):  # The waveforms share one scale, and the EOS curves another.
         axes = [layout[_axis_key(band.rows[row])] for band in bands]
         axes = [axis for axis in axes if "nticks" in axis]
         for axis in axes:
             axis["range"] = min(other["range"] for other in axes)
             axis |= (
-                {"tickvals": [10 ** (axis["range"][0] / 2)], "ticktext": ["stop"]}
+                {"tickvals": [10 ** (axis["range"][0] / 2)], "ticktext": ["EOS"]}
                 if row
                 else {"nticks": 3}
             )
@@ -57,7 +57,7 @@ def stacked_figure(
         words = "<br>".join([f"<b>{title}</b>", *lines[:9]])
         _name(band, words, band.rows[0], y=1, yanchor="top")
         if parting is not None:
-            band.upright(band.seconds(parting), None, STOP, "dot")
+            band.upright(band.seconds(parting), None, EOS, "dot")
     if parting is not None:
         words = f"<b>▾ they part at frame {parting}</b>"
         bands[0].label(words, bands[0].seconds(parting), 1, "paper", yshift=28, xshift=-5)
@@ -123,6 +123,6 @@ def _figure(bands: Sequence[Band], layout: Spec, legend: bool) -> PlotData:
     traces = [{"showlegend": legend and "name" in t} | t for band in bands for t in band.traces]
     shapes = [shape for band in bands for shape in band.shapes]
     labels = [label for band in bands for label in band.labels]
-    # Not a plotly Figure, whose checks take ten times as long as the rest of a redraw.
+    # A plotly Figure is not used, because its checks take ten times as long as the rest of a redraw.
     figure = {"data": traces, "layout": layout | {"shapes": shapes, "annotations": labels}}
     return PlotData(type="plotly", plot=to_json_plotly(figure))

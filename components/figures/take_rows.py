@@ -19,8 +19,8 @@ Spec = dict[str, Any]
 _MOST_ENVELOPE_POINTS = 8_000
 _MOST_CELLS = 1_500  # past this, a browser draws an image far faster than a shape for each frame
 _LOWEST_PROBABILITY = 1e-32
-# Mid-tones that read on a light page and on a dark one.
-VOICE, SILENCE, MASK, CUT, STOP = "#14a394", "#8896a8", "#e8940c", "#e5484d", "#7c7cf0"
+# These mid-tones are legible on a light page and on a dark one.
+VOICE, SILENCE, MASK, CUT, EOS = "#14a394", "#8896a8", "#e8940c", "#e5484d", "#7c7cf0"
 _CELLS = ("#0f766e", "#0e7490", "#0d8478", "#155e75", "#11645f", "#64748b")  # the last is silence
 GRID = "rgba(136,150,168,0.2)"
 
@@ -31,7 +31,7 @@ class Band:
 
     take: Judged
     mode: Mode
-    rows: Sequence[str]  # the axes of its waveform, ids, mask and stop curve
+    rows: Sequence[str]  # the axes of its waveform, ids, mask and EOS curve
     height: tuple[float, float]  # its bottom and top, as shares of the figure
     traces: list[Spec] = field(default_factory=list)
     shapes: list[Spec] = field(default_factory=list)
@@ -47,7 +47,7 @@ class Band:
 
     def draw(self) -> list[Spec]:
         """Fills the band, and gives each row's axis."""
-        rows = zip((_waveform, _codebook, _mask, _stop_curve), self.rows, strict=True)
+        rows = zip((_waveform, _codebook, _mask, _eos_curve), self.rows, strict=True)
         axes = [draw(self, axis) for draw, axis in rows]
         if self.mode != "off":
             _cut(self)
@@ -120,7 +120,8 @@ def _codebook(band: Band, axis: str) -> Spec:
     # An id keeps its shade, so that a held id or a loop shows even where the numbers are too small.
     shades = [5 if frame.silent else int(code) % 5 for code, frame in zip(ids, frames, strict=True)]
     hover = [
-        f"frame {n}: id {code}" + f", {frame.level_dbfs:.0f} dBFS" * math.isfinite(frame.level_dbfs)
+        f"frame {n}: id {code}"
+        + (f", {frame.level_dbfs:.0f} dBFS" if math.isfinite(frame.level_dbfs) else "")
         for n, (code, frame) in enumerate(zip(ids, frames, strict=True))
     ]
     if len(frames) > _MOST_CELLS:
@@ -171,19 +172,19 @@ def _mask(band: Band, axis: str) -> Spec:
         if draw.unmasked_id != band.take.trace.ids[n]
     ]
     if turned_away:
-        words = f"turned away {', '.join(turned_away[:3])}{' …' * (len(turned_away) > 3)}"
+        words = f"turned away {', '.join(turned_away[:3])}{' …' if len(turned_away) > 3 else ''}"
     else:
         words = "turned nothing away" if masked else "off" if draws else "not recorded"
     band.label(words, band.seconds(len(masked)), 0.5, axis, xshift=4)
     return {"range": [0, 2], "tickvals": [0.5, 1.5], "ticktext": ["mask", "silent"]}
 
 
-def _stop_curve(band: Band, axis: str) -> Spec:
+def _eos_curve(band: Band, axis: str) -> Spec:
     take = band.take
     points = dict(enumerate(take.trace.stop_probability[: band.frames + 1]))
     chances = {n: max(p, _LOWEST_PROBABILITY) for n, p in points.items() if p is not None}
     if not chances:
-        why = "the stop id was barred throughout" if take.draws else "no stop curve"
+        why = "EOS was barred throughout" if take.draws else "no stop curve"
         return band.absent(why, axis)
     ranks = {n: f", rank {draw.stop_rank}" for n, draw in enumerate(take.draws)}
     band.traces.append(
@@ -193,10 +194,11 @@ def _stop_curve(band: Band, axis: str) -> Spec:
             "x": [band.seconds(n) for n in chances],
             "y": list(chances.values()),
             "mode": "lines+markers" if len(chances) < 200 else "lines",
-            "line": {"color": STOP, "width": 2},
+            "line": {"color": EOS, "width": 2},
             "marker": {"size": 4},
             "hovertext": [
-                f"stop with {n} frames: {points[n]:.2g}{ranks.get(n, '')}" for n in chances
+                f"EOS probability after {n} frames: {points[n]:.2g}{ranks.get(n, '')}"
+                for n in chances
             ],
             "hoverinfo": "text",
         }
@@ -204,14 +206,14 @@ def _stop_curve(band: Band, axis: str) -> Spec:
 
     def mark(frames: int, name: str, symbol: str) -> None:
         point = {"x": [band.seconds(frames)], "y": [chances[frames]], "yaxis": axis}
-        marker = {"symbol": symbol, "size": 11, "color": STOP}
+        marker = {"symbol": symbol, "size": 11, "color": EOS}
         style = {"name": name, "mode": "markers", "cliponaxis": False, "hoverinfo": "name"}
         band.traces.append({"type": "scatter", "marker": marker, **point, **style})
 
     if band.mode != "off" and (peak := take.judgement.evidence.peak):
-        mark(peak.frames, f"peak {peak.probability:.2g}", "diamond-open")
+        mark(peak.frames, f"EOS peak {peak.probability:.2g}", "diamond-open")
     if take.trace.ended and band.frames == len(take.frames) and band.frames in chances:
-        mark(band.frames, "stopped", "square")
+        mark(band.frames, "EOS sampled", "square")
     lowest = math.floor(math.log10(min([1e-4, *chances.values()])))
     ticks = {"exponentformat": "power", "nticks": 5, "showgrid": True, "gridcolor": GRID}
     return {"type": "log", "range": [lowest, 0.3], **ticks}

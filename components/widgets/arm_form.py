@@ -37,7 +37,7 @@ class ArmForm:
             )
         self._status = status_line()
         self.inputs: set[Any] = {self.axis, self.values}
-        # Not `change`: the Library sets both controls at once.
+        # `change` would also fire when the Library sets both controls at once.
         self.axis.input(
             explaining(self._status, lambda axis: {self.values: gr.update(**self._offer(axis))}),
             self.axis,
@@ -69,7 +69,7 @@ class ArmForm:
         return {
             "choices": choices,
             "value": [] if axis == SAVED else list(AXES[axis].usual),
-            "info": _HINTS.get(axis, "Type another value and press Enter." * open_ended),
+            "info": _HINTS.get(axis, "Type another value and press Enter." if open_ended else ""),
         }
 
 

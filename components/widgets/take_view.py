@@ -20,7 +20,8 @@ from studio.request import MODES, Mode
 from studio.take import Judged, Take
 
 _CAPTION = (
-    "Click to seek, drag to zoom, double-click to reset. No cut is placed before the stop floor. "
+    "Click to seek, drag to zoom, double-click to reset. No cut is placed before the stop floor, "
+    "and the EOS peak is the highest EOS probability after it, short of the take's end. "
     "The thresholds were measured on another model's sampler."
 )
 
@@ -36,8 +37,8 @@ class ShownTake:
         take = self.take
         if not len(take.audio):
             return None
-        # Named by what it holds, so that modes which sound the same share one file.
-        stem = f"{take.frames_heard(mode)}{'-faded' * take.fades(mode)}"
+        # The name says what it holds, so that modes which sound the same share one file.
+        stem = f"{take.frames_heard(mode)}{'-faded' if take.fades(mode) else ''}"
         return self.files.sound(stem, partial(take.heard, mode), isinstance(take, Take))
 
     def export(self, mode: Mode, suffix: str) -> Path:

@@ -26,7 +26,7 @@ def facts(take: Judged) -> dict[str, str]:
         "Per frame": f"{timing.ms_per_frame:,.0f} ms on {take.origin.device.upper()}",
     }
     if request.hold_stop_ms:
-        listed["Stress test"] = f"stop held back for {request.hold_stop_ms / 1000:g} s"
+        listed["Stress test"] = f"EOS held back for {request.hold_stop_ms / 1000:g} s"
     return listed
 
 

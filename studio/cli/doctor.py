@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studio.audio import FRAME_MS, SAMPLE_RATE
+from studio.audio import SAMPLE_RATE
 from studio.cli import options
 from studio.cli.printing import progress_line
 from studio.errors import StudioError
@@ -62,9 +62,11 @@ def _findings(studio: Studio, speak: bool, progress: Progress) -> Findings:
     except (ImportError, OSError) as error:
         raise StudioError(f"torch does not load ({error}); install it again.") from None
     yield "torch", f"{machine.torch}, for {f'CUDA {machine.cuda}' if machine.cuda else 'no CUDA'}"
-    gpu = f"; {machine.gpu}, driver {machine.driver}" * bool(machine.driver)
+    gpu = f"; {machine.gpu}, driver {machine.driver}" if machine.driver else ""
     yield "Device", machine.device.upper() + gpu
-    on_gpu = f", and {machine.free_gpu_bytes / 1e9:.1f} GB on the GPU" * (machine.device != "cpu")
+    on_gpu = (
+        f", and {machine.free_gpu_bytes / 1e9:.1f} GB on the GPU" if machine.device != "cpu" else ""
+    )
     yield "Free memory", f"{machine.free_bytes / 1e9:.1f} GB{on_gpu}"
     yield from ((_TROUBLE, trouble) for trouble in machine.troubles())
     placement = studio.run(lambda models, _: models.placement, progress)
@@ -75,6 +77,7 @@ def _findings(studio: Studio, speak: bool, progress: Progress) -> Findings:
 
 
 def _spoken(studio: Studio, progress: Progress) -> Findings:
+    from studio.evaluation.bench import speed_words
     from studio.request import Request
     from studio.resolve.examples import SENTENCE, stock_voice
     from studio.resolve.transcripts import TOLERATED_MS
@@ -85,7 +88,7 @@ def _spoken(studio: Studio, progress: Progress) -> Findings:
     name, each = take.origin.model, take.timing.ms_per_frame
     seconds = len(take.heard()) / SAMPLE_RATE
     yield "Spoken", f"“{SENTENCE}” by {name}, in {seconds:.1f} s. {take.judgement.sentence()}"
-    yield "Speed", f"{each:.0f} ms a frame, {FRAME_MS / each:.1f}x real time"
+    yield "Speed", f"{each:.0f} ms a frame, {speed_words(each)}"
     if fallback := studio.fallback_note():
         yield _TROUBLE, f"No Qwen3-TTS checkpoint was checked. {fallback}"
     (heard,) = studio.transcribe([take.heard()], "en", progress)

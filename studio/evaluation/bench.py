@@ -17,6 +17,12 @@ from studio.resolve.examples import SENTENCE, stock_voice
 from studio.take import Timing
 
 
+def speed_words(ms_per_frame: float) -> str:
+    """State a speed against real time, and as the RTF: generation time over audio time."""
+    rtf = ms_per_frame / FRAME_MS
+    return f"{1 / rtf:.1f}x real time, RTF {rtf:.3f}"
+
+
 class Bench:
     def __init__(
         self,
@@ -62,7 +68,7 @@ class Bench:
         figures = {
             "Start to ready": f"{self.ready_seconds:.1f} s",
             "First audio": f"{one.first_audio_ms:,.0f} ms",
-            "One take": f"{each:,.1f} ms a frame, {FRAME_MS / each:.1f}x real time",
+            "One take": f"{each:,.1f} ms a frame, {speed_words(each)}",
             "Four mask settings": f"{arms:.1f}x the time of one take; different takes: {different}",
             "Four seeds": f"{apart:.1f}x",
             "Peak main memory": f"{self.peak_bytes / 1e9:.1f} GB",

@@ -17,7 +17,7 @@ from studio.errors import StudioError
 
 LOOPBACK = "127.0.0.1"
 SHORTEST_PASSWORD = 8
-_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that can be misread
+_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # None of these can be misread as another.
 _ORIGIN = re.compile(
     r"((?P<scheme>[a-z][a-z\d+.-]*)://)?(?P<site>([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?)/?", re.ASCII
 )

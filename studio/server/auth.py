@@ -38,7 +38,7 @@ class AuthMiddleware:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access, self._starting = app, access, True
         # Browsers share cookies between ports, so each studio's has a name of its own.
-        self._cookie, self._pass = f"onset-{secrets.token_hex(4)}", secrets.token_urlsafe(32)
+        self._cookie, self._token = f"onset-{secrets.token_hex(4)}", secrets.token_urlsafe(32)
         self._guesses, self._guesses_since = defaultdict[str, set[int]](set), time.monotonic()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -48,12 +48,12 @@ class AuthMiddleware:
             await send(message)
 
         try:
-            instead = None if scope["type"] == "lifespan" else await self._stop(scope, receive)
+            instead = None if scope["type"] == "lifespan" else await self._intercept(scope, receive)
         except StudioError as error:
             instead = error_response(error)
         await (instead or self._app)(scope, receive, send_with_headers)
 
-    async def _stop(self, scope: Scope, receive: Receive) -> Response | None:
+    async def _intercept(self, scope: Scope, receive: Receive) -> Response | None:
         visitor = HTTPConnection(scope)
         from_other_site = self._check_source(visitor)
         if scope["type"] == "http" and scope["path"] == _HEALTH_PATH:
@@ -61,17 +61,17 @@ class AuthMiddleware:
         if self._starting and scope["path"] == _STARTUP_PATH:
             self._starting = False
             return None
-        at_the_door = scope["type"] == "http" and scope["path"] == "/"
+        at_sign_in_page = scope["type"] == "http" and scope["path"] == "/"
         if self._access.password is None:
             return None
-        if at_the_door and scope["method"] == "POST":
+        if at_sign_in_page and scope["method"] == "POST":
             return await self._sign_in(Request(scope, receive))
         # An allowed site needs the key itself, and cannot borrow its visitor's sign-in.
-        if not from_other_site and _same(visitor.cookies.get(self._cookie, ""), self._pass):
+        if not from_other_site and _same(visitor.cookies.get(self._cookie, ""), self._token):
             return None
         if (key := _key_of(visitor)) is not None and self._is_password(key, visitor):
             return None
-        if at_the_door:
+        if at_sign_in_page:
             return _sign_in_form("")
         raise RefusalError(
             "This studio needs its password: sign in, or give it as the API key.",
@@ -113,7 +113,7 @@ class AuthMiddleware:
             return _sign_in_form(str(error), error.status)
         response = RedirectResponse(f"./?{request.url.query}".removesuffix("?"), 303)
         secure = request.headers.get("origin", "").startswith("https:")
-        response.set_cookie(self._cookie, self._pass, httponly=True, secure=secure)
+        response.set_cookie(self._cookie, self._token, httponly=True, secure=secure)
         return response
 
     def _is_password(self, given: str, visitor: HTTPConnection) -> bool:

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from studio.server.api.errors import RefusalError, error_response
 
-BODY_SECONDS = 30  # that a body may pause for, or fall behind the slowest rate
+BODY_SECONDS = 30  # A body may pause this long, or fall this far behind the slowest rate.
 _SLOWEST_BYTES_A_SECOND = 5_000
 
 
@@ -25,7 +25,7 @@ class BodyDeadline:
         try:
             await self._app(scope, exchange.receive, exchange.send)
         except Exception:
-            if not exchange.timed_out:  # or else it is only the route's complaint of a disconnect
+            if not exchange.timed_out:  # After a time-out, the route only reports a disconnect.
                 raise
 
 

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from studio.errors import BusyError, CancelledError, FaultError, StoppingError, StudioError
 
 T = TypeVar("T")
-MOST_TASKS = 64  # speaking or waiting their turn, from the page and the API together
+MOST_TASKS = 64  # This counts running and waiting tasks, of the page and the API together.
 
 
 class Task(threading.Thread, Generic[T]):
@@ -54,7 +54,7 @@ class Task(threading.Thread, Generic[T]):
             self.result = self._work(self)
         except StudioError as error:
             stopping = self.studio_is_stopping and isinstance(error, CancelledError)
-            # A copy, since its traceback would keep a model in memory.
+            # The error is copied, since its traceback would keep a model in memory.
             self.error = StoppingError() if stopping else type(error)(*error.args)
         except Exception as error:
             logging.getLogger(__name__).exception("A task failed")
@@ -63,7 +63,7 @@ class Task(threading.Thread, Generic[T]):
             self._finish()
 
     def _finish(self) -> None:
-        del self._work  # which may hold this task, and with it audio, until the next collection
+        del self._work  # It may refer to this task, and keep audio until the next collection.
         self.finished.set()
         self._on_finish()
 

@@ -46,6 +46,8 @@ def test_a_newcomer_uploads_a_clip_and_hears_and_sees_the_take(page, screenshot)
     figure = page.locator("#take-figure")
     for words in ("Waveform", "Codebook 0", "Silence mask", "probability", "stop floor"):
         expect(figure).to_contain_text(words)
+    for words in ("EOSprobability", "EOS peak", "EOS sampled"):  # The title takes two lines.
+        expect(figure).to_contain_text(words)
     expect(figure).to_contain_text(f"onset {trace['onset_ms']:.0f} ms")
     expect(figure.locator(".bartext")).to_have_text([str(frame[0]) for frame in trace["codes"]])
     expect(figure.locator(".bartext").first).to_be_visible()

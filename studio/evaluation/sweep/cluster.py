@@ -20,7 +20,7 @@ from studio.evaluation.sweep.work import ItemWorker, Result
 from studio.progress import SPEAKING, Progress, ignore_progress
 
 _CORES_A_WORKER = 2
-_MOST_DEATHS = 3  # on one item, or in a row at start-up
+_MOST_DEATHS = 3  # Workers may die this often on one item, or in a row at start-up.
 _POLL_SECONDS = 0.5
 
 
@@ -82,11 +82,12 @@ class Cluster:
             clips = {name: (folder.clips / name).read_bytes() for name in names}
             running[worker.run.remote(item, clips)] = worker, item
 
-        def hire() -> None:  # it gets no item until it answers, since its machine may be gone
+        def start_worker() -> None:
+            # It gets no item until it answers, since its machine may be gone.
             send(ray.remote(RemoteWorker).options(**share).remote(plan, self.device), None)
 
         for _ in range(min(count, len(waiting))):
-            hire()
+            start_worker()
         while waiting or any(item is not None for _, item in running.values()):
             while waiting and idle:
                 send(idle.pop(), waiting.popleft())
@@ -97,12 +98,12 @@ class Cluster:
                     results = ray.get(answer)
                 except ray.exceptions.RayError as error:
                     deaths[item] += 1
-                    if deaths[item] >= _MOST_DEATHS + count * (item is None):
+                    if deaths[item] >= _MOST_DEATHS + (count if item is None else 0):
                         cause = str(error).strip().splitlines()[-1]
                         raise StudioError(f"Ray's workers keep failing: {cause}") from None
                     ray.kill(worker)
                     waiting.extendleft([] if item is None else [item])
-                    hire()
+                    start_worker()
                     continue
                 if isinstance(results, str):
                     raise StudioError(results)

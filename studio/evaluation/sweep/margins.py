@@ -61,7 +61,7 @@ def _longest_loop(seen: Evidence) -> float:
 
 
 _PEAK = _Threshold(
-    "Highest stop probability before the stop",
+    "EOS peak",
     "under",
     lambda s: s.peak.probability if s.peak else None,
 )

@@ -63,7 +63,7 @@ def plan_sweep(
         progress("Reading the references", done / len(clones))
         fixed = _fixed(studio, clone, "in-context" in axes.get("cloning", ()), files, progress)
         file = f"{hashlib.sha256(cut_clip(fixed)[1].tobytes()).hexdigest()[:24]}.wav"
-        clips.setdefault(file, fixed)  # a copy under another name is no second reference
+        clips.setdefault(file, fixed)  # A copy under another name is the same reference.
         swept = SweptReference(clips[file].clip_name, file, fixed.transcript)
         places[clone] = references.setdefault(swept, len(references))
     cases = dict.fromkeys(Case(places[clone], *texts[prompt]) for prompt, clone in pairs)
@@ -97,7 +97,7 @@ def _checked_axes(asked: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ..
         if values:
             by_label = {AXES[name].arm(value).label: value for value in map(str, values)}
             axes[name] = tuple(by_label.values())
-    if axes.get("cloning") == ("x-vector",):  # as it is anyway, and then no transcript is needed
+    if axes.get("cloning") == ("x-vector",):  # This is the default, and needs no transcript.
         del axes["cloning"]
     return axes or {"mask": AXES["mask"].usual}
 
@@ -108,7 +108,7 @@ def _pairs(sweep: Sweep) -> list[tuple[Prompt, Clone]]:
         raise StudioError("These prompts name their own references, so give no others.")
     if len(own) < len(sweep.prompts) and not sweep.references:
         raise StudioError("Each prompt needs a reference.")
-    # A data set's transcripts are its own business.
+    # A data set's transcripts are trusted as they are.
     return [(p, Clone(p.clip or "", p.transcript, check_transcript=False)) for p in own] or [
         (prompt, clone) for clone in sweep.references for prompt in sweep.prompts
     ]

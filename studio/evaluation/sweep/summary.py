@@ -209,7 +209,7 @@ def _facts(plan: SweepPlan, rows: list[Row], rules: str) -> dict[str, str]:
     return {
         "Model": f"{short_name(plan.model)} ({plan.revision[:18]})",
         "Ran on": "; ".join(engines),
-        "Grid": ", ".join(f"{n:,} {name}{'s' * (n != 1)}" for name, n in grid.items()),
+        "Grid": ", ".join(f"{n:,} {name}{'' if n == 1 else 's'}" for name, n in grid.items()),
         "Words scored by": short_name(plan.asr) if plan.asr else "nothing",
         "Similarity by": short_name(plan.speaker_model) if plan.speaker_model else own,
         "Rules": rules,

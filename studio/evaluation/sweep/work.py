@@ -52,7 +52,7 @@ class ItemWorker:
         takes = self._studio.speak_all([plan.request(s, self._clips) for s in slots], progress)
         if takes[0].origin.revision != plan.revision:
             raise StudioError("The model's weights are not those that this sweep began with.")
-        # Arms that came out the same are scored once, so that noise cannot part them.
+        # Arms that came out the same are scored once, so that noise cannot make them differ.
         keys = [(slot.trial, take.frames) for slot, take in zip(slots, takes, strict=True)]
         distinct = dict(zip(keys, takes, strict=True))
         audible = {

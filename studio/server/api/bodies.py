@@ -40,7 +40,7 @@ class Speech(BaseModel):
     response_format: Literal["mp3", "opus", "aac", "flac", "wav", "pcm"] = "mp3"
     speed: Annotated[float, Field(ge=0.25, le=4, allow_inf_nan=False)] = 1
     stream_format: Literal["audio", "sse"] | None = None
-    # The studio's own:
+    # The remaining fields are the studio's own.
     stream: bool | None = None
     language: _Name = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**64, default_factory=new_seed)]

@@ -17,7 +17,7 @@ from studio.errors import (
     StudioError,
 )
 
-# The narrowest first. A client that is still there to be told was cancelled by a shutdown.
+# Subclasses come first. A cancellation that reaches a client was caused by a shutdown.
 _STATUSES = {
     NameTakenError: 409,
     BusyError: 429,
