@@ -1,4 +1,4 @@
-"""What every tab works with."""
+"""This module holds what every tab shares."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from studio.core import Studio
 from studio.errors import StudioError
 from studio.library.library import Library
 
-Values = dict[Any, Any]  # by component: what an event reads, or what it changes
+Values = dict[Any, Any]  # It maps each component to what an event reads from it or changes.
 
 QUIETLY: dict[str, Any] = {"show_progress": "hidden", "concurrency_limit": None}
 LATEST: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
@@ -24,23 +24,27 @@ IN_ORDER: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "multiple
 
 @dataclass(frozen=True)
 class Context:
+    """The context gives each tab the page, the studio and the library."""
+
     page: gr.Blocks
     studio: Studio
     library: Library
-    served: Path  # the one folder whose files the page can fetch
-    banner: gr.HTML  # which models are loaded
+    served: Path  # The page can fetch files from this folder only.
+    banner: gr.HTML  # It says which models are loaded.
 
     def model_notice(self) -> str:
+        """Render the banner that names the loaded models, and any fallback or device notes."""
         loaded = f"Loaded: {self.studio.running or 'no model'}."
         notes = [*filter(None, [self.studio.fallback_note()]), *self.studio.device_notes]
         return notice("note" if notes else "ready", " ".join([*notes, loaded]))
 
     def voice_names(self) -> list[str]:
+        """List the saved voices as choices for a dropdown."""
         return [voice.name for voice in self.library.voices.all()]
 
 
 def explaining(status: gr.HTML, handler: Callable[..., Values]) -> Callable[..., Values]:
-    """The handler, with its errors shown in `status` and the rest of the page left as it is."""
+    """Wrap a handler so that its errors appear in `status`, and change nothing else."""
 
     @wraps(handler)
     def explained(*inputs: Any) -> Values:

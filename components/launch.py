@@ -1,4 +1,7 @@
-"""Serves a page behind the gate and the fence, with nothing fetched from anywhere else."""
+"""This module serves a page behind the auth middleware and the route allowlist.
+
+The page fetches nothing from any other site.
+"""
 
 from __future__ import annotations
 
@@ -27,10 +30,11 @@ _PAGE = ASSETS / "page"
 _SCRIPTS = ("actions", "connection", "figure", "live", "playhead", "stretch", "switcher")
 _UPLOADS = "uploads"
 _DAY_SECONDS = 24 * 60 * 60
-_MOST_OPEN_PAGES = 500  # past this, the one that was used longest ago forgets its state
+_MOST_OPEN_PAGES = 500  # Past this, the one that was used longest ago forgets its state.
 
 
 def blank_page() -> gr.Blocks:
+    """Make an empty page that sends no analytics, and deletes uploads after a day."""
     return gr.Blocks(
         title="Onset Studio",
         analytics_enabled=False,
@@ -40,7 +44,7 @@ def blank_page() -> gr.Blocks:
 
 
 def private_cache(scratch: Path) -> Path:
-    """Keep uploads out of Gradio's shared, lasting cache. Returns the folder for takes' files."""
+    """Keep uploads out of Gradio's shared cache, and return the folder for takes' files."""
     os.environ["GRADIO_TEMP_DIR"] = str(scratch.resolve() / _UPLOADS)
     takes = scratch.resolve() / "takes"
     takes.mkdir()
@@ -54,7 +58,7 @@ def launched(
     routes: Sequence[BaseRoute] = (),
     takes_folder: Path | None = None,
 ) -> Iterator[list[str]]:
-    """Gives the page's URLs, with this machine's own first."""
+    """Serve the page for the length of the block, and yield its URLs with the local one first."""
     # Uploads are not among these: Gradio would show an uploaded HTML file as a page of ours.
     shown = [takes_folder, ASSETS / "voices"] if takes_folder else []
     own_files = [*shown, takes_folder.with_name(_UPLOADS)] if takes_folder else []
@@ -69,7 +73,7 @@ def launched(
             server_port=access.port,
             quiet=True,
             prevent_thread_lock=True,
-            max_threads=2 * MOST_TASKS,  # so that Stop is heard while every job is watched
+            max_threads=2 * MOST_TASKS,  # Stop needs a thread while every job is watched.
             state_session_capacity=_MOST_OPEN_PAGES,
             max_file_size=MAX_FILE_BYTES,
             allowed_paths=list(map(str, shown)),
@@ -105,8 +109,10 @@ def launched(
 
 
 def _answer_allowed_sites(page: gr.Blocks, access: Access) -> None:
-    """Around Gradio's own CORS layer, which would turn their preflights down. The gate still
-    decides on each request."""
+    """Answer the allowed sites' preflights, which Gradio's own CORS layer would refuse.
+
+    The auth middleware still decides on each request.
+    """
     assert page.app.middleware_stack is not None
     page.app.middleware_stack = CORSMiddleware(
         page.app.middleware_stack,
@@ -119,10 +125,10 @@ def _answer_allowed_sites(page: gr.Blocks, access: Access) -> None:
 
 
 def _share_link(access: Access, host: str, port: int) -> str:
-    """Gradio's own `share=True` would have visitors run scripts from its servers."""
+    """Open a tunnel. Gradio's `share=True` would have visitors run scripts from its servers."""
     try:
         link = networking.setup_tunnel(host, port, secrets.token_urlsafe(32), None, None)
-    except Exception as error:  # its relay, its download and its program share no base class
+    except Exception as error:  # Its relay, its download and its program share no base class.
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise StudioError(f"There is no share link ({cause}); try --host 0.0.0.0.") from None
     access.public_name = hostname(link)
@@ -130,13 +136,13 @@ def _share_link(access: Access, host: str, port: int) -> str:
 
 
 def _scripts() -> str:
-    """In one scope, so that they share the figure's helpers and leak nothing."""
+    """Join the scripts in one scope, so that they share helpers and define no globals."""
     sources = [(_PAGE / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
     return f"<script>(() => {{{''.join(sources)}}})()</script>"
 
 
 def _theme() -> gr.themes.Base:
-    """System fonts, since Gradio's usual ones come from the web."""
+    """Use system fonts, since Gradio's usual ones come from the web."""
     return gr.themes.Base(
         primary_hue="teal",
         neutral_hue="slate",

@@ -1,4 +1,4 @@
-"""A take's sound on its way to the browser while it is generated.
+"""This module streams a take's sound to the browser while it is generated.
 
 Gradio's own streaming is lossy and starts a second late, so this is a plain HTTP response of
 packets: a count of samples, a delay in seconds, and then the samples, all 32-bit little-endian.
@@ -24,7 +24,7 @@ from studio.audio.pacing import chunk_after, playback_delay_ms
 from studio.take import Update
 from studio.text.length import expected_length
 
-_MARGIN = 1.25  # on the text's length and on the speed, which both vary from take to take
+_MARGIN = 1.25  # This pads the expected length and speed, which vary from take to take.
 _FRAMES_TO_MEASURE = 7
 _LONGEST_DELAY_MS = 500  # A longer wait is made here, since the take may end early.
 _HEAD_START_SECONDS = 0.03  # The browser adds this delay.
@@ -32,7 +32,7 @@ _CLAIM_SECONDS = 30
 
 
 class Channel:
-    """One take's packets, written by the job's thread and read by the server's."""
+    """A channel carries one take's packets from the job's thread to the server's."""
 
     def __init__(self) -> None:
         self._packets: deque[bytes | None] = deque()
@@ -40,18 +40,22 @@ class Channel:
         self.claimed = False
 
     def send(self, audio: Samples, delay_ms: float) -> None:
+        """Queue a chunk, which the browser plays after this delay."""
         self._put(struct.pack("<If", len(audio), delay_ms / 1000) + audio.astype("<f4").tobytes())
 
     def close(self) -> None:
+        """End the stream after the packets that are already queued."""
         self._put(None)
 
     def _put(self, packet: bytes | None) -> None:
         self._packets.append(packet)
-        with suppress(RuntimeError):  # the server has stopped
+        with suppress(RuntimeError):  # The server has stopped.
             self._wake()
 
     async def read(self) -> AsyncIterator[bytes]:
-        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        """Yield packets until the channel closes, or until it is clear that no job claims it."""
+        loop = asyncio.get_running_loop()
+        news = asyncio.Event()
         self._wake = lambda: loop.call_soon_threadsafe(news.set)
         while True:
             news.clear()
@@ -67,13 +71,14 @@ class Channel:
 
 
 class Channels:
-    """The browser makes up each name, so that its request and the job can come in either order."""
+    """The browser names each channel, so its request and the job may come in either order."""
 
     def __init__(self) -> None:
         self._open: WeakValueDictionary[str, Channel] = WeakValueDictionary()
         self.route = Route("/live/{name}", self._respond)
 
     def claim(self, name: str) -> Channel:
+        """Return the channel for a job to write to. With no name, nobody listens to it."""
         channel = self._open.setdefault(name, Channel()) if name else Channel()
         channel.claimed = True
         return channel
@@ -85,33 +90,37 @@ class Channels:
 
 
 class Pacer:
-    """Holds chunks back, at the start or after a gap, until the rest should arrive in time."""
+    """A pacer holds chunks back, at the start or after a gap, until the rest should keep up."""
 
     def __init__(self, channel: Channel, text: str, ms_per_frame: float | None) -> None:
-        """Without the speed of an earlier take, this one's first frames are timed."""
-        self._channel, self._ms_per_frame = channel, ms_per_frame
+        """Use an earlier take's speed if there is one, and otherwise time the first frames."""
+        self._channel = channel
+        self._ms_per_frame = ms_per_frame
         self._expected = round(_MARGIN * expected_length(text).read_ms / FRAME_MS)
         self._held: list[Samples] = []
-        self._sent, self._over = 0, False
+        self._sent = 0
+        self._over = False
         self._first_at = self._runs_dry_at = 0.0
 
     def add(self, update: Update) -> None:
+        """Take in new audio, and send all that is held once playback can safely go on."""
         if self._over:
             return
         now = time.perf_counter()
         self._first_at = self._first_at or now
         self._held.append(update.audio)
-        self._over = update.take is not None  # what runs on past a guard is not for listening to
+        self._over = update.take is not None  # Audio that runs on past a guard is not played.
         flowing = now < self._runs_dry_at
         delay_ms = 0.0 if self._over or flowing else self._delay_ms(update.frames, now)
         if delay_ms is not None:
             self._channel.send(np.concatenate(self._held), delay_ms)
             lasts_ms = delay_ms + (update.frames - self._sent) * FRAME_MS
             self._runs_dry_at = max(self._runs_dry_at, now + _HEAD_START_SECONDS) + lasts_ms / 1000
-            self._held, self._sent = [], update.frames
+            self._held = []
+            self._sent = update.frames
 
     def _delay_ms(self, frames: int, now: float) -> float | None:
-        """None while it is better to look again at the next chunk."""
+        """Return the delay before playback, or None if it is better to wait for the next chunk."""
         speed = self._ms_per_frame
         if frames >= _FRAMES_TO_MEASURE:
             speed = 1000 * (now - self._first_at) / (frames - 1)

@@ -1,4 +1,4 @@
-"""The page's HTML, from templates that escape every value."""
+"""This module renders the page's HTML from templates that escape every value."""
 
 from __future__ import annotations
 
@@ -13,23 +13,25 @@ Tone = Literal["ready", "busy", "note", "warning", "error"]
 
 
 def render(part: str, **values: Any) -> str:
-    """A macro, named as "template.macro"."""
+    """Render the macro that `part` names as "template.macro"."""
     name, macro = part.split(".")
     return str(getattr(template(name).module, macro)(**values))
 
 
 def notice(tone: Tone, text: str, share: float | None = None) -> str:
+    """Render a status message, with a progress bar if `share` is given."""
     return render("parts.notice", tone=tone, text=text, share=share)
 
 
 def when(created: float) -> str:
+    """Format a Unix time as a date and time in the server's zone."""
     return datetime.fromtimestamp(created).strftime("%d %b %Y %H:%M")
 
 
 def panel(content: str = "", **options: Any) -> gr.HTML:
-    """Our own markup. A control in it with `data-action` fires `click`, with its data attributes.
+    """Hold our own markup. A control with `data-action` fires `click` with its data attributes.
 
-    A button that also has `data-slow` fires `submit`, for a `Work` to take.
+    A button that also has `data-slow` fires `submit`, which a `Work` handles.
     """
     script = (
         "element.addEventListener('click', (event) => onsetAction(event, trigger));"
@@ -39,5 +41,5 @@ def panel(content: str = "", **options: Any) -> gr.HTML:
 
 
 def status_line(elem_id: str | None = None) -> gr.HTML:
-    """A place for a notice, which takes no room while it is empty."""
+    """Make a place for a notice, which takes no room while it is empty."""
     return panel(elem_id=elem_id, elem_classes="quiet")

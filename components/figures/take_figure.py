@@ -1,4 +1,4 @@
-"""Takes on one time axis: one at full height, or several stacked."""
+"""This module draws takes on one time axis, either one at full height or several stacked."""
 
 from __future__ import annotations
 
@@ -23,11 +23,12 @@ _LEFT = 150
 
 
 def growing_figure(so_far: Judged) -> PlotData:
-    """With no verdict yet, on an axis that has room for the whole text."""
+    """Draw an unfinished take, with no verdict, on an axis with room for the whole text."""
     return take_figure(so_far, "off", 1.25 * expected_length(so_far.trace.text).read_ms / 1000)
 
 
 def take_figure(take: Judged, mode: Mode, least_seconds: float = 0) -> PlotData:
+    """Draw one take's waveform, ids, silence mask and EOS probability in a postprocess mode."""
     (band,), layout = _stack([take], mode, _FULL, top=42)
     layout["xaxis"]["range"][1] = max(layout["xaxis"]["range"][1], least_seconds)
     if mode != "off":
@@ -40,7 +41,7 @@ def take_figure(take: Judged, mode: Mode, least_seconds: float = 0) -> PlotData:
 def stacked_figure(
     takes: Sequence[Judged], names: Sequence[Sequence[str]], parting: int | None
 ) -> PlotData:
-    """Each name is a title and its lines. A button zooms in on the opening second."""
+    """Stack several takes, and mark the frame where they part. A name is a title and lines."""
     bands, layout = _stack(takes, "trim", _COMPACT, top=56)
     for row in (0, 3):  # The waveforms share one scale, and the EOS curves another.
         axes = [layout[_axis_key(band.rows[row])] for band in bands]
@@ -82,7 +83,8 @@ def _stack(
         for start, (height, _) in zip(starts, rows, strict=False)
     ]
     names = ["y", *(f"y{n + 1}" for n in range(1, len(rows)))]
-    bands, layout = list[Band](), dict[str, object]()
+    bands = list[Band]()
+    layout = dict[str, object]()
     for first, take in zip(range(0, len(rows), len(sizes)), takes, strict=True):
         own = slice(first, first + len(sizes))
         band = Band(take, mode, names[own], (domains[own][-1][0], domains[first][1]))
@@ -123,6 +125,6 @@ def _figure(bands: Sequence[Band], layout: Spec, legend: bool) -> PlotData:
     traces = [{"showlegend": legend and "name" in t} | t for band in bands for t in band.traces]
     shapes = [shape for band in bands for shape in band.shapes]
     labels = [label for band in bands for label in band.labels]
-    # A plotly Figure is not used, because its checks take ten times as long as the rest of a redraw.
+    # A plotly Figure's checks would take ten times as long as the rest of a redraw.
     figure = {"data": traces, "layout": layout | {"shapes": shapes, "annotations": labels}}
     return PlotData(type="plotly", plot=to_json_plotly(figure))

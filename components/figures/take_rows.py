@@ -1,4 +1,4 @@
-"""The four rows that show one take, and its verdict, as plotly specifications."""
+"""This module builds the plotly specifications of a take's four rows and its verdict."""
 
 from __future__ import annotations
 
@@ -17,36 +17,41 @@ from studio.take import Judged
 Spec = dict[str, Any]
 
 _MOST_ENVELOPE_POINTS = 8_000
-_MOST_CELLS = 1_500  # past this, a browser draws an image far faster than a shape for each frame
+_MOST_CELLS = 1_500  # Past this, a browser draws an image far faster than a shape a frame.
 _LOWEST_PROBABILITY = 1e-32
 # These mid-tones are legible on a light page and on a dark one.
-VOICE, SILENCE, MASK, CUT, EOS = "#14a394", "#8896a8", "#e8940c", "#e5484d", "#7c7cf0"
-_CELLS = ("#0f766e", "#0e7490", "#0d8478", "#155e75", "#11645f", "#64748b")  # the last is silence
+VOICE = "#14a394"
+SILENCE = "#8896a8"
+MASK = "#e8940c"
+CUT = "#e5484d"
+EOS = "#7c7cf0"
+_CELLS = ("#0f766e", "#0e7490", "#0d8478", "#155e75", "#11645f", "#64748b")  # The last is silence.
 GRID = "rgba(136,150,168,0.2)"
 
 
 @dataclass
 class Band:
-    """One take's part of a figure."""
+    """A band gathers the traces, shapes and labels of one take in a figure."""
 
     take: Judged
     mode: Mode
-    rows: Sequence[str]  # the axes of its waveform, ids, mask and EOS curve
-    height: tuple[float, float]  # its bottom and top, as shares of the figure
+    rows: Sequence[str]  # These are the axes of its waveform, ids, mask and EOS curve.
+    height: tuple[float, float]  # Its bottom and top are given as shares of the figure.
     traces: list[Spec] = field(default_factory=list)
     shapes: list[Spec] = field(default_factory=list)
     labels: list[Spec] = field(default_factory=list)
 
     @property
     def frames(self) -> int:
-        """`trim` draws what it removes too, shaded."""
+        """Count the frames to draw. These include what `trim` removes, which is shaded."""
         return self.take.frames_heard("off" if self.mode == "off" else "report")
 
     def seconds(self, frames: float) -> float:
+        """Convert a number of frames to a place on the time axis."""
         return frames * self.take.trace.frame_ms / 1000
 
     def draw(self) -> list[Spec]:
-        """Fills the band, and gives each row's axis."""
+        """Fill the band, and return each row's axis."""
         rows = zip((_waveform, _codebook, _mask, _eos_curve), self.rows, strict=True)
         axes = [draw(self, axis) for draw, axis in rows]
         if self.mode != "off":
@@ -54,17 +59,18 @@ class Band:
         return axes
 
     def label(self, text: str, x: float, y: float, yref: str, **style: Any) -> None:
+        """Add an annotation, which is anchored at its left unless `style` says otherwise."""
         spec = {"text": text, "x": x, "y": y, "yref": yref, "xanchor": "left", "showarrow": False}
         self.labels.append(spec | style)
 
     def absent(self, text: str, axis: str) -> Spec:
-        """An empty row, and why. Without a trace, plotly would leave its axis out."""
+        """Say why a row is empty. It still gets a trace, or plotly would leave its axis out."""
         self.traces.append({"type": "scatter", "x": [0], "y": [None], "yaxis": axis})
         self.label(text, 0.5, 0.5, f"{axis} domain", xref="paper", xanchor="center")
         return {"range": [0, 1], "showticklabels": False}
 
     def upright(self, seconds: float, axis: str | None, colour: str, dash: str = "solid") -> None:
-        """A line through one row, or through the whole band."""
+        """Draw a vertical line through one row, or with no axis through the whole band."""
         bottom, top = (0, 1) if axis else self.height
         ends = {"x0": seconds, "x1": seconds, "y0": bottom, "y1": top}
         line = {"color": colour, "width": 1.5, "dash": dash}
@@ -72,12 +78,15 @@ class Band:
         self.shapes.append({"type": "line", "yref": yref, "line": line, **ends})
 
     def cells(self, frames: Sequence[int], axis: str, lane: int, **style: Any) -> None:
+        """Draw a cell for each of these frames in one lane of a row."""
         if not frames:
             return
-        starts, widths = np.array(frames), np.ones(len(frames))
-        if len(frames) > _MOST_CELLS:  # one bar for each run
+        starts = np.array(frames)
+        widths = np.ones(len(frames))
+        if len(frames) > _MOST_CELLS:  # Each run of frames becomes one bar.
             firsts = np.flatnonzero(np.diff(starts, prepend=-2) > 1)
-            starts, widths = starts[firsts], np.diff(firsts, append=len(frames))
+            starts = starts[firsts]
+            widths = np.diff(firsts, append=len(frames))
         step = self.seconds(1)
         place = {"x": (starts + widths / 2) * step, "width": (widths - 0.06) * step, "yaxis": axis}
         size = {"y": [0.88] * len(starts), "base": lane + 0.06}
@@ -116,7 +125,8 @@ def _waveform(band: Band, axis: str) -> Spec:
 
 
 def _codebook(band: Band, axis: str) -> Spec:
-    frames, ids = band.take.frames[: band.frames], band.take.trace.ids[: band.frames]
+    frames = band.take.frames[: band.frames]
+    ids = band.take.trace.ids[: band.frames]
     # An id keeps its shade, so that a held id or a loop shows even where the numbers are too small.
     shades = [5 if frame.silent else int(code) % 5 for code, frame in zip(ids, frames, strict=True)]
     hover = [
@@ -144,7 +154,7 @@ def _codebook(band: Band, axis: str) -> Spec:
             insidetextanchor="middle",
             textangle=-90,
             textfont={"color": "white", "size": 10},
-            constraintext="none",  # the page hides the ids while cells are too narrow for them
+            constraintext="none",  # The page hides the ids while cells are too narrow for them.
             marker={"color": [_CELLS[shade] for shade in shades]},
             hovertext=hover,
             hoverinfo="text",
@@ -153,7 +163,8 @@ def _codebook(band: Band, axis: str) -> Spec:
 
 
 def _mask(band: Band, axis: str) -> Spec:
-    frames, draws = band.take.frames[: band.frames], band.take.draws[: band.frames]
+    frames = band.take.frames[: band.frames]
+    draws = band.take.draws[: band.frames]
     by_id = [n for n, frame in enumerate(frames) if frame.silence_id]
     by_level = [n for n, frame in enumerate(frames) if frame.silent and not frame.silence_id]
     hatched = {"color": SILENCE, "pattern": {"shape": "/", "size": 5, "solidity": 0.4}}
@@ -220,8 +231,9 @@ def _eos_curve(band: Band, axis: str) -> Spec:
 
 
 def draw_thresholds(band: Band) -> None:
-    """The stop floor, and the probabilities at which the rules act."""
-    seen, axis = band.take.judgement.evidence, band.rows[3]
+    """Draw the stop floor, and the EOS probabilities at which the rules act."""
+    seen = band.take.judgement.evidence
+    axis = band.rows[3]
     if seen.floor < band.frames:
         band.upright(band.seconds(seen.floor), axis, SILENCE, "dash")
         band.label("stop floor", band.seconds(seen.floor), 0, f"{axis} domain", yanchor="bottom")
@@ -251,8 +263,10 @@ def _cut(band: Band) -> None:
     verdict = band.take.judgement
     if not verdict.removes:
         return
-    start, end = band.seconds(verdict.keep_frames), band.seconds(band.frames)
-    cutting, (bottom, top) = band.mode == "trim", band.height
+    start = band.seconds(verdict.keep_frames)
+    end = band.seconds(band.frames)
+    cutting = band.mode == "trim"
+    (bottom, top) = band.height
     band.upright(start, None, CUT, "solid" if cutting else "dash")
     if cutting:
         area = {"yref": "paper", "x0": start, "x1": end, "y0": bottom, "y1": top}

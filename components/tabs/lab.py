@@ -1,4 +1,4 @@
-"""The Lab tab: setting a sweep up, following it, and reading its report."""
+"""The Lab tab sets a sweep up, follows it, and shows its report."""
 
 from __future__ import annotations
 
@@ -36,14 +36,19 @@ _LISTED = 20
 
 
 class LabTab:
+    """This tab has the form for a sweep, the list of earlier ones, and the open report."""
+
     def __init__(self, context: Context, tab: gr.Tab) -> None:
-        self._context, self._tab, self._files = context, tab, gr.State()
+        self._context = context
+        self._tab = tab
+        self._files = gr.State()
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
                 self._grid_controls()
                 self._work = Work(context, "lab", "Run the sweep")
                 self._scorer_controls()
-                self._status, self._list = status_line("sweeps-status"), panel(elem_id="sweeps")
+                self._status = status_line("sweeps-status")
+                self._list = panel(elem_id="sweeps")
             with gr.Column(scale=8, min_width=340):
                 self._report = panel(render("lab.welcome"), elem_id="report")
 
@@ -88,10 +93,14 @@ class LabTab:
             self._speaker = gr.Dropdown(_SPEAKER_MODELS, label="Speaker model")
 
     def connect(self, tabs: gr.Tabs, compare: CompareTab) -> None:
-        self._tabs, self._compare, work = tabs, compare, self._work
+        """Wire up the events, including the links from a report to the Compare tab."""
+        self._tabs = tabs
+        self._compare = compare
+        work = self._work
         inputs = {self._clips, self._voices, self._prompts, self._file, self._seeds, self._model}
         inputs |= {self._asr, self._speaker, *self._axes.values()}
-        guarded, shown = partial(explaining, self._status), [self._report, self._files]
+        guarded = partial(explaining, self._status)
+        shown = [self._report, self._files]
         jobs = [
             work.on(work.start.click, self._start, inputs, shown),
             work.on(self._list.submit, self._open, set(), shown),
@@ -107,12 +116,15 @@ class LabTab:
         self._context.page.load(self._follow_link, None, linked, **LATEST)
 
     def _start(self, values: Values, task: Task[Values]) -> Values:
-        studio, clips = self._context.studio, [Path(file) for file in values[self._clips] or []]
-        file, voices = values[self._file], self._context.library.voices
+        studio = self._context.studio
+        clips = [Path(file) for file in values[self._clips] or []]
+        file = values[self._file]
+        voices = self._context.library.voices
         prompts = read_prompts(Path(file)) if file else typed_prompts(values[self._prompts] or "")
         references = [Clone(clip) for clip in clips]
         if any(prompt.clip for prompt in prompts):
-            prompts, references = [_with_upload(prompt, clips) for prompt in prompts], []
+            prompts = [_with_upload(prompt, clips) for prompt in prompts]
+            references = []
         elif not (clips or values[self._voices]):
             references = [Clone(voice.clip, voice.transcript) for voice in EXAMPLE_VOICES]
         sweep = Sweep(
@@ -141,7 +153,7 @@ class LabTab:
     def _listed(self) -> Values:
         sweeps = []
         for folder in SweepFolder.known()[:_LISTED]:
-            with suppress(StudioError):  # a damaged one must not hide the rest
+            with suppress(StudioError):  # A damaged one must not hide the rest.
                 made = when((folder.path / "sweep.json").stat().st_mtime)
                 sweeps.append((folder, short_name(folder.plan.model), folder.takes_done(), made))
         voices = gr.update(choices=self._context.voice_names())
@@ -162,7 +174,7 @@ class LabTab:
         return {self._status: download(files.holding(file.stem, file.suffix, file.read_bytes()))}
 
     def _follow_link(self, request: gr.Request) -> Values:
-        """A saved report's link names a sweep by its id, and never by a path."""
+        """Open a saved report's link, which names a sweep by its id and never by a path."""
         asked = dict(request.query_params)
         if "sweep" not in asked:
             return {self._tabs: gr.skip()}
@@ -182,7 +194,7 @@ class LabTab:
 
 
 def _with_upload(prompt: Prompt, clips: list[Path]) -> Prompt:
-    """An uploaded list can name only uploaded files, and none of the server's own."""
+    """Match a prompt's reference to an upload, so that a list cannot name the server's files."""
     found = [clip for clip in clips if prompt.clip and clip.name == prompt.clip.name]
     if prompt.clip and len(found) != 1:
         raise StudioError(f"The list names {prompt.clip.name}; upload one reference of that name.")

@@ -1,4 +1,4 @@
-"""What a comparison varies, and the value of each arm."""
+"""This form asks what a comparison varies, and for the value of each arm."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _HINTS = {
 
 
 class ArmForm:
+    """This form offers the axes, and the usual values of the one that is chosen."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         axes = [(axis.title, name) for name, axis in AXES.items()]
@@ -46,11 +48,13 @@ class ArmForm:
         )
 
     def of_saved(self, take_ids: Sequence[int]) -> Values:
+        """Return the updates that make these saved takes the arms."""
         offer: dict[str, Any] = self._offer(SAVED) | {"value": [str(take) for take in take_ids]}
         return {self.axis: SAVED, self.values: gr.update(**offer)}
 
     def checked(self, axis: str, values: Sequence[str]) -> list[str]:
-        if axis == "model":  # a visitor's own words would be taken for a folder or a repository
+        """Return the values, but refuse a model that the page does not offer."""
+        if axis == "model":  # A visitor's own words would be taken for a folder or a repository.
             check_among(values, offered_models(self._context.studio.model), "Model")
         return list(values)
 
@@ -74,8 +78,10 @@ class ArmForm:
 
 
 def take_number(value: str) -> int:
+    """Parse a take's number, which may be typed with a leading "#"."""
     return whole_number(value.strip().removeprefix("#"), "A take's number")
 
 
 def arm_label(axis: str, value: str) -> str:
+    """Return the name under which the page shows one value of an axis."""
     return f"take {take_number(value)}" if axis == SAVED else AXES[axis].arm(value).label

@@ -1,4 +1,4 @@
-"""Blind tests: setting one up, voting, and the results.
+"""This panel sets a blind test up, takes its votes, and shows the results.
 
 Before a vote, the browser is sent only the trial's number, its text, and sounds named A, B and X.
 """
@@ -30,17 +30,23 @@ Tomorrow will be warm and dry."""
 
 @dataclass(frozen=True)
 class BlindTestChoices:
+    """These are the choices that a listener made in the form for a blind test."""
+
     kind: Kind
     arms: tuple[str, str]
     texts: list[str]
-    rounds: int  # seeds for each text, or trials of two saved takes
+    rounds: int  # This counts the seeds for each text, or the trials of two saved takes.
     aligned: bool
     matched: bool
 
 
 class BlindPanel:
+    """This panel shows the form for a test, or the trial that is due, or the results."""
+
     def __init__(self, context: Context, arms: ArmForm) -> None:
-        self._context, self._arms, self._files = context, arms, gr.State()
+        self._context = context
+        self._arms = arms
+        self._files = gr.State()
         self._stage = panel(elem_id="blind", elem_classes="switching")
         self._status = status_line("vote-status")
         with gr.Column() as self._setup:
@@ -80,7 +86,9 @@ class BlindPanel:
         self.outputs = [self._files, self._stage, self._status, self._setup, self._earlier]
 
     def connect(self, tab: gr.Tab) -> None:
-        arms, guarded = self._arms, partial(explaining, self._status)
+        """Wire up voting and resuming, and keep the choice of arms in step with their form."""
+        arms = self._arms
+        guarded = partial(explaining, self._status)
         gr.on(
             [tab.select, arms.values.change],
             self._offer_arms,
@@ -93,6 +101,7 @@ class BlindPanel:
         self._stage.click(guarded(self._act), None, self.outputs, **IN_ORDER)
 
     def plan(self, values: Values, with_texts: bool) -> BlindTestChoices:
+        """Read and check the form. `with_texts` is false for a test of saved takes."""
         first, second = (values[choice] for choice in self._pair)
         if not first or not second or first == second:
             raise StudioError("Pick two different arms for the test.")
@@ -107,6 +116,7 @@ class BlindPanel:
         return BlindTestChoices(values[self._kind], (first, second), texts, rounds, *conditions)
 
     def show(self, test: BlindTest) -> Values:
+        """Return the updates that display the next trial, or the results if none is left."""
         files = ServedFiles(self._context.served)
         if trial := test.due:
             stage = render(
@@ -137,7 +147,8 @@ class BlindPanel:
         return {name: files.sound(name, sound.copy) for name, sound in sounds.items()}
 
     def _act(self, event: gr.EventData) -> Values:
-        votes, test = self._context.library.votes, int(event.test)
+        votes = self._context.library.votes
+        test = int(event.test)
         if event.action == "vote":
             return self.show(votes.vote(test, int(event.number), event.vote))
         if event.action == "end":
@@ -155,7 +166,7 @@ class BlindPanel:
     def _offer_arms(self, axis: str, values: list[str], *chosen: str | None) -> Values:
         choices = []
         for value in values:
-            with suppress(StudioError):  # said when the comparison is started
+            with suppress(StudioError):  # The error is shown when the comparison starts.
                 choices.append((arm_label(axis, value), value))
         known = [value for _, value in choices]
         if not set(chosen) <= set(known):

@@ -1,4 +1,4 @@
-"""Several takes on one time axis, with a player that switches between them at once."""
+"""This module shows several takes on one time axis, with a player that switches between them."""
 
 from __future__ import annotations
 
@@ -18,8 +18,11 @@ from studio.take import Take, identical
 
 
 class CompareView:
+    """This card holds the arms' player and their stacked figure."""
+
     def __init__(self, served: Path) -> None:
-        self._served, self._files = served, gr.State()
+        self._served = served
+        self._files = gr.State()
         with gr.Column(elem_id="comparison", elem_classes=["card", "switching"]):
             self._player = panel(render("compare.welcome"))
             self._figure = gr.Plot(
@@ -28,9 +31,11 @@ class CompareView:
         self.outputs = [self._files, self._player, self._figure]
 
     def show(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
-        files, gains = ServedFiles(self._served), matching_gains_db(takes)
+        """Return the updates that display these arms. Identical takes share one drawing."""
+        files = ServedFiles(self._served)
+        gains = matching_gains_db(takes)
         firsts = [next(n for n, other in enumerate(takes) if identical(other, t)) for t in takes]
-        drawn = sorted(set(firsts))  # identical arms share one drawing
+        drawn = sorted(set(firsts))  # Identical arms share one drawing.
         arms = [
             {
                 "label": labels[n],
@@ -72,7 +77,7 @@ def _parting_from_the_last(takes: Sequence[Take], arm: int) -> int | None:
 
 
 def _shared(takes: Sequence[Take]) -> dict[str, str]:
-    """The facts that hold for every take."""
+    """Return the facts that hold for every take."""
     columns = {
         "Text": {take.request.text for take in takes},
         "Model": {take.origin.model for take in takes},

@@ -1,4 +1,4 @@
-"""The take view: a take's facts, its figure, and its three modes side by side."""
+"""The take view shows a take's facts, its figure, and its three modes side by side."""
 
 from __future__ import annotations
 
@@ -27,13 +27,15 @@ _CAPTION = (
 
 
 class ShownTake:
-    """A take with its files. Anything inspected is shown in the same way."""
+    """This holds a take or an inspected recording, and the files that the page fetches."""
 
     def __init__(self, take: Judged, served: Path | ServedFiles, tag: str = "") -> None:
-        self.take, self.tag = take, tag
+        self.take = take
+        self.tag = tag
         self.files = served if isinstance(served, ServedFiles) else ServedFiles(served)
 
     def url(self, mode: Mode) -> str | None:
+        """Return the URL of its sound in a mode, or None if it has no audio."""
         take = self.take
         if not len(take.audio):
             return None
@@ -42,7 +44,7 @@ class ShownTake:
         return self.files.sound(stem, partial(take.heard, mode), isinstance(take, Take))
 
     def export(self, mode: Mode, suffix: str) -> Path:
-        """Its audio in a format, or for .json its trace."""
+        """Write its audio in the suffix's format, or for .json its trace, and return the file."""
         take = self.take
         assert isinstance(take, Take)
         stem = f"onset-{take.origin.model}-seed{take.request.seed}"
@@ -52,6 +54,8 @@ class ShownTake:
 
 
 class TakeView:
+    """This card shows one take, or a welcome text while there is none."""
+
     def __init__(self, elem_id: str, welcome: str, downloads: bool = True) -> None:
         self.shown = gr.State()
         self._welcome = welcome
@@ -83,6 +87,7 @@ class TakeView:
         self._downloads.click(_download, chosen, self._downloads, **IN_ORDER)
 
     def show(self, shown: ShownTake, play: bool = False) -> Values:
+        """Return the updates that display a take, and with `play` start its sound."""
         take = shown.take
         cards = [
             {
@@ -111,9 +116,11 @@ class TakeView:
         }
 
     def hide(self) -> Values:
+        """Return the updates that empty the card and take it off the page."""
         return self.clear() | {self._card: gr.update(visible=False)}
 
     def clear(self) -> Values:
+        """Return the updates that put the welcome text back."""
         hidden = {self._body: gr.update(visible=False), self._modes: ""}
         return {self.shown: None, self._summary: self._welcome} | hidden
 

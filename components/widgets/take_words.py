@@ -1,4 +1,4 @@
-"""What the page says about a take."""
+"""This module words what the page says about a take."""
 
 from __future__ import annotations
 
@@ -8,14 +8,17 @@ from studio.take import Judged, Take
 
 
 def onset_words(onset_ms: float | None) -> str:
+    """Format an onset in ms, or say that there is none."""
     return "none" if onset_ms is None else f"{onset_ms:.0f} ms"
 
 
 def facts(take: Judged) -> dict[str, str]:
+    """Return the labelled values that are listed above a take's figure."""
     if isinstance(take, Inspected):
         return _inspected_facts(take)
     assert isinstance(take, Take)
-    request, timing = take.request, take.timing
+    request = take.request
+    timing = take.timing
     listed = {
         "Model": take.origin.model,
         "Voice": request.voice.label if request.voice else "",
@@ -42,6 +45,7 @@ def _inspected_facts(seen: Inspected) -> dict[str, str]:
 
 
 def notes(take: Judged) -> list[str]:
+    """List what else a listener should know, such as a stand-in model or lost audio."""
     if isinstance(take, Take):
         written = take.origin.written and f"Written as “{take.origin.written}”"
         return [note for note in (written, take.origin.about, *take.origin.notes) if note]
@@ -50,6 +54,7 @@ def notes(take: Judged) -> list[str]:
 
 
 def mode_sentence(take: Judged, mode: Mode) -> str:
+    """Say what a postprocess mode does to this take."""
     if mode != "off":
         return take.judgement.sentence(applied=mode == "trim")
     extra = (len(take.frames) - take.frames_heard("report")) * take.trace.frame_ms / 1000

@@ -1,4 +1,4 @@
-"""The saved voices: hearing, adding, exporting, importing and deleting them."""
+"""This panel lets a user hear, export, import and delete the saved voices."""
 
 from __future__ import annotations
 
@@ -18,8 +18,12 @@ from studio.library.voice_file import VOICE_SUFFIX
 
 
 class VoicesPanel:
+    """This panel lists the saved voices afresh whenever one of the `opened` events fires."""
+
     def __init__(self, context: Context, opened: Sequence[Callable[..., Any]]) -> None:
-        self._context, self._voices, self._files = context, context.library.voices, gr.State()
+        self._context = context
+        self._voices = context.library.voices
+        self._files = gr.State()
         with gr.Row(elem_classes="tight"):
             upload = gr.UploadButton(
                 "Import voices", file_count="multiple", size="md", elem_id="import-voices"
@@ -28,21 +32,20 @@ class VoicesPanel:
             panel(render("parts.caption", text=words))
         self._status = status_line("voices-status")
         self._list = panel(elem_id="voices")
-        guarded, outputs = (
-            partial(explaining, self._status),
-            [self._list, self._status, self._files],
-        )
+        guarded = partial(explaining, self._status)
+        outputs = [self._list, self._status, self._files]
         gr.on(list(opened), guarded(self._listed), None, outputs, **LATEST)
         self._list.click(guarded(self._act), None, outputs, **IN_ORDER)
         upload.upload(guarded(self._import), upload, outputs, **IN_ORDER)
 
     def _listed(self, heard: tuple[str, str] | None = None) -> Values:
-        """Files are made only when asked for, so that the list stays quick."""
+        """Render the list. A voice's files are made only when asked for, to keep this quick."""
         voices = self._voices.all()
         return {self._list: render("library.voices", voices=voices, heard=heard)}
 
     def _act(self, event: gr.EventData) -> Values:
-        voice, files = self._voices.get(event.voice), ServedFiles(self._context.served)
+        voice = self._voices.get(event.voice)
+        files = ServedFiles(self._context.served)
         if event.action == "delete":
             self._voices.delete(voice.name)
             return self._listed()
@@ -56,7 +59,7 @@ class VoicesPanel:
 
     def _import(self, files: list[str]) -> Values:
         lines = []
-        for file in files:  # one bad file does not hold up the rest
+        for file in files:  # One bad file does not hold up the rest.
             try:
                 lines.append(
                     notice("ready", f"Imported {self._voices.import_file(Path(file)).name}.")

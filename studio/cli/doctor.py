@@ -1,4 +1,4 @@
-"""`onset doctor`."""
+"""This module holds the `onset doctor` command."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ def doctor(
     """Check this machine, and that a model really speaks on it."""
     from studio.core import Studio
 
-    studio, troubles = Studio(model, precision, device=device), []
+    studio = Studio(model, precision, device=device)
+    troubles = []
     with progress_line() as progress:
         try:
             for name, finding in _findings(studio, speak, progress):
@@ -85,7 +86,8 @@ def _spoken(studio: Studio, progress: Progress) -> Findings:
 
     request = Request(SENTENCE, stock_voice(studio.describe()[1]), seed=1, preprocess=False)
     take = studio.speak(request, progress)
-    name, each = take.origin.model, take.timing.ms_per_frame
+    name = take.origin.model
+    each = take.timing.ms_per_frame
     seconds = len(take.heard()) / SAMPLE_RATE
     yield "Spoken", f"“{SENTENCE}” by {name}, in {seconds:.1f} s. {take.judgement.sentence()}"
     yield "Speed", f"{each:.0f} ms a frame, {speed_words(each)}"

@@ -1,4 +1,4 @@
-"""What this machine has, and the usual reasons why the studio is slow or fails on it."""
+"""This module examines the machine, and explains why the studio may be slow or fail on it."""
 
 from __future__ import annotations
 
@@ -16,27 +16,33 @@ from pathlib import Path
 
 import psutil
 
-_LOWEST_DRIVERS = {11: 450, 12: 525, 13: 580}  # by CUDA release, from NVIDIA's compatibility guide
-_CPU_BYTES, _GPU_BYTES = 3.5e9, 4e9  # for 0.6B and its codec, with room to generate
+# NVIDIA's compatibility guide gives the lowest driver for each CUDA release.
+_LOWEST_DRIVERS = {11: 450, 12: 525, 13: 580}
+# 0.6B and its codec need this much memory, with room to generate.
+_CPU_BYTES = 3.5e9
+_GPU_BYTES = 4e9
 _REINSTALL = "as https://pytorch.org/get-started shows, with --force-reinstall"
 
 
 @dataclass(frozen=True)
 class Machine:
+    """This holds what was found about torch, the GPU, its driver and the free memory."""
+
     torch: str
-    cuda: str | None  # the release that torch was built for
+    cuda: str | None  # torch was built for this release.
     device: str
-    gpu: str | None  # by the driver, whether or not torch can use it
+    gpu: str | None  # The driver names it, whether or not torch can use it.
     driver: str | None
     free_bytes: int
     free_gpu_bytes: int
     precision: str = ""
-    probe_fault: str = ""  # what torch said, if it has a GPU and could not run on it
-    driver_fault: str = ""  # what it said, if it found none
+    probe_fault: str = ""  # torch said this if it found a GPU and could not run on it.
+    driver_fault: str = ""  # torch said this if it found no GPU.
     triton_needs: str = ""
     cpu_by_choice: bool = False
 
     def troubles(self) -> Iterator[str]:
+        """Describe each problem that these facts show, with its remedy."""
         if self.probe_fault:
             fault = self.probe_fault
             yield f"torch {self.torch} cannot run on this GPU ({fault}). {self._remedy()}"
@@ -77,11 +83,13 @@ class Machine:
 
 
 def system() -> str:
+    """Describe the operating system and the processor in one line."""
     cores = psutil.cpu_count(logical=False)
     return f"{platform.platform(terse=True)}, {platform.machine()}, {cores} cores"
 
 
 def examine(asked: str) -> Machine:
+    """Probe the device that was asked for, and gather the facts about it."""
     import torch
 
     from studio.model.device import CPU, choose_device, default_precision
@@ -107,11 +115,11 @@ def examine(asked: str) -> Machine:
 
 
 def _triton_needs() -> str:
-    """What is missing. Triton builds a small C extension the first time that it runs."""
+    """Name what Triton lacks. It builds a small C extension the first time that it runs."""
     on_windows = platform.system() == "Windows"
     if find_spec("triton") is None:
         return f"the package {'triton-windows' if on_windows else 'triton'}"
-    if on_windows:  # that package finds its own compiler
+    if on_windows:  # That package finds its own compiler.
         return ""
     missing = []
     if not any(map(shutil.which, filter(None, [os.environ.get("CC"), "gcc", "clang"]))):

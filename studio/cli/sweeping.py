@@ -1,4 +1,4 @@
-"""`onset sweep`."""
+"""This module holds the `onset sweep` command."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Times a model on this machine, through the same calls that the page makes."""
+"""This module times a model on this machine, through the same calls that the page makes."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ def speed_words(ms_per_frame: float) -> str:
 
 
 class Bench:
+    """A bench loads a model, times its takes, and tracks the process's peak memory."""
+
     def __init__(
         self,
         model: str | None,
@@ -31,7 +33,9 @@ class Bench:
         progress: Progress = ignore_progress,
         device: str = "auto",
     ) -> None:
-        self._progress, self._process, self.peak_bytes = progress, psutil.Process(), 0
+        self._progress = progress
+        self._process = psutil.Process()
+        self.peak_bytes = 0
         started = time.perf_counter()
         self.studio = Studio(model, precision, device=device)
         self.studio.load(self._watch)
@@ -42,13 +46,13 @@ class Bench:
         self._progress(step, share)
 
     def request(self, frames: int, text: str = SENTENCE, voice: Voice | None = None) -> Request:
-        """The stop id is held back, so that the take has this length whatever the weights."""
+        """Build a request with EOS held back, so it has this length whatever the weights."""
         voice = voice or stock_voice(self.studio.describe()[1])
         held = {"max_frames": frames, "hold_stop_ms": frames * FRAME_MS}
         return Request(text, voice, seed=0, postprocess="off", **held)  # type: ignore[arg-type]
 
     def time(self, requests: Sequence[Request], runs: int = 3) -> Timing:
-        """The median. Prepares the voice and the kernels first."""
+        """Warm up the voice and the kernels, and return the batch's median timing."""
         self.studio.speak_all([replace(request, max_frames=3) for request in requests], self._watch)
         timings = [self.studio.speak_all(requests, self._watch)[-1].timing for _ in range(runs)]
         return Timing(
@@ -56,6 +60,7 @@ class Bench:
         )
 
     def report(self, frames: int) -> Iterator[str]:
+        """Measure one take and two batches of four, and yield the lines of `onset bench`."""
         request = self.request(frames)
         one = self.time([request])
         masks = [replace(request, mask_frames=masked) for masked in range(4)]

@@ -1,4 +1,4 @@
-"""What the votes of a blind test show."""
+"""This module works out what the votes of a blind test show."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ ENOUGH_TRIALS = {"preference": 35, "abx": 28}
 
 @dataclass(frozen=True)
 class Result:
+    """A result counts the votes, and gives their binomial test and its conclusion."""
+
     successes: int
     failures: int
     ties: int
@@ -29,11 +31,14 @@ class Result:
 
 
 def result_of(test: BlindTest) -> Result:
-    """Preference is two-sided. ABX is one-sided, since only beating chance means anything."""
-    from scipy.stats import binomtest  # takes a second to import
+    """Test the votes: two-sided for preference, and one-sided for ABX, against chance."""
+    from scipy.stats import binomtest  # This takes a second to import.
 
     decided = [trial.success for trial in test.voted if trial.vote != "neither"]
-    wins, count, p_value, interval = sum(decided), len(decided), 1.0, (0.0, 1.0)
+    wins = sum(decided)
+    count = len(decided)
+    p_value = 1.0
+    interval = (0.0, 1.0)
     if count:
         side = "greater" if test.setup.kind == "abx" else "two-sided"
         p_value = float(binomtest(wins, count, alternative=side).pvalue)
@@ -65,8 +70,9 @@ def _conclusion(test: BlindTest, wins: int, count: int, p_value: float) -> str:
 
 
 def votes_as_csv(test: BlindTest) -> bytes:
-    """One row a vote."""
-    setup, rows = test.setup, []
+    """Export a test with one row for each vote."""
+    setup = test.setup
+    rows = []
     for trial in test.voted:
         order = (setup.first_arm, setup.second_arm)
         arms = dict(zip("AB" if trial.first_arm_is == "A" else "BA", order, strict=True))

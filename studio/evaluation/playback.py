@@ -1,4 +1,4 @@
-"""Makes takes fair to hear side by side. For playback only: no take is changed."""
+"""This module makes takes fair to hear side by side. It changes only their playback."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ import numpy as np
 from studio.audio import SAMPLE_RATE, Samples, amplitude, samples_in
 from studio.take import Take
 
-ALIGNED_ONSET_MS = 100  # leaves room for a soft attack, which starts before the onset does
-_QUIETEST_LUFS = -50  # a take under this is silence, and the others are not turned down to it
-_SHORTEST_MS = 500  # loudness is measured in blocks of 400 ms
+ALIGNED_ONSET_MS = 100  # This leaves room for a soft attack, which starts before the onset.
+_QUIETEST_LUFS = -50  # A take under this is silence, and the others are not turned down to it.
+_SHORTEST_MS = 500  # Loudness is measured in blocks of 400 ms.
 
 
 def matching_gains_db(takes: Sequence[Take]) -> list[float]:
-    """What brings each down to the quietest, by ITU-R BS.1770. None is raised, so none clips."""
-    from pyloudnorm import Meter  # imports scipy, which takes a second
+    """Return gains that bring each take down to the quietest, by ITU-R BS.1770."""
+    from pyloudnorm import Meter  # This imports scipy, which takes a second.
 
     meter = Meter(SAMPLE_RATE)
     levels = [
@@ -27,12 +27,12 @@ def matching_gains_db(takes: Sequence[Take]) -> list[float]:
 
 
 def alignment_shift_ms(take: Take) -> float:
-    """How far into the take playback starts, when onsets are aligned. Under zero is a wait."""
+    """Return where playback starts when onsets are aligned. A negative value is a wait."""
     return 0.0 if take.onset_ms is None else take.onset_ms - ALIGNED_ONSET_MS
 
 
 def disguised(takes: Sequence[Take], aligned: bool, matched: bool) -> list[Samples]:
-    """The audio for a blind trial: all of one length, with no gain or shift left to send."""
+    """Return a blind trial's sounds, all of one length, with any gain and shift applied."""
     gains = matching_gains_db(takes) if matched else [0.0] * len(takes)
     sounds = []
     for take, gain in zip(takes, gains, strict=True):

@@ -1,4 +1,4 @@
-"""Where the studio listens, and what it then asks of those who come."""
+"""This module decides where the studio listens, and whether it needs a password."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 @dataclass
 class Access:
-    """If anyone beyond this machine can reach it, it has a password."""
+    """These settings say who can reach the studio. If other machines can, it has a password."""
 
     host: str = LOOPBACK
     port: int | None = None
     password: str | None = field(default=None, repr=False)
     share: bool = False
-    public_name: str | None = None  # under which a proxy or a tunnel passes it on
-    allowed: Sequence[str] = ()  # other sites' pages, and other names for this machine
+    public_name: str | None = None  # A proxy or a tunnel serves the studio under this name.
+    allowed: Sequence[str] = ()  # These are other sites, and other names for this machine.
 
     def __post_init__(self) -> None:
         self.host = self.host.strip("[]").lower()
@@ -60,15 +60,16 @@ class Access:
 
     @property
     def is_open(self) -> bool:
+        """Say whether other machines can connect, directly or by a share link."""
         return self.share or not is_loopback(self.host)
 
     def answers_to(self, name: str) -> bool:
-        """Another site could otherwise point its own name at this machine, and read the page."""
+        """Say whether a Host name is accepted. Refusing the rest prevents DNS rebinding."""
         named = (self.public_name, *map(hostname, self.origins))
         return self.is_open or is_loopback(name) or name in named
 
     def other_urls(self, port: int) -> list[str]:
-        """Where colleagues can find it, if it listens on every network."""
+        """List the URLs at which other machines find it, if it listens on every network."""
         everywhere = {"0.0.0.0": socket.AF_INET, "::": socket.AF_INET6}.get(self.host)
         found = (one for card in psutil.net_if_addrs().values() for one in card)
         addresses = (one.address for one in found if one.family == everywhere)
@@ -76,7 +77,7 @@ class Access:
 
 
 def _origins(typed: str) -> list[str]:
-    """As a browser writes them. A name with no scheme stands for both HTTP and HTTPS."""
+    """Return the origins as a browser writes them. A bare name means both HTTP and HTTPS."""
     if not (found := _ORIGIN.fullmatch(typed.strip().lower())):
         raise StudioError(
             "--allow-origin takes one site, such as http://localhost:3000 or "
@@ -90,21 +91,24 @@ def _origins(typed: str) -> list[str]:
 
 
 def is_loopback(host: str) -> bool:
+    """Say whether a name or an address can only mean this machine."""
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
 
 
 def hostname(address: str) -> str:
-    """Of a URL or a Host header. Empty if it has none."""
+    """Return the host of a URL or a Host header, or an empty string if it has none."""
     with suppress(ValueError):
         return urlsplit(address if "//" in address else f"//{address}").hostname or ""
     return ""
 
 
 def bracketed(host: str) -> str:
+    """Put an IPv6 address in the brackets that a URL needs."""
     return f"[{host}]" if ":" in host else host
 
 
 def url_at(host: str, port: int) -> str:
+    """Return the page's HTTP address on this host and port."""
     return f"http://{bracketed(host)}:{port}/"

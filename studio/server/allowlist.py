@@ -1,4 +1,4 @@
-"""Closes what Gradio leaves open: routes that the page never uses, other files, and URLs."""
+"""This module blocks what Gradio would allow: unused routes, other files, and URLs as inputs."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ from studio.errors import StudioError
 from studio.server.api.bodies import load_json, read_body, require_length
 from studio.server.api.errors import RefusalError, error_response
 
-MAX_UPLOAD_BYTES = 1_000_000_000  # of the files that are sent together
-_MAX_EVENT_BYTES = 8_000_000  # the longest script and pronunciation list, escaped
-_FILE, _UPLOAD = "/gradio_api/file=", "/gradio_api/upload"
+MAX_UPLOAD_BYTES = 1_000_000_000  # This limits the files of one request together.
+_MAX_EVENT_BYTES = 8_000_000  # This fits the longest script and pronunciation list, escaped.
+_FILE = "/gradio_api/file="
+_UPLOAD = "/gradio_api/upload"
 _EVENT = re.compile(r"/gradio_api/(queue/join|run/predict|cancel|reset)")
 _PLAIN = re.compile(
     r"/(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte|live|v1)/.*"
@@ -25,11 +26,15 @@ _PLAIN = re.compile(
 
 
 class RouteAllowlist:
+    """This middleware passes only the routes and files that the page and the API use."""
+
     def __init__(self, app: ASGIApp, folders: Sequence[Path]) -> None:
-        """With no `folders`, no file comes in or goes out."""
-        self._app, self._folders = app, folders
+        """Allow the files in `folders`. With none, no file is uploaded or served."""
+        self._app = app
+        self._folders = folders
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on if it is allowed, and otherwise answer with the refusal."""
         try:
             checked = await self._check(scope, receive) if scope["type"] == "http" else receive
         except StudioError as error:
@@ -38,7 +43,8 @@ class RouteAllowlist:
             await self._app(scope, checked, send)
 
     async def _check(self, scope: Scope, receive: Receive) -> Receive:
-        request, path = Request(scope, receive), scope["path"]
+        request = Request(scope, receive)
+        path = scope["path"]
         if _EVENT.fullmatch(path):
             # Gradio would download an input whose path is a URL.
             body = await read_body(request, _MAX_EVENT_BYTES)
@@ -58,7 +64,7 @@ class RouteAllowlist:
         return value
 
     def _check_file(self, name: str) -> None:
-        """By its name alone: on Windows, even looking for a file can call another machine."""
+        """Judge by the name alone, since on Windows a look-up can contact another machine."""
         file = Path(name)
         if ".." in file.parts or not any(map(file.is_relative_to, self._folders)):
             raise RefusalError("This studio serves its own files only.", 403)

@@ -1,4 +1,4 @@
-"""Who may come in. It stands before every route: the page, its files and streams, and the API."""
+"""This module authenticates every request: for the page, its files and streams, and the API."""
 
 from __future__ import annotations
 
@@ -19,12 +19,13 @@ from studio.server.api.bodies import read_body
 from studio.server.api.errors import RefusalError, error_response
 from studio.templates import template
 
-MOST_GUESSES, _GUESS_SECONDS = 10, 60
+MOST_GUESSES = 10
+_GUESS_SECONDS = 60
 _SIGN_IN_BYTES = 10_000
 _STARTUP_PATH = "/gradio_api/startup-events"  # Gradio asks itself for this once, as it starts
 _HEALTH_PATH = "/health"
 _FOR_OTHER_SITES = re.compile(r"/v1/.*|/health")
-_KEY_PROTOCOL = "openai-insecure-api-key."  # a browser's WebSocket can set no header
+_KEY_PROTOCOL = "openai-insecure-api-key."  # A browser's WebSocket can set no header.
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
@@ -35,13 +36,21 @@ _HEADERS = {
 
 
 class AuthMiddleware:
+    """This middleware checks each request's host, origin and password, and serves sign-in."""
+
     def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app, self._access, self._starting = app, access, True
+        self._app = app
+        self._access = access
+        self._starting = True
         # Browsers share cookies between ports, so each studio's has a name of its own.
-        self._cookie, self._token = f"onset-{secrets.token_hex(4)}", secrets.token_urlsafe(32)
-        self._guesses, self._guesses_since = defaultdict[str, set[int]](set), time.monotonic()
+        self._cookie = f"onset-{secrets.token_hex(4)}"
+        self._token = secrets.token_urlsafe(32)
+        self._guesses = defaultdict[str, set[int]](set)
+        self._guesses_since = time.monotonic()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on or answer it here, and add the security headers either way."""
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
@@ -54,6 +63,7 @@ class AuthMiddleware:
         await (instead or self._app)(scope, receive, send_with_headers)
 
     async def _intercept(self, scope: Scope, receive: Receive) -> Response | None:
+        """Return a response to send in place of the route's, or None to let the request pass."""
         visitor = HTTPConnection(scope)
         from_other_site = self._check_source(visitor)
         if scope["type"] == "http" and scope["path"] == _HEALTH_PATH:
@@ -80,8 +90,9 @@ class AuthMiddleware:
         )
 
     def _check_source(self, visitor: HTTPConnection) -> bool:
-        """Says whether it comes from the page of another site, which must be an allowed one."""
-        headers, access = visitor.headers, self._access
+        """Refuse unknown hosts and sites, and say whether an allowed other site sent this."""
+        headers = visitor.headers
+        access = self._access
         if not access.answers_to(hostname(host := headers.get("host", ""))):
             raise RefusalError(
                 "This studio answers only to localhost. "
@@ -91,7 +102,7 @@ class AuthMiddleware:
         if (origin := headers.get("origin")) is not None:
             own = origin.partition("://")[2].lower() == host.lower()
             foreign = not own and hostname(origin) != access.public_name
-        else:  # a browser sends none for an image, a player or a frame
+        else:  # A browser sends none for an image, a player or a frame.
             foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
             followed_a_link = headers.get("sec-fetch-dest") == "document"
             foreign = foreign and not (followed_a_link and visitor.scope["path"] == "/")
@@ -117,7 +128,7 @@ class AuthMiddleware:
         return response
 
     def _is_password(self, given: str, visitor: HTTPConnection) -> bool:
-        """A program that repeats one wrong key has guessed once, and locks no one out."""
+        """Check a password and limit the guesses. Repeating one wrong key counts only once."""
         if time.monotonic() - self._guesses_since > _GUESS_SECONDS:
             self._guesses.clear()
             self._guesses_since = time.monotonic()

@@ -1,4 +1,4 @@
-"""Ends a request whose body stops coming, or comes too slowly ever to end."""
+"""This module ends a request whose body stops coming, or comes too slowly ever to end."""
 
 from __future__ import annotations
 
@@ -14,10 +14,13 @@ _SLOWEST_BYTES_A_SECOND = 5_000
 
 
 class BodyDeadline:
+    """This middleware answers 408 when a request's body stalls or falls too far behind."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Time the body of an HTTP request, and pass any other connection on as it is."""
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
@@ -33,7 +36,9 @@ class _Exchange:
     """After a time-out, the route sees a client that has gone, and that client sees a 408."""
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._scope, self._receive, self._send = scope, receive, send
+        self._scope = scope
+        self._receive = receive
+        self._send = send
         self._seconds_left: float | None = BODY_SECONDS  # None, once the body is whole
         self._answered = self.timed_out = False
 

@@ -1,4 +1,4 @@
-"""Slow work on a thread of its own, which a visitor or a caller watches and can stop."""
+"""This module runs slow work on threads that a visitor or an API caller can watch and stop."""
 
 from __future__ import annotations
 
@@ -14,14 +14,17 @@ MOST_TASKS = 64  # This counts running and waiting tasks, of the page and the AP
 
 
 class Task(threading.Thread, Generic[T]):
+    """A task runs one piece of work, and keeps its progress and its result or error."""
+
     def __init__(
         self, work: Callable[[Task[T]], T], on_finish: Callable[[], object] = object
     ) -> None:
         super().__init__(daemon=True)
-        self._work, self._on_finish = work, on_finish
+        self._work = work
+        self._on_finish = on_finish
         self.step = "Starting"
         self.share: float | None = None
-        self.interim: list[dict[Any, Any]] = []  # changes to the page, ahead of the result
+        self.interim: list[dict[Any, Any]] = []  # These change the page ahead of the result.
         self.result: T | None = None
         self.error: StudioError | None = None
         self.cancel = threading.Event()
@@ -29,18 +32,21 @@ class Task(threading.Thread, Generic[T]):
         self.studio_is_stopping = False
 
     def report(self, step: str, share: float | None) -> None:
+        """Record the progress, or raise CancelledError if the task was told to stop."""
         if self.cancel.is_set():
             raise CancelledError
-        self.step, self.share = step, share
+        self.step = step
+        self.share = share
 
     def news(self) -> dict[Any, Any]:
-        """The interim changes that have not been collected yet."""
+        """Collect the changes to the page that were made since the last call."""
         changes: dict[Any, Any] = {}
         while self.interim:
             changes |= self.interim.pop(0)
         return changes
 
     def start(self) -> None:
+        """Start the thread, or finish at once with a BusyError if too many tasks are running."""
         if len(running_tasks()) < MOST_TASKS:
             super().start()
         else:
@@ -50,6 +56,7 @@ class Task(threading.Thread, Generic[T]):
             self._finish()
 
     def run(self) -> None:
+        """Do the work, and keep any failure in `error` in place of raising it."""
         try:
             self.result = self._work(self)
         except StudioError as error:
@@ -69,11 +76,12 @@ class Task(threading.Thread, Generic[T]):
 
 
 def running_tasks() -> list[Task[Any]]:
+    """List the tasks of this process that have started and are not finished."""
     return [t for t in threading.enumerate() if isinstance(t, Task) and not t.finished.is_set()]
 
 
 def stop_all_tasks() -> None:
-    """Python aborts if it exits while another thread is inside torch."""
+    """Cancel every task and wait, since Python aborts if it exits with a thread in torch."""
     tasks = running_tasks()
     for task in tasks:
         task.studio_is_stopping = True

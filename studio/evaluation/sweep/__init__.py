@@ -1,1 +1,1 @@
-"""Many takes over a grid of settings, measured and reported."""
+"""A sweep speaks many takes over a grid of settings, measures them, and reports on them."""

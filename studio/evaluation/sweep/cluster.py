@@ -1,4 +1,4 @@
-"""A sweep's work items spread over a Ray cluster. Only the driver writes to the sweep's folder."""
+"""This module spreads a sweep's work items over Ray. Only the driver writes to the folder."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ _POLL_SECONDS = 0.5
 
 
 class RemoteWorker:
-    """It is sent each item's references, so that machines need share no disk."""
+    """A Ray actor is sent each item's references, so the machines need no shared disk."""
 
     def __init__(self, plan: SweepPlan, device: str) -> None:
         self._clips = TemporaryDirectory(prefix="onset-")
         self._worker = ItemWorker(Studio(device=device), plan, Path(self._clips.name))
 
     def run(self, item: int | None, clips: dict[str, bytes]) -> list[Result] | str:
-        """A failure comes back as its sentence, where Ray would wrap it in a traceback."""
+        """Run an item, or return an error's message, which Ray would bury in a traceback."""
         files = [Path(self._clips.name, name) for name in clips]
         try:
             for file in files:
@@ -41,15 +41,17 @@ class RemoteWorker:
         except StudioError as error:
             return str(error)
         finally:
-            for file in files:  # a worker is killed, and would leave them behind
+            for file in files:  # Ray kills its workers, which would leave these behind.
                 file.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
 class Cluster:
-    address: str | None = None  # by default, a new cluster on this machine
-    workers: int | None = None  # by default one a GPU, or with no GPU, one for two cores
-    device: str = "auto"  # each worker's
+    """A cluster runs work items on Ray's workers, and replaces any worker that dies."""
+
+    address: str | None = None  # By default, a new cluster starts on this machine.
+    workers: int | None = None  # By default, each GPU gets one, or else every two cores do.
+    device: str = "auto"  # Each worker runs on this kind of device.
 
     def __post_init__(self) -> None:
         if ":" in self.device:
@@ -58,6 +60,7 @@ class Cluster:
     def __call__(
         self, folder: SweepFolder, items: Sequence[int], progress: Progress
     ) -> Generator[tuple[int, list[Result]]]:
+        """Yield each item with its results as it finishes, and then disconnect from Ray."""
         progress("Starting Ray", None)
         ray = _connected(self.address)
         try:
@@ -68,13 +71,16 @@ class Cluster:
     def _spread(
         self, ray: Any, folder: SweepFolder, waiting: deque[int], progress: Progress
     ) -> Generator[tuple[int, list[Result]]]:
-        plan, has = folder.plan, ray.cluster_resources()
-        gpus, cores = int(has.get("GPU", 0)), int(has.get("CPU", 1))
+        plan = folder.plan
+        has = ray.cluster_resources()
+        gpus = int(has.get("GPU", 0))
+        cores = int(has.get("CPU", 1))
         gpus = 0 if self.device == "cpu" else gpus
         count = self.workers or gpus or max(cores // _CORES_A_WORKER, 1)
         share = {"num_gpus": min(gpus / count, 1)} if gpus else {"num_cpus": cores // count}
         running: dict[Any, tuple[Any, int | None]] = {}
-        idle, deaths = list[Any](), Counter[int | None]()
+        idle = list[Any]()
+        deaths = Counter[int | None]()
 
         def send(worker: Any, item: int | None) -> None:
             slots = [] if item is None else plan.items[item]
@@ -115,7 +121,7 @@ class Cluster:
 
 def _connected(address: str | None) -> Any:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if not address:  # whoever can reach a Ray port can run code, so ours keep to loopback
+    if not address:  # Anyone who reaches a Ray port can run code, so ours stay on loopback.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     try:
         import ray

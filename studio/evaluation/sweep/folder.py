@@ -1,4 +1,7 @@
-"""A sweep on the disk. An item's file of rows is written last, so it marks finished work."""
+"""This module stores a sweep. An item's rows are written last, so they show that it is finished.
+
+A file named ID.path in the data folder marks each sweep, and holds the path of its folder.
+"""
 
 from __future__ import annotations
 
@@ -34,11 +37,13 @@ _ROWS = TypeAdapter(list[Measured], config=ConfigDict(ser_json_inf_nan="constant
 
 @dataclass(frozen=True)
 class SweepFolder:
+    """A sweep's folder holds its plan, its references, and the takes that are finished."""
+
     path: Path
 
     @classmethod
     def start(cls, path: Path | None, plan: SweepPlan, clips: Mapping[str, Clone]) -> SweepFolder:
-        """Or carry on, if it holds this very sweep. By default it is in the data folder."""
+        """Create the folder, or reuse one with the same plan. The default is in the data folder."""
         folder = cls((path or _default_path(plan)).expanduser().resolve())
         if (folder.path / "sweep.json").exists():
             if folder.plan.id != plan.id:
@@ -61,12 +66,13 @@ class SweepFolder:
 
     @classmethod
     def known(cls) -> list[SweepFolder]:
-        """Those made on this account that are still in their place, the newest first."""
+        """List the marked sweeps that are still in their place, with the newest first."""
         folders = map(cls, _marked_paths().values())
         return [f for f in dict.fromkeys(folders) if (f.path / "sweep.json").exists()]
 
     @classmethod
     def named(cls, sweep_id: str) -> SweepFolder:
+        """Find the sweep that was marked with this id."""
         path = _marked_paths().get(_listing() / f"{sweep_id}.path")
         if path and (path / "sweep.json").exists():
             return cls(path)
@@ -81,6 +87,7 @@ class SweepFolder:
 
     @cached_property
     def plan(self) -> SweepPlan:
+        """Read the plan from sweep.json."""
         file = self.path / "sweep.json"
         try:
             stored = json.loads(file.read_bytes())
@@ -96,19 +103,24 @@ class SweepFolder:
 
     @property
     def clips(self) -> Path:
+        """Give the folder that holds the references' audio."""
         return self.path / "references"
 
     @property
     def is_the_studios_own(self) -> bool:
+        """Say whether it lies in the data folder, where the page may delete it."""
         return self.path.parent == _listing().resolve()
 
     def missing(self) -> list[int]:
+        """List the work items that are not finished."""
         return [n for n in range(len(self.plan.items)) if not self._rows_file(n).exists()]
 
     def takes_done(self) -> int:
+        """Count the takes of the finished work items."""
         return self.plan.takes - sum(len(self.plan.items[n]) for n in self.missing())
 
     def store(self, item: int, results: list[Result]) -> None:
+        """Write an item's takes and then its rows, which show that it is finished."""
         for result in results:
             files = self._take_files(result.measured.row.take)
             for file, content in zip(files, (result.trace, result.flac), strict=True):
@@ -116,7 +128,7 @@ class SweepFolder:
         write_or_explain(self._rows_file(item), _ROWS.dump_json([r.measured for r in results]))
 
     def measured(self) -> list[Measured]:
-        """Of a finished sweep, by take number."""
+        """Read the measures of a finished sweep, in the order of its takes."""
         found = []
         for file in map(self._rows_file, range(len(self.plan.items))):
             try:
@@ -128,6 +140,7 @@ class SweepFolder:
         return sorted(found, key=lambda one: one.row.take)
 
     def take(self, number: int) -> Take:
+        """Load a take's trace and audio by its number in the table."""
         try:
             return load_take(*self._take_files(number))
         except _DAMAGE:
@@ -165,6 +178,6 @@ def _marked_paths() -> dict[Path, Path]:
 
 def _listing() -> Path:
     folder = data_folder() / "sweeps"
-    with suppress(OSError):  # writing into it says why
-        folder.mkdir(0o700, parents=True, exist_ok=True)  # references are personal data
+    with suppress(OSError):  # A later write reports the cause.
+        folder.mkdir(0o700, parents=True, exist_ok=True)  # References are personal data.
     return folder

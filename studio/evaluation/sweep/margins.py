@@ -1,4 +1,4 @@
-"""How far each postprocess threshold lies from the takes that are healthy."""
+"""This module measures how far each postprocess threshold lies from the healthy takes."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ class _Threshold:
 
 @dataclass(frozen=True)
 class Margin:
+    """A margin compares one threshold with the healthy takes, and counts those that cross it."""
+
     constant: str
     quantity: str
     healthy: str
@@ -101,19 +103,22 @@ _THRESHOLDS = {
 
 
 def quantities(seen: Evidence) -> dict[str, float]:
-    """What each threshold is held against, where this take has it."""
+    """Return the value that each threshold is compared with, where this take has one."""
     found = {name: threshold.of(seen) for name, threshold in _THRESHOLDS.items()}
     return {name: value for name, value in found.items() if value is not None}
 
 
 def margins(healthy: list[Mapping[str, float]], rules: RuleConfig) -> list[Margin]:
+    """Return the margin of each threshold for which some healthy take has a value."""
     found = []
     for name, threshold in _THRESHOLDS.items():
         values = np.array([take[name] for take in healthy if name in take])
         if not len(values):
             continue
-        limit, sign = getattr(rules, name), 1 if threshold.healthy == "under" else -1
-        nearest, crossed = sign * (sign * values).max(), (sign * values >= sign * limit).sum()
+        limit = getattr(rules, name)
+        sign = 1 if threshold.healthy == "under" else -1
+        nearest = sign * (sign * values).max()
+        crossed = (sign * values >= sign * limit).sum()
         figures = len(values), float(np.median(values)), float(nearest), int(crossed)
         found.append(Margin(name, threshold.quantity, threshold.healthy, limit, *figures))
     return found

@@ -1,4 +1,4 @@
-"""What is measured of one take."""
+"""This module measures one take of a sweep."""
 
 from __future__ import annotations
 
@@ -17,12 +17,15 @@ from studio.take import SILENT_DBFS, Take
 from studio.text.wer import align
 
 VOICED_DBFS = -35
-_ABRUPT_MS, _BURST_MS, _AFTER_BURST_MS, _QUIET_SHARE = 2, 10, 100, 0.1
+_ABRUPT_MS = 2
+_BURST_MS = 10
+_AFTER_BURST_MS = 100
+_QUIET_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Row:
-    """A line of takes.csv. None is an empty cell."""
+    """A row is one line of takes.csv, in which None is an empty cell."""
 
     take: int
     trial: int
@@ -58,14 +61,19 @@ class Row:
 
 @dataclass(frozen=True)
 class Measured:
+    """This holds a take's row, and the ids and values that the report's checks need."""
+
     row: Row
-    opening_ids: list[int]  # of the frames before the first that is not silent by its level
+    opening_ids: list[int]  # These are the ids of the opening frames that are silent by level.
     voiced_ids: list[int]
     margins: dict[str, float]
 
 
 def measure(slot: Slot, arm: str, take: Take, heard: str | None, **scores: Any) -> Measured:
-    request, voice, verdict = take.request, take.request.voice, take.judgement
+    """Measure a take. Its WER is left empty if there is no transcript in `heard`."""
+    request = take.request
+    voice = take.request.voice
+    verdict = take.judgement
     assert isinstance(voice, Clone)
     row = Row(
         take=slot.number,
@@ -114,7 +122,7 @@ def word_errors(text: str, heard: str) -> dict[str, Any]:
 
 
 def has_attack_click(audio: Samples) -> bool:
-    """It starts in mid-sound, or its first sound is a burst with only quiet after it."""
+    """Say whether the audio starts in mid-sound, or with a burst that only quiet follows."""
     peaks = np.abs(windows(audio, samples_in(1))).max(axis=1)
     if not (loud := np.flatnonzero(peaks >= ONSET_PEAK)).size:
         return False
@@ -123,11 +131,12 @@ def has_attack_click(audio: Samples) -> bool:
 
 
 def first_audible_ms(chunks: Sequence[tuple[float, float]], onset_ms: float) -> float | None:
-    """For a player that plays each chunk at once. A chunk is its arrival and its length."""
+    """Return when a player reaches the onset, given each chunk's arrival and length in ms."""
     free_at = played = 0.0
     for arrival, length in chunks:
         start = max(arrival, free_at)
         if onset_ms < played + length:
             return round(start + onset_ms - played, 1)
-        free_at, played = start + length, played + length
+        free_at = start + length
+        played = played + length
     return None

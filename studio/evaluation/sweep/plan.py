@@ -1,4 +1,4 @@
-"""A sweep's grid, and the work items that any process makes of it in the same way."""
+"""This module lays out a sweep's grid, and cuts it into the same work items in any process."""
 
 from __future__ import annotations
 
@@ -17,39 +17,45 @@ from studio.text.names import derived_seed, stable_id
 
 # The axes are applied in this order, so a mask that is asked for overrides what the others set.
 SWEPT = ("precision", "temperature", "cloning", "trimming", "ids", "mask")
-_ITEM_ROWS = 16  # a sweep's folder is laid out by its items, so this is part of its format
-_MOST_TIMED = 40  # trials
+_ITEM_ROWS = 16  # A sweep's folder is laid out by its items, so this is part of its format.
+_MOST_TIMED = 40  # At most this many trials are timed.
 
 
 @dataclass(frozen=True)
 class SweptReference:
+    """A swept reference names a clip that is stored in the sweep's folder."""
+
     name: str
-    file: str  # in the sweep's folder, and named by its samples
+    file: str  # It lies in the sweep's folder, and is named by a hash of its samples.
     transcript: str | None
 
 
 @dataclass(frozen=True)
 class Case:
+    """A case pairs a text with a reference, which is given by its index in the plan."""
+
     reference: int
-    text: str  # as it is spoken
+    text: str  # This is the text after preprocessing.
     language: str
 
 
 @dataclass(frozen=True)
 class Slot:
-    """One take's place in the grid. The takes of a trial differ only in their arm."""
+    """A slot is one take's place in the grid. The takes of a trial differ only in their arm."""
 
     number: int
     trial: int
     arm: int
     repeat: int
     case: Case
-    timed: bool  # it is also streamed by itself, to time its first sound
+    timed: bool  # It is also streamed by itself, to time its first sound.
 
 
 @with_config(ConfigDict(coerce_numbers_to_str=True))  # A stored axis may hold plain numbers.
 @dataclass(frozen=True)
 class SweepPlan:
+    """A sweep's plan fixes everything that shapes its takes, and is stored as sweep.json."""
+
     model: str
     revision: str
     precision: Precision | None
@@ -80,7 +86,7 @@ class SweepPlan:
 
     @cached_property
     def arms(self) -> list[tuple[Arm, ...]]:
-        """Every combination of the axes' values. The first is the baseline."""
+        """List every combination of the axes' values. The first is the baseline."""
         values = ([AXES[axis].arm(value) for value in self.axes[axis]] for axis in self.swept)
         return list(product(*values))
 
@@ -92,19 +98,22 @@ class SweepPlan:
 
     @property
     def labels(self) -> list[str]:
+        """Name each arm by its value on every axis."""
         return [", ".join(part.label for part in arm) for arm in self.arms]
 
     @property
     def trials(self) -> int:
+        """Count the pairs of a case and a seed. Each is spoken once in every arm."""
         return len(self.cases) * self.seeds
 
     @property
     def takes(self) -> int:
+        """Count the takes of all arms together."""
         return self.trials * len(self.arms)
 
     @cached_property
     def items(self) -> list[list[Slot]]:
-        """Each is one batch. A trial's arms share one where they can, and so round alike."""
+        """Cut the grid into batches. A trial's arms share one if they can, to round alike."""
         items = []
         for _, group in groupby(range(len(self.arms)), self._precision_of):
             arms = list(group)
@@ -118,12 +127,15 @@ class SweepPlan:
         return self.arms[arm][0].label if "precision" in self.axes else ""
 
     def slot(self, trial: int, arm: int) -> Slot:
+        """Locate a trial's take in one arm, and decide whether its first sound is timed."""
         case, repeat = divmod(trial, self.seeds)
         timed = not repeat and case % -(-len(self.cases) // _MOST_TIMED) == 0
         return Slot(trial * len(self.arms) + arm, trial, arm, repeat, self.cases[case], timed)
 
     def request(self, slot: Slot, clips: Path) -> Request:
-        case, reference = slot.case, self.references[slot.case.reference]
+        """Build the request for a slot, with its reference in the folder `clips`."""
+        case = slot.case
+        reference = self.references[slot.case.reference]
         voice = Clone(
             clips / reference.file,
             reference.transcript,

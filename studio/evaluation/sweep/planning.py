@@ -1,4 +1,4 @@
-"""From what a user asks to a plan, with everything checked before any take is spoken."""
+"""This module turns what a user asks for into a plan, and checks it before anything is spoken."""
 
 from __future__ import annotations
 
@@ -24,13 +24,14 @@ from studio.resolve.transcripts import check_transcript
 if TYPE_CHECKING:
     from studio.core import Studio
 
-MAX_TAKES, MAX_ARMS = 200_000, 32
+MAX_TAKES = 200_000
+MAX_ARMS = 32
 NO_ASR = "none"
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """Each prompt with each reference, unless it has its own, in every combination of `axes`."""
+    """A sweep speaks each prompt with its own or every reference, in each mix of `axes`."""
 
     prompts: Sequence[Prompt]
     references: Sequence[Clone] = ()
@@ -38,15 +39,16 @@ class Sweep:
     axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     language: str = "auto"
     model: str | None = None
-    asr: str | None = None  # by default the studio's Whisper
+    asr: str | None = None  # The default is the studio's Whisper.
     speaker_model: str | None = None
 
 
 def plan_sweep(
     studio: Studio, sweep: Sweep, progress: Progress
 ) -> tuple[SweepPlan, dict[str, Clone]]:
-    """Also gives the clip that each of the plan's reference files is cut from."""
-    axes, pairs = _checked_axes(sweep.axes), _pairs(sweep)
+    """Return the checked plan, and the clip that each of its reference files is cut from."""
+    axes = _checked_axes(sweep.axes)
+    pairs = _pairs(sweep)
     arms = math.prod(map(len, axes.values()))
     if sweep.seeds < 1 or arms > MAX_ARMS or len(pairs) * sweep.seeds * arms > MAX_TAKES:
         raise StudioError(
@@ -57,7 +59,9 @@ def plan_sweep(
     check_ability("clone", *studio.describe(model))
     files, _ = studio.prepare([Request("Any", model=model, preprocess=False)], progress)
     texts, notes = _spoken(studio, sweep, files, progress)
-    references, clips, places = dict[SweptReference, int](), dict[str, Clone](), {}
+    references = dict[SweptReference, int]()
+    clips = dict[str, Clone]()
+    places = {}
     clones = dict.fromkeys(clone for _, clone in pairs)
     for done, clone in enumerate(clones):
         progress("Reading the references", done / len(clones))
@@ -117,7 +121,7 @@ def _pairs(sweep: Sweep) -> list[tuple[Prompt, Clone]]:
 def _spoken(
     studio: Studio, sweep: Sweep, files: ModelFiles, progress: Progress
 ) -> tuple[dict[Prompt, tuple[str, str]], list[str]]:
-    """Each prompt's text and language, as the model gets them."""
+    """Return each prompt's text and language as the model gets them, and any notes."""
     texts = {}
     for number, prompt in enumerate(sweep.prompts, start=1):
         progress("Reading the prompts", number / len(sweep.prompts))
@@ -134,7 +138,7 @@ def _spoken(
 def _fixed(
     studio: Studio, clone: Clone, in_context: bool, files: ModelFiles, progress: Progress
 ) -> Clone:
-    """With one stretch for all arms, and a transcript only if an arm needs it."""
+    """Fix one stretch for all arms, and keep a transcript only if an arm needs it."""
     clone = replace(clone, transcript=clone.transcript if in_context else None, or_x_vector=False)
     if in_context and clone.transcript is None:
         clone = studio.transcribed(clone, files.source, progress)

@@ -1,4 +1,4 @@
-"""A sweep's prompts: one a line, a spreadsheet's CSV, or a SeedTTS `meta.lst`."""
+"""This module reads a sweep's prompts from plain lines, a CSV file or a SeedTTS `meta.lst`."""
 
 from __future__ import annotations
 
@@ -19,14 +19,18 @@ _TEXT_COLUMNS = ("text", "prompt", "texts", "prompts", "sentence")
 
 @dataclass(frozen=True)
 class Prompt:
+    """A prompt is a text to speak, which may bring its own language and reference."""
+
     text: str
     language: str | None = None
-    clip: Path | None = None  # its own reference
+    clip: Path | None = None  # This is the prompt's own reference.
     transcript: str | None = None
 
 
 def read_prompts(file: Path) -> list[Prompt]:
-    content, suffix = read_text(file, _MAX_BYTES), file.suffix.lower()
+    """Read a file of prompts in the format that its suffix names."""
+    content = read_text(file, _MAX_BYTES)
+    suffix = file.suffix.lower()
     if suffix == ".lst":
         return _checked(_seed_tts(content, file), file.name)
     if suffix in (".csv", ".tsv"):
@@ -38,6 +42,7 @@ def read_prompts(file: Path) -> list[Prompt]:
 
 
 def typed_prompts(typed: str, name: str = "the prompt list") -> list[Prompt]:
+    """Make a prompt of each line that is not blank. Errors call the list by `name`."""
     return _checked({number: Prompt(line) for number, line in _lines(typed)}, name)
 
 

@@ -1,4 +1,4 @@
-"""A sweep's takes.csv, and its report as one HTML file that works offline."""
+"""This module writes a sweep's takes.csv, and its report as one HTML file that works offline."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from studio.text.tables import as_csv
 
 
 def write_report(folder: SweepFolder, summary: Summary) -> None:
+    """Write takes.csv and report.html, which embeds the audio of the worst takes."""
     columns = [field.name for field in fields(Row)]
     if "temperature" not in summary.plan.swept:
         columns.remove("temperature")
@@ -28,7 +29,7 @@ def write_report(folder: SweepFolder, summary: Summary) -> None:
 
 
 def report_body(summary: Summary, sound: Callable[[int], str], on_page: bool) -> Any:
-    """`sound` gives a take's URL."""
+    """Render the report for the page or for a file. `sound` gives a take's URL."""
     return template("sweep").module.report(  # type: ignore[attr-defined]
         summary,
         sound,
@@ -42,6 +43,7 @@ def report_body(summary: Summary, sound: Callable[[int], str], on_page: bool) ->
 
 
 def shown(value: float | None, unit: str, sign: str = "") -> str:
+    """Format a value in its unit. With `sign` set to "+", format it as a difference."""
     if value is None:
         return "none"
     if unit == "%":
@@ -50,6 +52,7 @@ def shown(value: float | None, unit: str, sign: str = "") -> str:
 
 
 def difference_words(difference: Difference, unit: str) -> str:
+    """Format a difference from the baseline, with its interval if it has one."""
     words = shown(difference.value, unit, "+")
     if difference.interval:
         low, high = (shown(edge, unit, "+") for edge in difference.interval)

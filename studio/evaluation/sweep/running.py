@@ -1,4 +1,4 @@
-"""Runs whatever a sweep still lacks, and writes its table and report."""
+"""This module runs whatever a sweep still lacks, and writes its table and report."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ def run_sweep(
     progress: Progress = ignore_progress,
     spread: Spread | None = None,
 ) -> Summary:
+    """Plan a sweep and run it in `out`, or carry it on if it was begun there."""
     folder = SweepFolder.start(Path(out) if out else None, *plan_sweep(studio, sweep, progress))
     return carry_on(studio, folder, progress, spread)
 
@@ -38,8 +39,11 @@ def run_sweep(
 def carry_on(
     studio: Studio, folder: SweepFolder, progress: Progress, spread: Spread | None = None
 ) -> Summary:
-    total, before = folder.plan.takes, folder.takes_done()
-    done, clock = before, TimeLeft()
+    """Run the unfinished work items, here or through `spread`, and write the report."""
+    total = folder.plan.takes
+    before = folder.takes_done()
+    done = before
+    clock = TimeLeft()
 
     def report(step: str, share: float | None) -> None:
         if step not in ROUTINE_STEPS:

@@ -1,4 +1,4 @@
-"""Figures of an arm, and paired differences with intervals that are clustered by reference."""
+"""This module computes an arm's figures, and paired differences with bootstrap intervals."""
 
 from __future__ import annotations
 
@@ -14,17 +14,18 @@ _VALUES_AT_ONCE = 2_000_000
 
 @dataclass(frozen=True)
 class Statistic:
-    """A quantile of a value over the takes, or else its sum over the sum of their sizes."""
+    """A statistic is a quantile of the takes' values, or else their sum over their sizes'."""
 
     quantile: float | None = None
 
     def of(self, values: np.ndarray, sizes: np.ndarray) -> float:
+        """Compute it over the takes as they are, with no resampling."""
         if self.quantile is None:
             return float(values.sum() / sizes.sum())
         return float(np.quantile(values, self.quantile))
 
     def resampled(self, values: np.ndarray, sizes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """`counts` is [resample, take]: how often each take was drawn."""
+        """Compute it for each resample. `counts[resample, take]` is how often a take is drawn."""
         if self.quantile is None:
             return counts @ values / (counts @ sizes)
         order = np.argsort(values)
@@ -37,12 +38,15 @@ MEAN = Statistic()
 
 @dataclass(frozen=True)
 class Difference:
+    """A difference is an arm's figure less the baseline's, over the same trials."""
+
     value: float
     references: int
-    interval: tuple[float, float] | None  # at 95%; None if it cannot be estimated
+    interval: tuple[float, float] | None  # It is at 95%, or None if it cannot be estimated.
 
     @property
     def is_clear(self) -> bool:
+        """Say whether there is an interval, and it excludes zero."""
         return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
 
 
@@ -53,19 +57,23 @@ def paired_difference(
     sizes: np.ndarray,
     references: np.ndarray,
 ) -> Difference | None:
-    """Whole references are resampled, with both arms' takes, since their takes are not independent.
+    """Compare an arm with the baseline, or return None if no trial has both values.
 
-    The interval is Student's, on the bootstrap's standard error. The bootstrap's own percentiles
-    cover the truth only about 85% of the time with five references.
+    Whole references are resampled, since one reference's takes are not independent. The interval
+    is Student's, on the bootstrap's standard error. The bootstrap's own percentiles cover the
+    truth only about 85% of the time with five references.
     """
-    from scipy import stats  # takes a second to import
+    from scipy import stats  # This takes a second to import.
 
     both = np.isfinite(arm) & np.isfinite(baseline)
     if not both.any():
         return None
-    arm, baseline, sizes = arm[both], baseline[both], sizes[both]
+    arm = arm[both]
+    baseline = baseline[both]
+    sizes = sizes[both]
     cluster = np.unique(references[both], return_inverse=True)[1]
-    count, value = int(cluster.max()) + 1, statistic.of(arm, sizes) - statistic.of(baseline, sizes)
+    count = int(cluster.max()) + 1
+    value = statistic.of(arm, sizes) - statistic.of(baseline, sizes)
     if count < FEWEST_REFERENCES:
         return Difference(value, count, None)
     draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES)
@@ -75,7 +83,7 @@ def paired_difference(
         for counts in [some[:, cluster]]
     ]
     error = np.concatenate(differences).std() * math.sqrt(count / (count - 1))
-    if error < 1e-12:  # every resample agrees, which shows nothing of how sure that is
+    if error < 1e-12:  # Every resample agrees, which says nothing about the uncertainty.
         return Difference(value, count, None)
     reach = float(stats.t.ppf(0.975, count - 1) * error)
     return Difference(value, count, (value - reach, value + reach))

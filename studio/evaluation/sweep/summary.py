@@ -1,4 +1,4 @@
-"""What a finished sweep shows: each arm's figures, its worst takes, and the checks on the rules."""
+"""This module sums up a finished sweep: each arm's figures and worst takes, and the rules."""
 
 from __future__ import annotations
 
@@ -21,16 +21,20 @@ if TYPE_CHECKING:
     from studio.core import Studio
 
 LATE_ONSET_MS = 160
-BIN_MS, BINS = 40, 25  # the last bin holds all that is later
+BIN_MS = 40
+BINS = 25  # The last bin holds all that is later.
 CEILINGS_DBFS = range(-70, -35, 5)
 _HEALTHY_ERROR_SHARE = 0.2
-_WORST, _OPENING_IDS = 3, 6
+_WORST = 3
+_OPENING_IDS = 6
 
 
 @dataclass(frozen=True)
 class Metric:
+    """A metric says which value to take from each row, and how to sum it up over an arm."""
+
     name: str
-    unit: str  # ms, % or none
+    unit: str  # It is "ms", "%" or empty.
     value: Callable[[Row], float | None]
     statistic: Statistic = MEAN
     size: Callable[[Row], int | None] = lambda _: 1
@@ -38,30 +42,38 @@ class Metric:
 
 @dataclass(frozen=True)
 class Figure:
+    """A figure is one line of the report's table: a metric's value in every arm."""
+
     metric: Metric
-    values: list[float | None]  # by arm
-    differences: list[Difference | None]  # from the baseline
+    values: list[float | None]  # There is one for each arm.
+    differences: list[Difference | None]  # Each is measured from the baseline.
 
 
 @dataclass(frozen=True)
 class ArmDetail:
+    """This holds an arm's histogram of onsets, its opening ids and its worst takes."""
+
     label: str
     histogram: list[int]
-    opening_ids: list[tuple[int, int]]  # the commonest, each with its count
+    opening_ids: list[tuple[int, int]]  # These are the commonest ids, with their counts.
     same_as_baseline: int
-    worst: list[tuple[Row, str]]  # each with why
+    worst: list[tuple[Row, str]]  # Each comes with the reason for it.
 
 
 @dataclass(frozen=True)
 class Coverage:
+    """Coverage says how well the ids under one level match silence, and not speech."""
+
     ceiling_dbfs: int
     ids: int
-    share: float | None  # of the frames of opening silence
+    share: float | None  # This share of the opening silence is covered.
     voiced_frames: int
 
 
 @dataclass(frozen=True)
 class Summary:
+    """A summary holds everything that a sweep's report shows."""
+
     id: str  # Links find the sweep by it.
     plan: SweepPlan
     rows: list[Row]
@@ -69,17 +81,21 @@ class Summary:
     figures: list[Figure]
     arms: list[ArmDetail]
     coverage: list[Coverage]
-    frames: tuple[int, int]  # of opening silence, and voiced, that the coverage is over
+    frames: tuple[int, int]  # Coverage is over this many opening and voiced frames.
     silence_ids: frozenset[int]
     margins: list[Margin]
     healthy: int
 
 
 def summarise(studio: Studio, folder: SweepFolder, progress: Progress) -> Summary:
-    plan, measured, first = folder.plan, folder.measured(), folder.take(0)
+    """Compute the report's contents from a finished sweep's rows."""
+    plan = folder.plan
+    measured = folder.measured()
+    first = folder.take(0)
     by_level = studio.probe_ids(plan.model, progress)
     progress("Writing the report", None)
-    rows, count = [one.row for one in measured], len(plan.arms)
+    rows = [one.row for one in measured]
+    count = len(plan.arms)
     by_arm = [measured[arm::count] for arm in range(count)]
     references = np.repeat([case.reference for case in plan.cases], plan.seeds)
     distinct = list({_sound_of(one): one for one in reversed(measured)}.values())
@@ -103,7 +119,9 @@ def summarise(studio: Studio, folder: SweepFolder, progress: Progress) -> Summar
 
 
 def metrics(rows: Sequence[Row]) -> list[Metric]:
-    median, verdicts = Statistic(0.5), dict.fromkeys(["clean", *sorted(r.verdict for r in rows)])
+    """List the table's metrics, with one for each verdict that occurs in the rows."""
+    median = Statistic(0.5)
+    verdicts = dict.fromkeys(["clean", *sorted(r.verdict for r in rows)])
 
     def errors(name: str, unit: str) -> Metric:
         return Metric(
@@ -132,6 +150,7 @@ def metrics(rows: Sequence[Row]) -> list[Metric]:
 def coverage(
     by_level: Mapping[int, frozenset[int]], opening: Counter[int], voiced: Counter[int]
 ) -> list[Coverage]:
+    """Count the opening and voiced frames that each ceiling's silence ids would cover."""
     found = []
     for ceiling in CEILINGS_DBFS:
         ids = {id_ for level, own in by_level.items() if level <= ceiling for id_ in own}
@@ -141,7 +160,7 @@ def coverage(
 
 
 def _onset(row: Row) -> float:
-    """A take with none counts as silent for its whole length."""
+    """Return the onset in ms. A take with none counts as silent for its whole length."""
     return 1000 * row.seconds if row.onset_ms is None else row.onset_ms
 
 
@@ -154,7 +173,7 @@ def _error_share(row: Row) -> float:
 
 
 def _is_healthy(row: Row) -> bool:
-    """Judged without the rules where it can be, or no threshold could ever look too tight."""
+    """Judge by the words if possible, since by the rules no threshold could look too tight."""
     said_its_text = (
         not row.suspect if row.errors is None else _error_share(row) <= _HEALTHY_ERROR_SHARE
     )
@@ -163,7 +182,8 @@ def _is_healthy(row: Row) -> bool:
 
 def _figure(metric: Metric, by_arm: list[list[Measured]], references: np.ndarray) -> Figure | None:
     columns = [np.array([metric.value(one.row) for one in arm], float) for arm in by_arm]
-    sizes, statistic = np.array([metric.size(one.row) or 1 for one in by_arm[0]]), metric.statistic
+    sizes = np.array([metric.size(one.row) or 1 for one in by_arm[0]])
+    statistic = metric.statistic
     values = [
         statistic.of(column[known], sizes[known]) if (known := np.isfinite(column)).any() else None
         for column in columns

@@ -1,4 +1,4 @@
-"""Speaks and scores work items, in this process or in one of Ray's."""
+"""This module speaks and scores work items, in this process or in one of Ray's."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Result:
-    """One take, as plain data that can cross to another machine."""
+    """A result holds one take as plain data, which can be sent to another machine."""
 
     measured: Measured
     trace: bytes
@@ -42,13 +42,19 @@ class _HeardEnoughError(Exception):
 
 
 class ItemWorker:
+    """An item worker runs a plan's items, and keeps its scorers loaded between them."""
+
     def __init__(self, studio: Studio, plan: SweepPlan, clips: Path) -> None:
-        self._studio, self._plan, self._clips = studio, plan, clips
+        self._studio = studio
+        self._plan = plan
+        self._clips = clips
         self._scorers: Scorers | None = None
         self._warm: set[object] = set()
 
     def run(self, item: int, progress: Progress) -> list[Result]:
-        plan, slots = self._plan, self._plan.items[item]
+        """Speak an item as one batch, and then time, transcribe and measure its takes."""
+        plan = self._plan
+        slots = self._plan.items[item]
         takes = self._studio.speak_all([plan.request(s, self._clips) for s in slots], progress)
         if takes[0].origin.revision != plan.revision:
             raise StudioError("The model's weights are not those that this sweep began with.")
@@ -60,7 +66,8 @@ class ItemWorker:
             for key in dict.fromkeys(k for k, slot in zip(keys, slots, strict=True) if slot.timed)
         }
         scores = self._studio.run(partial(self._score, list(distinct.values())), progress)
-        scored, results = dict(zip(distinct, scores, strict=True)), []
+        scored = dict(zip(distinct, scores, strict=True))
+        results = []
         for slot, take, key in zip(slots, takes, keys, strict=True):
             heard, similarity = scored[key]
             more = {"similarity": similarity, "first_audible_ms": audible.get(key)}
@@ -69,7 +76,7 @@ class ItemWorker:
         return results
 
     def _stream(self, take: Take, progress: Progress) -> float | None:
-        """A batch's timing says nothing of one listener's wait, so the opening is spoken alone."""
+        """Time the first audible sample by speaking the opening alone, as one listener would."""
         if take.onset_ms is None:
             return None
         if take.request.precision not in self._warm:
@@ -81,17 +88,19 @@ class ItemWorker:
     def _chunks_until(
         self, request: Request, onset_ms: float, progress: Progress
     ) -> list[tuple[float, float]]:
-        chunks, started = list[tuple[float, float]](), time.perf_counter()
+        chunks = list[tuple[float, float]]()
+        started = time.perf_counter()
 
         def on_update(update: Update) -> None:
-            waited, lasts = time.perf_counter() - started, len(update.audio) / SAMPLE_RATE
+            waited = time.perf_counter() - started
+            lasts = len(update.audio) / SAMPLE_RATE
             chunks.append((1000 * waited, 1000 * lasts))
             if sum(length for _, length in chunks) > onset_ms:
                 raise _HeardEnoughError
 
         with suppress(_HeardEnoughError):
             self._studio.speak_all([request], progress, on_update)
-        self._studio.run(lambda *_: None, progress)  # so that the next does not wait for this one
+        self._studio.run(lambda *_: None, progress)  # Let it end before the next is timed.
         return chunks
 
     def _score(
@@ -99,7 +108,8 @@ class ItemWorker:
     ) -> list[tuple[str | None, float | None]]:
         from studio.model.scorers import SCORERS_BYTES, Scorers
 
-        plan, files = self._plan, fetch_model(self._plan.model)
+        plan = self._plan
+        files = fetch_model(self._plan.model)
         if self._scorers is None:
             device = models.placement.beside_the_models("Scoring", SCORERS_BYTES)
             self._scorers = Scorers(plan.asr, plan.speaker_model, device)
@@ -116,7 +126,7 @@ class ItemWorker:
 
 
 def _reference_of(take: Take) -> Samples:
-    """Prepared whatever the arm, so that every arm is held against the same audio."""
+    """Return the prepared reference, so that every arm is compared with the same audio."""
     voice = take.request.voice
     assert isinstance(voice, Clone)
     return load_reference(Clone(voice.clip, stretch=voice.stretch)).audio

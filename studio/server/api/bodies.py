@@ -1,4 +1,4 @@
-"""What callers send."""
+"""This module reads and validates the bodies of API requests."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from studio.errors import CancelledError
 from studio.request import MAX_FRAMES, Mode, TextLayout, new_seed
 from studio.server.api.errors import RefusalError
 
-MAX_BODY_BYTES = 3_000_000  # the longest text, with every character escaped
+MAX_BODY_BYTES = 3_000_000  # This fits the longest text, with every character escaped.
 _Name = Annotated[str, Field(max_length=200)]
 
 
@@ -21,7 +21,7 @@ def _id_of(voice: Any) -> Any:
 
 
 class MoreText(BaseModel):
-    """A WebSocket's later messages."""
+    """A WebSocket's later messages add text, or say that there is no more."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -30,6 +30,8 @@ class MoreText(BaseModel):
 
 
 class Speech(BaseModel):
+    """A speech request has OpenAI's fields, and some of the studio's own."""
+
     # Clients send fields that were meant for other servers. The report names them.
     model_config = ConfigDict(extra="allow")
 
@@ -51,7 +53,7 @@ class Speech(BaseModel):
 
 
 class Opening(Speech):
-    """A WebSocket's first message."""
+    """A WebSocket's first message is a speech request whose text may come later."""
 
     input: str = ""
     response_format: Literal["mp3", "opus", "aac", "wav", "pcm"] = "pcm"
@@ -59,7 +61,7 @@ class Opening(Speech):
 
 
 class NewVoice(BaseModel):
-    """The text fields of the form that adds a voice."""
+    """These are the text fields of the form that adds a voice."""
 
     name: _Name
     transcript: str | None = None
@@ -72,6 +74,7 @@ BodyT = TypeVar("BodyT", bound=BaseModel)
 
 
 def parse(shape: type[BodyT], content: bytes | str) -> BodyT:
+    """Read a JSON object as the model `shape`, or refuse it with the reason."""
     if len(content) > MAX_BODY_BYTES:
         raise too_large(MAX_BODY_BYTES)
     if not isinstance(fields := load_json(content), dict):
@@ -80,7 +83,7 @@ def parse(shape: type[BodyT], content: bytes | str) -> BodyT:
 
 
 def validated(shape: type[BodyT], fields: dict[str, Any]) -> BodyT:
-    """A null stands for the default."""
+    """Validate the fields, and name the first bad one. A null stands for the default."""
     try:
         return shape.model_validate({k: v for k, v in fields.items() if v is not None})
     except ValidationError as error:
@@ -90,6 +93,7 @@ def validated(shape: type[BodyT], fields: dict[str, Any]) -> BodyT:
 
 
 def load_json(content: bytes | str, **options: Any) -> Any:
+    """Parse JSON, and refuse the request if it is malformed or nested too deeply."""
     try:
         return json.loads(content, **options)
     except (ValueError, RecursionError) as error:
@@ -97,6 +101,7 @@ def load_json(content: bytes | str, **options: Any) -> Any:
 
 
 async def read_body(request: Request, limit: int) -> bytes:
+    """Read the whole body, and refuse it as soon as it is known to pass `limit` bytes."""
     body = bytearray()
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large(limit)
@@ -111,7 +116,7 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 def require_length(request: Request, limit: int) -> None:
-    """For an upload, which is parsed as it comes."""
+    """Check an upload's stated length beforehand, since it is parsed as it arrives."""
     if "transfer-encoding" in request.headers:
         raise RefusalError("An upload must state its length.", 411)
     if int(request.headers.get("content-length", 0)) > limit:
@@ -119,4 +124,5 @@ def require_length(request: Request, limit: int) -> None:
 
 
 def too_large(limit: int) -> RefusalError:
+    """Return the 413 error for a body of more than `limit` bytes."""
     return RefusalError(f"The request is over the limit of {limit / 1e6:,g} MB.", 413)

@@ -1,4 +1,4 @@
-"""Blocking work for one client: it sends from a thread of its own, and stops if the client goes."""
+"""This module runs a client's blocking work on a thread, and stops it if the client leaves."""
 
 from __future__ import annotations
 
@@ -18,10 +18,11 @@ from studio.server.tasks import Task
 
 STALL_SECONDS = 60
 _POLL_SECONDS = 0.05
-Post = Callable[..., None]  # takes one message or more
+Post = Callable[..., None]  # It sends one message or more.
 
 
 async def until_gone(receive: Receive) -> None:
+    """Discard an HTTP client's messages, and return when it disconnects."""
     while (await receive())["type"] != "http.disconnect":
         pass
 
@@ -29,19 +30,20 @@ async def until_gone(receive: Receive) -> None:
 async def serve_client(
     work: Callable[[Post, Progress], None], send: Send, listening: Coroutine[Any, Any, None]
 ) -> None:
-    """Raises what went wrong. `listening` returns when the client has gone, or raises."""
-    loop, finished = asyncio.get_running_loop(), asyncio.Event()
+    """Run `work` until it ends or `listening` does, and raise the error of either."""
+    loop = asyncio.get_running_loop()
+    finished = asyncio.Event()
 
     async def deliver(messages: tuple[Message, ...]) -> None:
         try:
             for message in messages:
                 await send(message)
-        except (WebSocketDisconnect, RuntimeError):  # how a closed WebSocket answers
+        except (WebSocketDisconnect, RuntimeError):  # A closed WebSocket raises these.
             raise CancelledError from None
 
     def run(task: Task[None]) -> None:
         def post(*messages: Message) -> None:
-            """Waits for a slow client, so that its audio does not pile up here."""
+            """Send, and wait for a slow client, so that its audio does not pile up here."""
             task.report("Sending", None)
             sent = asyncio.run_coroutine_threadsafe(deliver(messages), loop)
             deadline = time.monotonic() + STALL_SECONDS
@@ -57,10 +59,11 @@ async def serve_client(
         work(post, task.report)
 
     def wake() -> None:
-        with suppress(RuntimeError):  # the server has stopped
+        with suppress(RuntimeError):  # The server has stopped.
             loop.call_soon_threadsafe(finished.set)
 
-    task, listener = Task(run, wake), asyncio.create_task(listening)
+    task = Task(run, wake)
+    listener = asyncio.create_task(listening)
     listener.add_done_callback(lambda _, cancel=task.cancel: cancel.set())  # type: ignore[misc]
     try:
         task.start()

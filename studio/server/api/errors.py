@@ -1,4 +1,4 @@
-"""Failures in OpenAI's shape, with the status that tells its clients whether to try again."""
+"""This module words errors as OpenAI does, with a status that tells clients whether to retry."""
 
 from __future__ import annotations
 
@@ -30,19 +30,22 @@ _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit
 
 
 class RefusalError(StudioError):
-    """`param` is the field of the request that is at fault."""
+    """A refusal carries its HTTP status, and in `param` the field that is at fault."""
 
     def __init__(
         self, message: str, status: int = 400, param: str | None = None, code: str | None = None
     ) -> None:
         super().__init__(message, status, param, code)
-        self.status, self.param, self.code = status, param, code
+        self.status = status
+        self.param = param
+        self.code = code
 
     def __str__(self) -> str:
         return self.args[0]
 
 
 def error_json(error: StudioError) -> dict[str, Any]:
+    """Return OpenAI's error object, which streams also send as an event."""
     refusal = _as_refusal(error)
     usual = "server_error" if refusal.status >= 500 else "invalid_request_error"
     kind = _TYPES.get(refusal.status, usual)
@@ -50,6 +53,7 @@ def error_json(error: StudioError) -> dict[str, Any]:
 
 
 def error_response(error: StudioError) -> Response:
+    """Return the HTTP response for an error, with the headers that its status calls for."""
     status = _as_refusal(error).status
     headers = {429: {"Retry-After": "2"}, 401: {"WWW-Authenticate": "Bearer"}}.get(status)
     return Response(json.dumps({"error": error_json(error)}), status, headers, "application/json")
