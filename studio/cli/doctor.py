@@ -1,4 +1,4 @@
-"""`onset doctor`."""
+"""This module holds the `onset doctor` command."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studio.audio import FRAME_MS, SAMPLE_RATE
+from studio.audio import SAMPLE_RATE
 from studio.cli import options
 from studio.cli.printing import progress_line
 from studio.errors import StudioError
@@ -33,7 +33,8 @@ def doctor(
     """Check this machine, and that a model really speaks on it."""
     from studio.core import Studio
 
-    studio, troubles = Studio(model, precision, device=device), []
+    studio = Studio(model, precision, device=device)
+    troubles = []
     with progress_line() as progress:
         try:
             for name, finding in _findings(studio, speak, progress):
@@ -62,9 +63,11 @@ def _findings(studio: Studio, speak: bool, progress: Progress) -> Findings:
     except (ImportError, OSError) as error:
         raise StudioError(f"torch does not load ({error}); install it again.") from None
     yield "torch", f"{machine.torch}, for {f'CUDA {machine.cuda}' if machine.cuda else 'no CUDA'}"
-    gpu = f"; {machine.gpu}, driver {machine.driver}" * bool(machine.driver)
+    gpu = f"; {machine.gpu}, driver {machine.driver}" if machine.driver else ""
     yield "Device", machine.device.upper() + gpu
-    on_gpu = f", and {machine.free_gpu_bytes / 1e9:.1f} GB on the GPU" * (machine.device != "cpu")
+    on_gpu = (
+        f", and {machine.free_gpu_bytes / 1e9:.1f} GB on the GPU" if machine.device != "cpu" else ""
+    )
     yield "Free memory", f"{machine.free_bytes / 1e9:.1f} GB{on_gpu}"
     yield from ((_TROUBLE, trouble) for trouble in machine.troubles())
     placement = studio.run(lambda models, _: models.placement, progress)
@@ -75,6 +78,7 @@ def _findings(studio: Studio, speak: bool, progress: Progress) -> Findings:
 
 
 def _spoken(studio: Studio, progress: Progress) -> Findings:
+    from studio.evaluation.bench import speed_words
     from studio.request import Request
     from studio.resolve.examples import SENTENCE, stock_voice
     from studio.resolve.transcripts import TOLERATED_MS
@@ -82,10 +86,11 @@ def _spoken(studio: Studio, progress: Progress) -> Findings:
 
     request = Request(SENTENCE, stock_voice(studio.describe()[1]), seed=1, preprocess=False)
     take = studio.speak(request, progress)
-    name, each = take.origin.model, take.timing.ms_per_frame
+    name = take.origin.model
+    each = take.timing.ms_per_frame
     seconds = len(take.heard()) / SAMPLE_RATE
     yield "Spoken", f"“{SENTENCE}” by {name}, in {seconds:.1f} s. {take.judgement.sentence()}"
-    yield "Speed", f"{each:.0f} ms a frame, {FRAME_MS / each:.1f}x real time"
+    yield "Speed", f"{each:.0f} ms a frame, {speed_words(each)}"
     if fallback := studio.fallback_note():
         yield _TROUBLE, f"No Qwen3-TTS checkpoint was checked. {fallback}"
     (heard,) = studio.transcribe([take.heard()], "en", progress)

@@ -1,4 +1,4 @@
-"""Times a model on this machine, through the same calls that the page makes."""
+"""This module times a model on this machine, through the same calls that the page makes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,15 @@ from studio.resolve.examples import SENTENCE, stock_voice
 from studio.take import Timing
 
 
+def speed_words(ms_per_frame: float) -> str:
+    """State a speed against real time, and as the RTF: generation time over audio time."""
+    rtf = ms_per_frame / FRAME_MS
+    return f"{1 / rtf:.1f}x real time, RTF {rtf:.3f}"
+
+
 class Bench:
+    """A bench loads a model, times its takes, and tracks the process's peak memory."""
+
     def __init__(
         self,
         model: str | None,
@@ -25,7 +33,9 @@ class Bench:
         progress: Progress = ignore_progress,
         device: str = "auto",
     ) -> None:
-        self._progress, self._process, self.peak_bytes = progress, psutil.Process(), 0
+        self._progress = progress
+        self._process = psutil.Process()
+        self.peak_bytes = 0
         started = time.perf_counter()
         self.studio = Studio(model, precision, device=device)
         self.studio.load(self._watch)
@@ -36,13 +46,13 @@ class Bench:
         self._progress(step, share)
 
     def request(self, frames: int, text: str = SENTENCE, voice: Voice | None = None) -> Request:
-        """The stop id is held back, so that the take has this length whatever the weights."""
+        """Build a request with EOS held back, so it has this length whatever the weights."""
         voice = voice or stock_voice(self.studio.describe()[1])
         held = {"max_frames": frames, "hold_stop_ms": frames * FRAME_MS}
         return Request(text, voice, seed=0, postprocess="off", **held)  # type: ignore[arg-type]
 
     def time(self, requests: Sequence[Request], runs: int = 3) -> Timing:
-        """The median. Prepares the voice and the kernels first."""
+        """Warm up the voice and the kernels, and return the batch's median timing."""
         self.studio.speak_all([replace(request, max_frames=3) for request in requests], self._watch)
         timings = [self.studio.speak_all(requests, self._watch)[-1].timing for _ in range(runs)]
         return Timing(
@@ -50,6 +60,7 @@ class Bench:
         )
 
     def report(self, frames: int) -> Iterator[str]:
+        """Measure one take and two batches of four, and yield the lines of `onset bench`."""
         request = self.request(frames)
         one = self.time([request])
         masks = [replace(request, mask_frames=masked) for masked in range(4)]
@@ -62,7 +73,7 @@ class Bench:
         figures = {
             "Start to ready": f"{self.ready_seconds:.1f} s",
             "First audio": f"{one.first_audio_ms:,.0f} ms",
-            "One take": f"{each:,.1f} ms a frame, {FRAME_MS / each:.1f}x real time",
+            "One take": f"{each:,.1f} ms a frame, {speed_words(each)}",
             "Four mask settings": f"{arms:.1f}x the time of one take; different takes: {different}",
             "Four seeds": f"{apart:.1f}x",
             "Peak main memory": f"{self.peak_bytes / 1e9:.1f} GB",

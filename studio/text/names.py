@@ -18,7 +18,3 @@ def stable_id(facts: object) -> str:
 def derived_seed(*facts: int | str) -> int:
     """Return a 32-bit seed: the start of the SHA-256 of the facts, written as a tuple literal."""
     return int(hashlib.sha256(str(facts).encode()).hexdigest()[:8], 16)
-
-
-def digest(*facts: object) -> str:
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]

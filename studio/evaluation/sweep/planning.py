@@ -1,8 +1,7 @@
-"""From what a user asks to a plan, with everything checked before any take is spoken."""
+"""This module turns what a user asks for into a plan, and checks it before anything is spoken."""
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING
 from studio.audio.reference import cut_clip, load_reference
 from studio.errors import CheckpointError, StudioError
 from studio.evaluation.arms import AXES
-from studio.evaluation.sweep.plan import Case, Plan, SweptReference
+from studio.evaluation.sweep.plan import SWEPT, Case, SweepPlan, SweptReference
 from studio.evaluation.sweep.prompts import Prompt
 from studio.model.catalog import ModelFiles
 from studio.progress import Progress
@@ -24,13 +23,14 @@ from studio.resolve.transcripts import check_transcript
 if TYPE_CHECKING:
     from studio.core import Studio
 
-MAX_TAKES, MAX_ARMS = 200_000, 32
+MAX_TAKES = 200_000
+MAX_ARMS = 32
 NO_ASR = "none"
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """Each prompt with each reference, unless it has its own, in every combination of `axes`."""
+    """A sweep speaks each prompt with its own or every reference, in each mix of `axes`."""
 
     prompts: Sequence[Prompt]
     references: Sequence[Clone] = ()
@@ -38,13 +38,16 @@ class Sweep:
     axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     language: str = "auto"
     model: str | None = None
-    asr: str | None = None  # by default the studio's Whisper
+    asr: str | None = None  # The default is the studio's Whisper.
     speaker_model: str | None = None
 
 
-def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, dict[str, Clone]]:
-    """Also gives the clip that each of the plan's reference files is cut from."""
-    axes, pairs = _checked_axes(sweep.axes), _pairs(sweep)
+def plan_sweep(
+    studio: Studio, sweep: Sweep, progress: Progress
+) -> tuple[SweepPlan, dict[str, Clone]]:
+    """Return the checked plan, and the clip that each of its reference files is cut from."""
+    axes = _checked_axes(sweep.axes)
+    pairs = _pairs(sweep)
     arms = math.prod(map(len, axes.values()))
     if sweep.seeds < 1 or arms > MAX_ARMS or len(pairs) * sweep.seeds * arms > MAX_TAKES:
         raise StudioError(
@@ -55,20 +58,22 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
     check_ability("clone", *studio.describe(model))
     files = studio.fetch(model, progress=progress)
     texts, notes = _spoken(studio, sweep, files, progress)
-    references, clips, places = dict[SweptReference, int](), dict[str, Clone](), {}
+    references = dict[SweptReference, int]()
+    clips = dict[str, Clone]()
+    places = {}
     clones = dict.fromkeys(clone for _, clone in pairs)
     for done, clone in enumerate(clones):
         progress("Reading the references", done / len(clones))
         fixed = _fixed(studio, clone, "in-context" in axes.get("cloning", ()), files, progress)
-        file = f"{hashlib.sha256(cut_clip(fixed).samples.tobytes()).hexdigest()[:24]}.wav"
-        clips.setdefault(file, fixed)  # a copy under another name is no second reference
+        file = f"{cut_clip(fixed).digest[:24]}.wav"
+        clips.setdefault(file, fixed)  # A copy under another name is the same reference.
         swept = SweptReference(clips[file].clip_name, file, fixed.transcript)
         places[clone] = references.setdefault(swept, len(references))
     cases = dict.fromkeys(Case(places[clone], *texts[prompt]) for prompt, clone in pairs)
     if repeats := len(pairs) - len(cases):
         notes.append(f"{repeats:,} repeated pairs of prompt and reference are counted once.")
     asr, speaker_model = _scorers(studio, sweep, notes, progress)
-    plan = Plan(
+    plan = SweepPlan(
         files.source,
         files.revision(),
         studio.precision,
@@ -79,6 +84,7 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
         asr,
         speaker_model,
         tuple(filter(None, [files.config.extension.about, *notes])),
+        files.config.sampling if "temperature" in axes else None,
     )
     for arm in range(len(plan.arms)):
         request = plan.request(plan.slot(0, arm), Path())
@@ -89,10 +95,12 @@ def plan_sweep(studio: Studio, sweep: Sweep, progress: Progress) -> tuple[Plan, 
 def _checked_axes(asked: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
     axes = {}
     for name, values in asked.items():
-        axis = AXES[name]
+        if name not in SWEPT:
+            raise StudioError(f"A sweep has no axis {name!r}; choose from {', '.join(SWEPT)}.")
         if values:
-            axes[name] = tuple({axis.arm(value).label: value for value in values}.values())
-    if axes.get("cloning") == ("x-vector",):  # as it is anyway, and then no transcript is needed
+            by_label = {AXES[name].arm(value).label: value for value in map(str, values)}
+            axes[name] = tuple(by_label.values())
+    if axes.get("cloning") == ("x-vector",):  # This is the default, and needs no transcript.
         del axes["cloning"]
     return axes or {"mask": AXES["mask"].usual}
 
@@ -103,7 +111,7 @@ def _pairs(sweep: Sweep) -> list[tuple[Prompt, Clone]]:
         raise StudioError("These prompts name their own references, so give no others.")
     if len(own) < len(sweep.prompts) and not sweep.references:
         raise StudioError("Each prompt needs a reference.")
-    # A data set's transcripts are its own business.
+    # A data set's transcripts are trusted as they are.
     return [(p, Clone(p.clip or "", p.transcript, check_transcript=False)) for p in own] or [
         (prompt, clone) for clone in sweep.references for prompt in sweep.prompts
     ]
@@ -112,7 +120,7 @@ def _pairs(sweep: Sweep) -> list[tuple[Prompt, Clone]]:
 def _spoken(
     studio: Studio, sweep: Sweep, files: ModelFiles, progress: Progress
 ) -> tuple[dict[Prompt, tuple[str, str]], list[str]]:
-    """Each prompt's text and language, as the model gets them."""
+    """Return each prompt's text and language as the model gets them, and any notes."""
     texts = {}
     for number, prompt in enumerate(sweep.prompts, start=1):
         progress("Reading the prompts", number / len(sweep.prompts))
@@ -123,13 +131,13 @@ def _spoken(
             raise StudioError(f"Prompt {number}, “{prompt.text[:40]}”: {error}") from None
         texts[prompt] = request.text, request.language
     changed = sum(prompt.text != text for prompt, (text, _) in texts.items())
-    return texts, [f"Preprocessing changed {changed:,} of the prompts."] * bool(changed)
+    return texts, [f"Preprocessing changed {changed:,} of the prompts."] if changed else []
 
 
 def _fixed(
     studio: Studio, clone: Clone, in_context: bool, files: ModelFiles, progress: Progress
 ) -> Clone:
-    """With one stretch for all arms, and a transcript only if an arm needs it."""
+    """Fix one stretch for all arms, and keep a transcript only if an arm needs it."""
     clone = replace(clone, transcript=clone.transcript if in_context else None, or_x_vector=False)
     if in_context and clone.transcript is None:
         clone = studio.transcribed(clone, files.source, progress)
