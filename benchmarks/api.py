@@ -43,6 +43,7 @@ def _medians(runs: list[_Times]) -> _Times:
 
 
 def main(model: str = "mini", sentences: int = 10, long: bool = True) -> None:
+    """Print the API's times as ratios to Python's."""
     studio, texts = Studio(model), SENTENCES[-sentences:]
     with (
         running_studio(model) as (address, _),

@@ -53,11 +53,13 @@ def job(tokens: int = SHORT, frames: int = 127, in_context_s: int = 0, **setting
 
 
 def speak(engine: Engine, jobs: list[Job]) -> list[Take]:
+    """Generate jobs as one batch, and return their takes."""
     takes = {update.row: update.take for update in engine.stream(jobs, RuleConfig())}
     return [take for _, take in sorted(takes.items()) if take]
 
 
 def load(folder: Path, device: torch.device, precision: Precision) -> Engine:
+    """Load a checkpoint's folder into an engine."""
     return Engine(fetch_model(str(folder)), device, precision, folder.parent)
 
 
@@ -91,6 +93,7 @@ def check_parity(folder: Path) -> bool:
 
 
 def codes_of(take: Take) -> np.ndarray:
+    """Return a take's codes as a [frame, codebook] array."""
     return np.array([frame.codes for frame in take.frames])
 
 
@@ -109,6 +112,7 @@ def agreement_with_float32(engine: Engine) -> float:
 
 
 def print_row(name: str, engine: Engine, jobs: list[Job], runs: int = 7) -> None:
+    """Time one batch, and print its row of the table."""
     speak(engine, jobs)
     timings = []
     for _ in range(runs):
@@ -122,6 +126,7 @@ def print_row(name: str, engine: Engine, jobs: list[Job], runs: int = 7) -> None
 
 
 def print_figures(folder: Path) -> bool:
+    """Check and time one checkpoint, and say whether it passed."""
     started = time.perf_counter()
     engine = load(folder, GPU, "bfloat16")
     memory = torch.cuda.memory_reserved() / 1e9
@@ -145,6 +150,7 @@ def print_figures(folder: Path) -> bool:
 
 
 def main() -> None:
+    """Check the GPU against the CPU, and print its figures."""
     if not torch.cuda.is_available():
         sys.exit("This needs a CUDA device, and torch sees none.")
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}")

@@ -49,6 +49,7 @@ def _milliseconds(library: Library, size: int) -> dict[str, float]:
 
 
 def main() -> None:
+    """Print the library's times at two sizes."""
     with tempfile.TemporaryDirectory() as temporary:
         few, many = (_milliseconds(Library(temporary), size) for size in _SIZES)
     print(f"| | {_SIZES[0]} takes | {_SIZES[1]:,} takes | Ratio |\n|---|---|---|---|")

@@ -38,6 +38,7 @@ _BAD = ({"input": ""}, {"voice": "nobody"}, {"speed": 9}, {"input": "你好"}, {
 
 
 def free_port() -> int:
+    """Return a loopback port that nothing listens on."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
@@ -142,6 +143,7 @@ def _samples(pcm: bytes) -> np.ndarray:
 
 
 def main(requests: int = 1_000, callers: int = 16, cases: int = 24) -> None:
+    """Run the load, and print what went wrong and how the memory moved."""
     with running_studio() as (address, process), ThreadPoolExecutor(callers) as pool:
         crowd, outcomes, memory = Crowd(address, cases), Counter[str](), []
         started, threads = time.perf_counter(), process.num_threads()

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 
-from benchmarks.scoring import SENTENCES, normalised, transcribe, word_error_rate
+from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
 from studio import Library, Request, Studio
 from studio.paths import data_folder
 from studio.resolve.examples import EXAMPLE_VOICES
@@ -27,6 +27,7 @@ _ENDING = "She left with the purple umbrella."
 
 
 def script_of(lines: int) -> list[tuple[str, list[str]]]:
+    """Return a script of this many lines, each as a name and its sentences."""
     draw = random.Random(lines)
     script = [(EXAMPLE_VOICES[n % 2].name, draw.sample(SENTENCES, 3)) for n in range(lines)]
     script[-1][1][-1] = _ENDING
@@ -62,6 +63,7 @@ def heard_lines(home: Path) -> list[str]:
 
 
 def main() -> None:
+    """Print the time, the memory and the WER of a short and a long script."""
     with TemporaryDirectory() as scratch:
         homes, runs = [Path(scratch, name) for name in ("short", "long")], []
         for home, lines in zip(homes, (_LINES, 10 * _LINES), strict=True):
@@ -84,7 +86,7 @@ def main() -> None:
     meant = [" ".join(line) for _, line in script]
     print(f"Word errors, as a script: {word_error_rate(meant, heard):.1%}")
     print(f"Spoken a sentence at a time: {word_error_rate(meant, singly):.1%}")
-    print(f"Its last words: {' '.join(normalised(heard[-1]).split()[-4:])}")
+    print(f"Its last words: {' '.join(heard[-1].split()[-4:])}")
 
 
 if __name__ == "__main__":

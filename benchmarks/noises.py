@@ -11,6 +11,7 @@ _DC_OFFSET = 0.02
 
 
 def with_noise(audio: Samples, kind: str, dbfs: float = -40, seed: int = 0) -> Samples:
+    """Return the audio with one kind of noise added at this level."""
     if kind == "dc":
         return audio + np.float32(_DC_OFFSET)
     time = np.arange(len(audio)) / SAMPLE_RATE

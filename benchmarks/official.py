@@ -11,6 +11,7 @@ import torch
 
 
 def load_official(folder: str, dtype: torch.dtype) -> Any:
+    """Load a checkpoint with the official package."""
     import transformers.modeling_utils  # noqa: F401  (it must see that torchaudio is absent)
 
     # Only the 25 Hz code uses torchaudio, which has no build for this torch.
@@ -22,6 +23,7 @@ def load_official(folder: str, dtype: torch.dtype) -> Any:
 
 
 def main(folder: str, clip: str, text: str, frames: str) -> None:
+    """Print the official package's time for each frame, in ms."""
     model = load_official(folder, torch.bfloat16)
     voice = model.create_voice_clone_prompt(
         soundfile.read(clip, dtype="float32"), x_vector_only_mode=True

@@ -85,6 +85,7 @@ def _draw_ten_minutes(page: Page) -> float:
 
 
 def main(url: str, takes: int = 7) -> None:
+    """Print the page's times in a real browser."""
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-background-networking", "--mute-audio"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)

@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import jiwer
 import numpy as np
 import torch
 import typer
@@ -14,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from scipy.stats import bootstrap
 from torch import Tensor
 
-from benchmarks.scoring import SENTENCES, normalised, transcribe
+from benchmarks.scoring import SENTENCES, transcribe
 from studio import Clone, Request, Studio
 from studio.engine.engine import Engine
 from studio.engine.sampler import Sampler
@@ -23,6 +22,7 @@ from studio.paths import data_folder
 from studio.request import Precision
 from studio.resolve.requests import ChosenModel, resolve_request
 from studio.take import Take
+from studio.text.wer import align, normalise
 
 _OUTLIER = 100.0
 
@@ -105,14 +105,13 @@ def _print_distances(takes: list[Take]) -> None:
 
 
 def _errors(takes: list[Take]) -> np.ndarray:
-    counts = []
-    for take, heard in zip(takes, transcribe([take.heard() for take in takes]), strict=True):
-        found = jiwer.process_words(normalised(take.request.text), normalised(heard))
-        counts.append(found.substitutions + found.deletions + found.insertions)
-    return np.array(counts)
+    transcripts = transcribe([take.heard() for take in takes])
+    pairs = zip(takes, transcripts, strict=True)
+    return np.array([align(take.request.text, words).errors for take, words in pairs])
 
 
 def main(references: list[Path], seeds: int = 3) -> None:
+    """Print how far int8 and bfloat16 are from float32, in KL and in WER."""
     requests = [
         Request(text, Clone(clip), seed=1000 * round + number)
         for clip in references
@@ -126,7 +125,7 @@ def main(references: list[Path], seeds: int = 3) -> None:
             spoken += studio.speak_all(requests[first : first + 25])
     _print_distances(takes["float32"][:: len(requests) // 10])
 
-    words = np.array([len(normalised(request.text).split()) for request in requests])
+    words = np.array([len(normalise(request.text, "en")) for request in requests])
     exact, int8 = (_errors(spoken) for spoken in takes.values())
     low, high = bootstrap(
         (int8 - exact, words),

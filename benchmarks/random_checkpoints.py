@@ -59,11 +59,13 @@ _RELEASED_DECODER = _RELEASED_CODEC | {
 
 
 def write_json(file: Path, content: Json) -> None:
+    """Write one of a checkpoint's JSON files."""
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(content))
 
 
 def random_tensor(name: str, shape: tuple[int, ...]) -> Tensor:
+    """Return seeded random values on a scale that suits the tensor's name."""
     random = np.random.default_rng(zlib.crc32(name.encode()))
     values = random.standard_normal(shape, np.float32)
     if "cluster_usage" in name:
@@ -85,13 +87,15 @@ def random_tensor(name: str, shape: tuple[int, ...]) -> Tensor:
 
 
 def write_random_weights(module: nn.Module, file: Path, dtype: torch.dtype = torch.float32) -> None:
+    """Write a safetensors file with every tensor that a module needs."""
     shapes = {name: tuple(tensor.shape) for name, tensor in stored_tensors(module).items()}
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         tensors = pool.map(lambda name: random_tensor(name, shapes[name]).to(dtype), shapes)
         save_file(dict(zip(shapes, tensors, strict=True)), file)
 
 
-def stack(width: int, heads: int, kv_heads: int, **extra: Any) -> dict[str, Any]:
+def transformer(width: int, heads: int, kv_heads: int, **extra: Any) -> dict[str, Any]:
+    """Return the config of a small transformer."""
     return {
         "num_hidden_layers": 2,
         "hidden_size": width,
@@ -105,8 +109,9 @@ def stack(width: int, heads: int, kv_heads: int, **extra: Any) -> dict[str, Any]
 
 
 def write_codec(folder: Path, released: bool = False) -> None:
+    """Write a random codec, which is small unless it has the released shapes."""
     rates = {"input_sample_rate": 24_000, "output_sample_rate": 24_000}
-    encoder = stack(32, 2, 2, norm_eps=1e-5, sliding_window=250, hidden_act="gelu") | {
+    encoder = transformer(32, 2, 2, norm_eps=1e-5, sliding_window=250, hidden_act="gelu") | {
         "num_filters": 4,
         "upsampling_ratios": [8, 6, 5, 4],
         "upsample_groups": 32,
@@ -121,7 +126,7 @@ def write_codec(folder: Path, released: bool = False) -> None:
         "codebook_dim": 16,
         "vector_quantization_hidden_dimension": 16,
     }
-    decoder = stack(24, 2, 2, rms_norm_eps=1e-5, sliding_window=72) | {
+    decoder = transformer(24, 2, 2, rms_norm_eps=1e-5, sliding_window=72) | {
         "num_quantizers": 16,
         "codebook_size": CODEBOOK_SIZE,
         "codebook_dim": 32,
@@ -144,6 +149,7 @@ def write_codec(folder: Path, released: bool = False) -> None:
 
 
 def write_tokenizer(folder: Path) -> dict[str, int]:
+    """Write a small tokenizer, and return its vocabulary."""
     words = ["assistant", "user", "Ġthe"]
     merges = [(word[:n], word[n]) for word in words for n in range(1, len(word))]
     tokens = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *(a + b for a, b in merges)]
@@ -168,8 +174,8 @@ def write_checkpoint(folder: Path, kind: str, codec_folder: Path, released: bool
     tags = ["pad", "bos", "eos_token", "think", "nothink", "think_bos", "think_eos"]
     presets = model_type == "custom_voice"
     common = {"rms_norm_eps": 1e-6, "num_code_groups": 16}
-    talker: dict[str, Any] = stack(width, 4, 2, **common) | {
-        "code_predictor_config": stack(32, 4, 2, vocab_size=codebook_size, **common),
+    talker: dict[str, Any] = transformer(width, 4, 2, **common) | {
+        "code_predictor_config": transformer(32, 4, 2, vocab_size=codebook_size, **common),
         "vocab_size": codebook_size + 1024,
         "text_vocab_size": max(ids.values()) + 1,
         "text_hidden_size": 40,
@@ -209,10 +215,11 @@ def write_checkpoint(folder: Path, kind: str, codec_folder: Path, released: bool
 
 def _released_stack(layers: int, width: int) -> dict[str, Any]:
     sizes = {"num_hidden_layers": layers, "intermediate_size": 3 * width, "head_dim": 128}
-    return stack(width, 16, 8, rope_theta=1_000_000, **sizes)
+    return transformer(width, 16, 8, rope_theta=1_000_000, **sizes)
 
 
 def write_all(root: Path) -> Path:
+    """Write a small checkpoint of each kind, and return their parent folder."""
     write_codec(root / "codec")
     for kind in KINDS:
         write_checkpoint(root / kind, kind, root / "codec")

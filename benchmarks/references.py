@@ -23,11 +23,13 @@ _TURN_SECONDS, _TURN_RMS = 7, 0.06
 
 
 def edges_ms(audio: Samples) -> np.ndarray:
+    """Return where the speech starts and ends."""
     speech = find_speech(audio)
     return np.array([speech.start, speech.end] if speech else [np.inf] * 2) * 1000 / SAMPLE_RATE
 
 
 def hears_two(audio: Samples) -> bool:
+    """Say whether a clip gets the warning of a second speaker."""
     speech = find_speech(audio)
     return bool(speech and speaker_change(speech))
 
@@ -39,6 +41,7 @@ def in_turn(one: Samples, other: Samples) -> Samples:
 
 
 def main() -> None:
+    """Print how often the cuts and the warning are right."""
     named = (argument.partition("=") for argument in sys.argv[1:])
     clips = [(name, read_audio(Path(file), 60)) for name, _, file in named]
     errors = [

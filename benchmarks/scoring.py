@@ -12,9 +12,9 @@ from studio.audio import Samples
 from studio.model.catalog import fetch_whisper
 from studio.model.whisper import Whisper
 from studio.progress import ignore_progress
-from studio.text.wer import normalise, word_error_rate
+from studio.text.wer import word_error_rate
 
-__all__ = ["SENTENCES", "normalised", "transcribe", "word_error_rate"]
+__all__ = ["SENTENCES", "transcribe", "word_error_rate"]
 
 SENTENCES = Path(__file__).with_name("everyday_sentences.txt").read_text("utf-8").splitlines()
 _WHISPER = "openai/whisper-base"
@@ -28,8 +28,3 @@ def _whisper() -> Whisper:
 def transcribe(clips: Sequence[Samples]) -> list[str]:
     """Return what `whisper-base` hears in each English clip."""
     return _whisper().transcribe(clips, "en", ignore_progress)
-
-
-def normalised(text: str) -> str:
-    """Return an English text in the spelling in which its WER is measured."""
-    return " ".join(normalise(text, "en"))

@@ -68,6 +68,7 @@ def _print_endurance(bench: Bench) -> None:
 def main(
     folder: str, precision: Precision | None = None, frames: int = 63, brief: bool = False
 ) -> None:
+    """Print the table of requests and, unless `brief`, the figures for long use."""
     official, bench = _official_ms(folder, frames), Bench(folder, precision)
     one = bench.time([bench.request(frames)])
     print(f"{bench.studio.running}: ready in {bench.ready_seconds:.1f} s")

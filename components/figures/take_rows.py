@@ -195,7 +195,7 @@ def _eos_curve(band: Band, axis: str) -> Spec:
     points = dict(enumerate(take.trace.stop_probability[: band.frames + 1]))
     chances = {n: max(p, _LOWEST_PROBABILITY) for n, p in points.items() if p is not None}
     if not chances:
-        why = "EOS was barred throughout" if take.draws else "no stop curve"
+        why = "EOS was barred throughout" if take.draws else "no EOS probability"
         return band.absent(why, axis)
     ranks = {n: f", rank {draw.stop_rank}" for n, draw in enumerate(take.draws)}
     band.traces.append(
@@ -221,7 +221,7 @@ def _eos_curve(band: Band, axis: str) -> Spec:
         style = {"name": name, "mode": "markers", "cliponaxis": False, "hoverinfo": "name"}
         band.traces.append({"type": "scatter", "marker": marker, **point, **style})
 
-    if band.mode != "off" and (peak := take.judgement.evidence.peak):
+    if band.mode != "off" and (peak := take.judgement.evidence.eos_peak):
         mark(peak.frames, f"EOS peak {peak.probability:.2g}", "diamond-open")
     if take.trace.ended and band.frames == len(take.frames) and band.frames in chances:
         mark(band.frames, "EOS sampled", "square")

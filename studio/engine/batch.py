@@ -29,14 +29,14 @@ class Batch:
         config: ModelConfig,
         silence_ids: Collection[int],
         free_bytes: Callable[[], float],
-        free_the_idle: Callable[[], None],
+        evict_idle: Callable[[], None],
     ) -> None:
-        """`free_bytes` sizes the batch, and `free_the_idle` is called when memory runs out."""
+        """`free_bytes` sizes the batch, and `evict_idle` is called when memory runs out."""
         self._runner = runner
         self._config = config
         self._silence_ids = silence_ids
         self._free_bytes = free_bytes
-        self._free_the_idle = free_the_idle
+        self._evict_idle = evict_idle
         self._rows_that_fit = 1  # an estimate
         self._rows_that_failed = math.inf  # the fewest with which the memory ran out
         self._rows: list[Row] = []
@@ -203,7 +203,7 @@ class Batch:
             if row.needs_frames:
                 row.rewind()
         self._runner.drop_idle_loops()
-        self._free_the_idle()
+        self._evict_idle()
         return events
 
 

@@ -40,9 +40,7 @@ class DecodeState:
     trailing_text: Tensor  # [frame, width], added to the frames fed back; the last one repeats
     frames_fed: int = 0
     codes: Tensor | None = None  # [codebook], sampled and not yet fed back
-    sampled_ids: Tensor | None = (
-        None  # [id], which codebook-0 ids the repetition penalty applies to
-    )
+    sampled_ids: Tensor | None = None  # [id], those that the repetition penalty applies to
 
     @property
     def length(self) -> int:
@@ -113,9 +111,7 @@ class Prefill:
     def _forward(self, inputs: Tensors) -> Tensors:
         talker = self._talker
         tracks = inputs["tracks"].to(self._device)
-        x = embed(
-            talker, tracks[..., 0], tracks[..., 1:], inputs["x_vector"]
-        )  # [1, position, width]
+        x = embed(talker, tracks[..., 0], tracks[..., 1:], inputs["x_vector"])
         kv_cache = talker.transformer.new_kv_cache(1, tracks.shape[1])
         return {"hidden": talker.transformer(x, 0, kv_cache), "kv_cache": kv_cache.tensor}
 

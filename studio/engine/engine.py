@@ -101,10 +101,10 @@ class Engine:
     def new_batch(
         self,
         free_bytes: Callable[[], float] = lambda: math.inf,
-        free_the_idle: Callable[[], None] = lambda: None,
+        evict_idle: Callable[[], None] = lambda: None,
     ) -> Batch:
         """Return an empty batch for this model. By default, it assumes that every row fits."""
-        return Batch(self.runner, self.config, self.silence_ids, free_bytes, free_the_idle)
+        return Batch(self.runner, self.config, self.silence_ids, free_bytes, evict_idle)
 
     def new_rows(self, jobs: Sequence[Job], rules: RuleConfig) -> list[Row]:
         """Return a row for each job, with its voice prepared and its prompt laid out."""
@@ -116,7 +116,7 @@ class Engine:
                 self.origin(job, rules),
                 self.codec,
                 voice.codec_state.fork(),
-                eos_id=self.config.ids.stop,
+                eos_id=self.config.ids.eos,
             )
             prompt_for = partial(self.prompt, job.request, voice)
             rows.append(Row(job, voice.x_vector, output, prompt_for, self.tokenizer))

@@ -74,7 +74,7 @@ class ModelCache:
         """Let a pinned model be evicted again."""
         self._pinned.remove(engine)
 
-    def free_the_idle(self, keep_running: bool = True) -> None:
+    def evict_idle(self, keep_running: bool = True) -> None:
         """Unload Whisper and every model that is not pinned.
 
         If none is pinned, `keep_running` spares the model that was used last.

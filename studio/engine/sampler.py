@@ -19,7 +19,7 @@ from studio.audio import FRAME_MS
 from studio.errors import StudioError
 from studio.model.config import ModelConfig
 from studio.model.operations import PLAIN, LogitFilters, Operations, column
-from studio.request import MAX_FRAMES, Request, Sampling
+from studio.request import MAX_FRAMES, Options, Sampling
 
 _CONTROL_IDS = 1024  # the top of the talker's vocabulary, never sampled except for EOS
 _FRAMES_BEFORE_EOS = 2
@@ -39,11 +39,11 @@ class Sampler(nn.Module):
     """A sampler holds one batch's settings and history. It never syncs with the device."""
 
     def __init__(
-        self, requests: Sequence[Request], config: ModelConfig, silence_ids: Collection[int]
+        self, requests: Sequence[Options], config: ModelConfig, silence_ids: Collection[int]
     ) -> None:
         super().__init__()
         size = config.talker_vocabulary
-        self._eos_id = config.ids.stop
+        self._eos_id = config.ids.eos
         self.rows = len(requests)
         self.codebooks = config.codebooks
         settings = [request.sampling or Sampling() for request in requests]
@@ -116,7 +116,7 @@ class Sampler(nn.Module):
         return ops.sample(logits, noise[:, : logits.shape[1]], self._residual)
 
 
-def first_eos_frame(request: Request) -> int:
+def first_eos_frame(request: Options) -> int:
     """Return the first frame at which EOS may be sampled."""
     return max(_FRAMES_BEFORE_EOS, min(-(-request.hold_stop_ms // FRAME_MS), MAX_FRAMES))
 

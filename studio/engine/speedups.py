@@ -21,7 +21,7 @@ from studio.model.graphs import Graphs, codec_stream
 from studio.model.operations import PLAIN, LogitFilters, Operations
 from studio.model.streaming import StreamState
 from studio.model.talker import Talker
-from studio.request import Request
+from studio.request import Options
 
 T = TypeVar("T")
 _TOLERANCE = 0.05  # of the result's size; bfloat16 rounding stays under a fifth of this
@@ -141,7 +141,7 @@ def checked_codec(codec: Codec, codebooks: int) -> Codec:
 
 
 def _two_frames(runner: Runner, config: ModelConfig, rows: int) -> object:
-    requests = [Request("Any", seed=seed, sampling=config.sampling) for seed in range(rows)]
+    requests = [Options(seed=seed, sampling=config.sampling) for seed in range(rows)]
     states = [runner.prefill.run(_any_prompt(3, config), None)] * rows
     loop = runner.start(Sampler(requests, config, ()), states)
     frames = [loop.first_frame().tolist(), loop.next_frame().tolist()]

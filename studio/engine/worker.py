@@ -189,7 +189,7 @@ class Worker:
             request.report(*request.status)
             with selected(self._model_cache.placement.device):
                 if request.exclusive:
-                    self._model_cache.free_the_idle(keep_running=False)
+                    self._model_cache.evict_idle(keep_running=False)
                 if request.device_call:
                     request.results.put(request.device_call(request.report))
                 else:
@@ -200,9 +200,7 @@ class Worker:
     def _open(self, request: _QueuedRequest) -> _OpenBatch:
         assert request.model is not None
         engine = self._model_cache.load(*request.model, request.report)
-        batch = engine.new_batch(
-            partial(free_bytes, engine.device), self._model_cache.free_the_idle
-        )
+        batch = engine.new_batch(partial(free_bytes, engine.device), self._model_cache.evict_idle)
         self._model_cache.pin(engine)
         self._batches.append(_OpenBatch(request.model, engine, batch))
         return self._batches[-1]

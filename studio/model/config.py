@@ -63,7 +63,7 @@ class TokenIds:
     text_pad: int
     # In the talker's vocabulary:
     start: int
-    stop: int  # EOS
+    eos: int
     pad: int
     think: int
     no_think: int
@@ -197,7 +197,7 @@ def _parse_config(config: Json) -> ModelConfig:
             text_end=config["tts_eos_token_id"],
             text_pad=config["tts_pad_token_id"],
             start=talker["codec_bos_id"],
-            stop=talker["codec_eos_token_id"],
+            eos=talker["codec_eos_token_id"],
             pad=talker["codec_pad_id"],
             think=talker["codec_think_id"],
             no_think=talker["codec_nothink_id"],

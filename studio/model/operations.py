@@ -53,7 +53,7 @@ class Operations:
         self, config: TransformerConfig, x: Tensor, start: Tensor | int, span: int
     ) -> AttentionPlan:
         """Plan attention for tokens from `start` on, over `span` KV-cache slots (0 for none)."""
-        return Placement(config, x, start, span)
+        return PlainAttentionPlan(config, x, start, span)
 
     def kv_cache_view(self, kv_cache: KVCache, filled: int) -> KVCache:
         """Return the part of a KV cache to attend over, given how many slots are filled."""
@@ -67,7 +67,7 @@ class Operations:
 PLAIN = Operations()
 
 
-class Placement:
+class PlainAttentionPlan:
     """This plain-torch attention plan holds the rotary angles, cache slots and causal mask."""
 
     def __init__(

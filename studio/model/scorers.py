@@ -77,10 +77,10 @@ def fetch_recogniser(name: str, progress: Progress) -> str:
     """Download a recogniser now if it is a Whisper, and return its lasting name."""
     if _is_whisper(name):
         fetch_whisper(name, progress)
-    return lasting_name(name)
+    return absolute_name(name)
 
 
-def lasting_name(name: str) -> str:
+def absolute_name(name: str) -> str:
     """Make a folder's path absolute, so that it outlasts a change of working folder."""
     return str(folder.resolve()) if (folder := Path(name).expanduser()).is_dir() else name
 

@@ -85,7 +85,7 @@ class Evidence:
         return not self.trace.ended and closing >= self.at_least(self.config.stall_ms)
 
     @cached_property
-    def peak(self) -> EosPeak | None:
+    def eos_peak(self) -> EosPeak | None:
         """Return the EOS peak from the floor on, leaving out the step after the last frame."""
         steps = enumerate(self.trace.stop_probability[: self.frames])
         peaks = [EosPeak(i, eos) for i, eos in steps if eos is not None and i >= self.floor]

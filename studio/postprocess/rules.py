@@ -57,7 +57,7 @@ def loops(evidence: Evidence) -> Iterator[tuple[range, int]]:
 def silence_tail(evidence: Evidence) -> Cut | None:
     """Cut a take that lacks EOS at its EOS peak, if mostly silence or one stray word follows."""
     config = evidence.config
-    peak = evidence.peak
+    peak = evidence.eos_peak
     if evidence.trace.ended or peak is None or peak.probability < config.silence_tail_probability:
         return None
     tail = evidence.frames - peak.frames
@@ -75,7 +75,7 @@ def silence_tail(evidence: Evidence) -> Cut | None:
 def terminal_echo(evidence: Evidence) -> Cut | None:
     """Cut a take that lacks EOS at an EOS peak near its end, where a word or two follow."""
     config = evidence.config
-    peak = evidence.peak
+    peak = evidence.eos_peak
     if evidence.trace.ended or not evidence.trace.terminal or peak is None:
         return None
     tail = evidence.frames - peak.frames
@@ -107,8 +107,8 @@ def desperation(evidence: Evidence) -> Cut | None:
     band_ms = (
         config.desperation_band_reads * evidence.length.read_ms + config.desperation_band_slack_ms
     )
-    if evidence.peak and evidence.peak.frames <= evidence.at_most(band_ms):
-        return Cut(evidence.peak.frames, removes)
+    if evidence.eos_peak and evidence.eos_peak.frames <= evidence.at_most(band_ms):
+        return Cut(evidence.eos_peak.frames, removes)
     return None
 
 

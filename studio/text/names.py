@@ -15,6 +15,11 @@ def stable_id(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def literal_id(*values: object) -> str:
+    """Return the hash of a tuple literal, which may hold only numbers, text, bytes and lists."""
+    return hashlib.sha256(str(values).encode()).hexdigest()[:32]
+
+
 def derived_seed(*facts: int | str) -> int:
-    """Return a 32-bit seed: the start of the SHA-256 of the facts, written as a tuple literal."""
-    return int(hashlib.sha256(str(facts).encode()).hexdigest()[:8], 16)
+    """Return a 32-bit seed that depends on these facts alone."""
+    return int(literal_id(*facts)[:8], 16)

@@ -27,7 +27,7 @@ def test_a_recording_is_judged_and_judged_again_when_a_constant_changes(page, sc
     drop(page, tmp_path / "other.ogg")
     view, trim = page.locator("#inspected"), page.locator("#inspected [data-mode=trim]")
     expect(trim).to_contain_text("with no text to go by")
-    for words in ("terminal_echo cannot run", "With no text", "no stop curve", "onset"):
+    for words in ("terminal_echo cannot run", "With no text", "no EOS probability", "onset"):
         expect(view).to_contain_text(words)
 
     field(page, "What it should say").fill(WOMAN.transcript.replace(",", ""))

@@ -68,7 +68,7 @@ def test_the_mask_acts_before_top_k_and_only_on_the_opening_frames(config):
 
 def test_eos_probability_is_taken_before_top_k_over_the_survivors_and_does_not_underflow(config):
     sampler = sampler_for(config, Request("a", sampling=Sampling(temperature=0.5, top_k=2)))
-    _, statistics = sample(sampler, logits_of({1: 3, 2: 2, 3: 1, config.ids.stop: -60}), frame=2)
+    _, statistics = sample(sampler, logits_of({1: 3, 2: 2, 3: 1, config.ids.eos: -60}), frame=2)
     assert statistics.eos_log_probability.item() == pytest.approx(
         -120 - math.log(math.e**6 + math.e**4)
     )
@@ -78,6 +78,6 @@ def test_eos_probability_is_taken_before_top_k_over_the_survivors_and_does_not_u
 @pytest.mark.parametrize(("hold_ms", "first_eos"), [(0, 2), (400, 5)])
 def test_eos_is_suppressed_at_first_and_other_control_ids_always(config, hold_ms, first_eos):
     sampler = sampler_for(config, Request("a", hold_stop_ms=hold_ms))
-    logits = logits_of({1: 0, config.ids.stop: 9, config.ids.pad: 20})
+    logits = logits_of({1: 0, config.ids.eos: 9, config.ids.pad: 20})
     sampled = [sample(sampler, logits, frame)[0].item() for frame in range(first_eos + 1)]
-    assert sampled == [1] * first_eos + [config.ids.stop]
+    assert sampled == [1] * first_eos + [config.ids.eos]

@@ -255,7 +255,7 @@ def test_a_device_call_cannot_unload_the_model_of_a_waiting_take(paused, pool, c
         for name in ("large-base", "small-presets"):
             models.load(fetch_model(str(checkpoints / name)), "float32", progress)
         loaded = models.running
-        models.free_the_idle(keep_running=False)
+        models.evict_idle(keep_running=False)
         return loaded, models.running
 
     call = pool.submit(paused.studio.run, load_two_and_free_all, ignore_progress)

@@ -198,5 +198,5 @@ def test_instructions_do_not_swap_a_real_model_for_mini(checkpoints, library, mo
     monkeypatch.setattr("studio.core.fetch_config", only_base_is_cached)
     monkeypatch.setattr("studio.resolve.stand_in.require_available", lambda *_, **__: None)
     body = Speech(input=LINE, voice="alloy", instructions="Cheerfully.")
-    request, (note,) = VoiceResolver(Studio(), library.voices).request(body)
-    assert (request.voice, "were ignored" in note) == (Clone(WOMAN.clip), True)
+    voice, _, (note,) = VoiceResolver(Studio(), library.voices).resolve(body)
+    assert (voice, "were ignored" in note) == (Clone(WOMAN.clip), True)

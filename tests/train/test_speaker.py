@@ -102,7 +102,7 @@ def test_its_teacher_forced_logits_are_those_of_generation(studio, tuned):
         config, TextTokenizer(tuned.folder, config.text_vocabulary), "Hi all.", x_vector=True
     )
     batch = collate(
-        [TrainingExample(prompt, codes, tunable.x_vector.detach().numpy())], config.ids.stop
+        [TrainingExample(prompt, codes, tunable.x_vector.detach().numpy())], config.ids.eos
     )
     with torch.no_grad():
         logits = tunable.talker.codec_head(talker_states(tunable.talker, batch))[:-1, :128]

@@ -32,12 +32,12 @@ def greedy_batch(engine):
         examples.append(
             TrainingExample(engine.prompt(request, prepared), codes, prepared.x_vector[0].numpy())
         )
-    return collate(examples, engine.config.ids.stop)
+    return collate(examples, engine.config.ids.eos)
 
 
 def test_teacher_forcing_predicts_what_generation_sampled(engine, greedy_batch):
     talker, targets = engine.model.talker, greedy_batch.targets
-    is_frame = targets[:, 0] != engine.config.ids.stop
+    is_frame = targets[:, 0] != engine.config.ids.eos
     assert (~is_frame).nonzero().flatten().tolist() == [6, 16, 21]
     states, codes = talker_states(talker, greedy_batch)[is_frame], targets[is_frame]
     assert torch.equal(talker.codec_head(states)[:, :128].argmax(-1), codes[:, 0])

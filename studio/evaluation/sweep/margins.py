@@ -65,7 +65,7 @@ def _longest_loop(seen: Evidence) -> float:
 _PEAK = _Threshold(
     "EOS peak",
     "under",
-    lambda s: s.peak.probability if s.peak else None,
+    lambda s: s.eos_peak.probability if s.eos_peak else None,
 )
 _SLOW = _Threshold("Pace", "over", lambda seen: seen.pace(seen.frames))
 _THRESHOLDS = {

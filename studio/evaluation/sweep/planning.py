@@ -150,7 +150,7 @@ def _scorers(
     studio: Studio, sweep: Sweep, notes: list[str], progress: Progress
 ) -> tuple[str | None, str | None]:
     from studio.model.device import CPU
-    from studio.model.scorers import fetch_recogniser, lasting_name, speaker_scorer
+    from studio.model.scorers import absolute_name, fetch_recogniser, speaker_scorer
 
     asr: str | None = sweep.asr or studio.whisper
     try:
@@ -160,7 +160,7 @@ def _scorers(
             raise
         asr = None
         notes.append(f"Words were not scored. {error}")
-    speaker_model = lasting_name(sweep.speaker_model) if sweep.speaker_model else None
+    speaker_model = absolute_name(sweep.speaker_model) if sweep.speaker_model else None
     if name := speaker_model:
         try:
             studio.run(lambda *_: bool(speaker_scorer(name, CPU)), progress)

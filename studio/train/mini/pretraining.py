@@ -16,7 +16,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import parametrize
 
 from studio.model.config import ModelConfig
-from studio.model.operations import Placement
+from studio.model.operations import PlainAttentionPlan
 from studio.model.quantizer import SplitQuantizer
 from studio.model.talker import Talker
 from studio.model.tokenizer import TextTokenizer
@@ -50,7 +50,7 @@ class PretrainingModel(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.eos_id = config.ids.stop
+        self.eos_id = config.ids.eos
         self.talker = Talker(config)
         self.guided_attention_loss = _compiled(_guided_attention_loss)
         self.voice = nn.Linear(2, config.talker.width)  # traits to x-vector
@@ -65,7 +65,7 @@ class PretrainingModel(nn.Module):
         attention_targets = padded([example.attention_targets for example in examples], 0)
         alignment_losses: list[Tensor] = []
 
-        def watch(block: Block, inputs: tuple[Tensor, Placement, None, object]) -> None:
+        def watch(block: Block, inputs: tuple[Tensor, PlainAttentionPlan, None, object]) -> None:
             loss = self.guided_attention_loss(block, *inputs[:2], attention_targets)
             alignment_losses.append(loss[batch.has_target].mean())
 
@@ -87,7 +87,7 @@ class PretrainingModel(nn.Module):
 
 
 def _guided_attention_loss(
-    block: Block, x: Tensor, at: Placement, attention_targets: Tensor
+    block: Block, x: Tensor, at: PlainAttentionPlan, attention_targets: Tensor
 ) -> Tensor:
     """Return minus the log of each guided head's attention to its window: [batch, time, head]."""
     qkv = block.self_attn.qkv(block.input_layernorm(x))

@@ -31,7 +31,7 @@ from studio.request import Clone, Options
 from studio.resolve.requests import ChosenModel, resolve_voice
 from studio.text.checks import check_text
 from studio.text.codes import language_name
-from studio.text.names import digest
+from studio.text.names import literal_id
 from studio.train.batches import TrainingExample, collate, plan_epoch
 from studio.train.speaker.checkpoint import write_checkpoint
 from studio.train.speaker.examples import Utterance, prepare_utterances
@@ -161,7 +161,9 @@ class _TuningRun:
             _RELEASED_RATE if files.config.talker.width >= 1024 else _SMALL_MODEL_RATE
         )
         learned = [(utterance.text, utterance.codes.tobytes()) for utterance in utterances]
-        self._recipe = digest(files.revision(), learned, self._steps, self._rate, self._languages)
+        self._recipe = literal_id(
+            files.revision(), learned, self._steps, self._rate, self._languages
+        )
 
     def train(self, work: Path, progress: Progress, tell: Callable[[str], object]) -> None:
         """Train to the last step, from the state in `work` if there is one."""
@@ -223,7 +225,7 @@ class _TuningRun:
             torch.autocast(device.type, torch.bfloat16, best_precision(device) == "bfloat16"),
             warnings.catch_warnings(action="ignore"),  # torch warns that the norms stay in float32
         ):
-            return self._tunable(collate(examples, self._config.ids.stop))
+            return self._tunable(collate(examples, self._config.ids.eos))
 
     @torch.no_grad()
     def _held_out_losses(self) -> dict[str, float]:
