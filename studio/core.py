@@ -46,7 +46,7 @@ def _ignore_update(_: Update) -> None:
 
 
 class Studio:
-    """Speaks requests, from any number of threads. It loads nothing until it is needed."""
+    """A studio speaks requests, from any number of threads. It loads nothing until it is needed."""
 
     def __init__(
         self,

@@ -29,11 +29,12 @@ MAX_FRAMES = 30_000  # the talker was trained on 32,768 positions
 DEFAULT_FRAME_LIMIT = 2_048
 DEFAULT_MASK_FRAMES = 2
 DEFAULT_CLOSING_PAUSE_MS = 150
+_LONGEST_MS = 10**12
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Holds one stretch of a recording in memory, as it was before any preparation."""
+    """An excerpt holds one stretch of a recording in memory, as it was before any preparation."""
 
     clip: str | Path
     stretch: Stretch
@@ -53,7 +54,7 @@ def clip_digest(samples: NDArray[np.float32]) -> str:
 
 @dataclass(frozen=True)
 class Clone:
-    """Clones a recording's voice: by its x-vector, or in context when a transcript is given.
+    """A clone takes a recording's voice by its x-vector, or in context if it has a transcript.
 
     A resolved clone holds its `audio`, so it no longer depends on its file.
     """
@@ -95,7 +96,7 @@ class Clone:
 
 @dataclass(frozen=True)
 class Preset:
-    """Names one of the checkpoint's own speakers, with an optional style instruction."""
+    """A preset names one of the checkpoint's own speakers, with an optional style instruction."""
 
     kind: ClassVar = "preset"
     speaker: str
@@ -113,7 +114,7 @@ class Preset:
 
 @dataclass(frozen=True)
 class Design:
-    """Describes a voice for the model to make up."""
+    """A design describes a voice for the model to make up."""
 
     kind: ClassVar = "design"
     description: str
@@ -137,7 +138,7 @@ def kind_of(voice: Voice | None) -> str:
 
 @dataclass(frozen=True)
 class Sampling:
-    """Sets how codebook 0 is sampled, and then the others. A top-k of 0 keeps every id."""
+    """These settings sample codebook 0, and then the others. A top-k of 0 keeps every id."""
 
     temperature: float = 0.9
     top_k: int = 50
@@ -155,6 +156,7 @@ class Sampling:
         for top_p in (self.top_p, self.predictor_top_p):
             _check_range(top_p, "Top-p", 0.01, 1)
         _check_range(self.repetition_penalty, "The repetition penalty", 0.1, 10)
+        _use_python_numbers(self)
 
 
 def new_seed() -> int:
@@ -164,7 +166,7 @@ def new_seed() -> int:
 
 @dataclass(frozen=True)
 class Options:
-    """Says how to speak, whatever the text and the voice. None stands for the default."""
+    """Options say how to speak, whatever the text and the voice. None stands for the default."""
 
     language: str = "auto"
     model: str | None = None
@@ -185,13 +187,12 @@ class Options:
     def __post_init__(self) -> None:
         # A value of the wrong type would fail later, and with it a batch that others share.
         _check_whole(self.seed, "The seed", 0)
-        _check_whole(self.run_on_ms, "The time to run on", 0)
-        _check_whole(self.hold_stop_ms, "The time to hold EOS back", 0)
+        _check_range(self.run_on_ms, "The time to run on", 0, _LONGEST_MS)
+        _check_range(self.hold_stop_ms, "The time to hold EOS back", 0, _LONGEST_MS)
         if self.mask_frames is not None:
             _check_whole(self.mask_frames, "The number of masked frames", 0, MAX_FRAMES)
         if self.max_frames is not None:
             _check_whole(self.max_frames, "The frame limit", 1, MAX_FRAMES)
-        object.__setattr__(self, "extra_mask_ids", tuple(self.extra_mask_ids))
         for masked in self.extra_mask_ids:
             _check_whole(masked, "A masked id", 0)
         if not isinstance(self.sampling, Sampling | None):
@@ -200,6 +201,10 @@ class Options:
         _check_choice(self.text_layout, "text layout", get_args(TextLayout))
         if self.precision is not None:
             _check_choice(self.precision, "precision", get_args(Precision))
+        _use_python_numbers(self)
+        object.__setattr__(self, "extra_mask_ids", tuple(map(int, self.extra_mask_ids)))
+        object.__setattr__(self, "run_on_ms", round(self.run_on_ms))
+        object.__setattr__(self, "hold_stop_ms", round(self.hold_stop_ms))
 
     def request(self, text: str, voice: Voice | None = None, **changes: Any) -> Request:
         """Return a request with these options, but for any `changes`."""
@@ -216,7 +221,7 @@ class _TextAndVoice:
 
 @dataclass(frozen=True)
 class Request(Options, _TextAndVoice):
-    """Asks for one take. A take's own request has every default filled in."""
+    """A request asks for one take. A take's own request has every default filled in."""
 
     terminal: bool = True  # False for a part that stops short of a sentence's end
 
@@ -241,6 +246,13 @@ def device_name(typed: str) -> str:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]?))?", name := typed.strip().lower()):
         raise StudioError(f"There is no device {typed!r}; choose auto, cpu, cuda, cuda:N or mps.")
     return name
+
+
+def _use_python_numbers(settings: object) -> None:
+    """Settings often come from a numpy grid, whose numbers JSON could not store."""
+    for name, value in vars(settings).items():
+        if isinstance(value, np.generic):
+            object.__setattr__(settings, name, value.item())
 
 
 def _check_whole(value: int, name: str, low: int, high: float = math.inf) -> None:

@@ -20,7 +20,7 @@ SILENT_DBFS = -50
 
 @dataclass(frozen=True)
 class Frame:
-    """Holds the codes of 80 ms of audio, codebook 0 first, and how loud they decode."""
+    """A frame holds the codes of 80 ms of audio, codebook 0 first, and how loud they decode."""
 
     codes: tuple[int, ...]
     silence_id: bool
@@ -34,7 +34,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class StepStatistics:
-    """Records what the sampler saw as it sampled codebook 0."""
+    """Step statistics record what the sampler saw as it sampled codebook 0."""
 
     masked: bool
     mask_removed: float  # the probability that the masked ids had
@@ -45,7 +45,7 @@ class StepStatistics:
 
 @dataclass(frozen=True)
 class Timing:
-    """Holds wall times with the model loaded. The RTF is `ms_per_frame` over 80."""
+    """This class holds wall times with the model loaded. The RTF is `ms_per_frame` over 80."""
 
     first_audio_ms: float
     ms_per_frame: float
@@ -53,7 +53,7 @@ class Timing:
 
 @dataclass(frozen=True)
 class Origin:
-    """Records what was asked for, and what ran it."""
+    """An origin records what was asked for, and what ran it."""
 
     request: Request
     model: str
@@ -67,7 +67,7 @@ class Origin:
 
 
 class Judged:
-    """Holds speech and what the rules make of it, whether it was generated here or not."""
+    """This is speech with the rules' verdict on it, whether it was generated here or not."""
 
     audio: Samples
     frames: tuple[Frame, ...]
@@ -105,7 +105,7 @@ class Judged:
 
 @dataclass(frozen=True, eq=False)
 class Take(Judged):
-    """Holds all the audio and frames of one generation, and never changes."""
+    """A take holds all the audio and frames of one generation, and never changes."""
 
     origin: Origin
     audio: Samples
@@ -152,7 +152,7 @@ def identical(one: Take, other: Take) -> bool:
 
 @dataclass(frozen=True)
 class Update:
-    """Carries new audio for one row of a batch."""
+    """An update carries new audio for one row of a batch."""
 
     row: int
     audio: Samples

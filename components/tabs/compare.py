@@ -21,7 +21,7 @@ from studio.take import Take
 
 
 class CompareTab:
-    """Lays out the arms and the voice beside the comparison and the blind test."""
+    """The Compare tab lays out the arms and the voice beside the comparison and the blind test."""
 
     def __init__(self, context: Context, tab: gr.Tab, speak_form: VoiceForm) -> None:
         self._context = context

@@ -25,7 +25,7 @@ _OUTLINE_BARS = 64
 
 @dataclass
 class Candidate:
-    """Holds one take of a described voice, and the name that it was kept under."""
+    """A candidate holds one take of a described voice, and the name that it was kept under."""
 
     number: int
     take: Take
@@ -45,7 +45,7 @@ class Candidate:
 
 @dataclass
 class Board:
-    """Holds one visitor's candidates."""
+    """A board holds one visitor's candidates."""
 
     candidates: list[Candidate] = field(default_factory=list)
     refining: Candidate | None = None
@@ -53,7 +53,7 @@ class Board:
 
 
 class DesignTab:
-    """Lays out the description beside the candidates and the showcase."""
+    """The Design tab lays out the description beside the candidates and the showcase."""
 
     def __init__(self, context: Context, tab: gr.Tab) -> None:
         self._context = context

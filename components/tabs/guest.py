@@ -41,7 +41,7 @@ class _Said:
 
 
 class GuestPage:
-    """Is the whole page in guest mode."""
+    """In guest mode, this is the only page."""
 
     def __init__(self, studio: Studio, voices: Sequence[SavedVoice], lines: Sequence[str]) -> None:
         self._studio = studio

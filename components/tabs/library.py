@@ -25,7 +25,7 @@ PAGE_SIZE = 10
 
 @dataclass
 class Browsing:
-    """Records where one visitor is in the list."""
+    """This class records where one visitor is in the list."""
 
     words: str = ""
     starred: bool = False
@@ -35,7 +35,7 @@ class Browsing:
 
 
 class LibraryTab:
-    """Lays out the list of takes beside the one that is open, and the saved voices."""
+    """The Library tab lays out the takes beside the one that is open, and the saved voices."""
 
     def __init__(self, context: Context, tab: gr.Tab) -> None:
         self._context = context

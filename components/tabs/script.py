@@ -31,7 +31,7 @@ class _Casting:
 
 
 class ScriptTab:
-    """Lays out the script and its cast beside the reading."""
+    """The Script tab lays out the script and its cast beside the reading."""
 
     def __init__(self, context: Context, tab: gr.Tab) -> None:
         self._context = context

@@ -36,7 +36,7 @@ _REDRAW_SECONDS = 2  # the browser may share its cores with the model
 
 
 class SpeakTab:
-    """Lays out the form on one side, and the take or the reading on the other."""
+    """The Speak tab lays out the form on one side, and the take or the reading on the other."""
 
     def __init__(self, context: Context, tab: gr.Tab, loading: Task[None], live: Channels) -> None:
         self._context = context

@@ -20,7 +20,7 @@ MOST_CANDIDATES = 9
 
 
 class DescriptionForm:
-    """Is the form of the Design tab."""
+    """The Design tab uses this form."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

@@ -24,7 +24,7 @@ class _Paging:
 
 
 class EarlierReadings:
-    """Lists every reading under Script, and those of one voice under Speak."""
+    """This class lists every reading under Script, and those of one voice under Speak."""
 
     def __init__(self, context: Context, view: ReadingView, elem_id: str, scripts: bool) -> None:
         """With `scripts`, it is those that can be loaded; otherwise it is one voice's texts."""

@@ -39,7 +39,7 @@ _LOUDNESSES = {
 
 @dataclass
 class Following:
-    """Records which reading one visitor has open, and where they are in it."""
+    """This class records which reading one visitor has open, and where they are in it."""
 
     reading: int | None = None
     page: int = 0
@@ -53,7 +53,7 @@ class Following:
 
 
 class ReadingView:
-    """Is the sink of a long text on the page, under both Speak and Script."""
+    """The reading view is the sink of a long text on the page, under both Speak and Script."""
 
     def __init__(
         self,

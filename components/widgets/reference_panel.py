@@ -45,7 +45,7 @@ class _Held:
 
 
 class ReferencePanel:
-    """Holds the clip, its stretch and its transcript."""
+    """The reference panel holds the clip, its stretch and its transcript."""
 
     def __init__(self, context: Context, name: str) -> None:
         self._context = context
@@ -211,7 +211,7 @@ def _is_stale(words: str, held: _Held, audio: tuple[str | None, Stretch | None])
 
 
 def _strip(source: Source, span: Stretch, reference: Reference | None) -> dict[str, Any]:
-    """A span of the clip. Its marks are each a start and a width, in percent of the span."""
+    """Outline a span of the clip. Each mark is a start and a width, in percent of the span."""
     first, last = span
 
     def mark(start: float, end: float) -> tuple[float, float]:

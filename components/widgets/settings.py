@@ -16,7 +16,7 @@ _MASK_INFO = "Silence ids are barred on this many opening frames. 0 is off."
 
 
 class Settings:
-    """Holds the controls that most takes leave alone."""
+    """This class holds the controls that most takes leave alone."""
 
     def __init__(self) -> None:
         usual = Sampling()

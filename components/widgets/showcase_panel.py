@@ -26,7 +26,7 @@ class _Shown:
 
 
 class ShowcasePanel:
-    """Holds the voices and lines of a showcase, and plays and exports it."""
+    """The showcase panel holds the voices and lines of a showcase, and plays and exports it."""
 
     def __init__(self, context: Context, language: gr.Dropdown) -> None:
         self._context = context

@@ -36,7 +36,7 @@ def named_model(model: str) -> str | None:
 
 
 class TextForm:
-    """Holds the text box, the options for reading it, and the pronunciation list."""
+    """The text form holds the text box, the options for reading it, and the pronunciation list."""
 
     def __init__(
         self,

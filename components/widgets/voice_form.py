@@ -36,7 +36,7 @@ _EXAMPLE_TEXTS = {
 
 
 class VoiceForm:
-    """Is the form of both Speak and Compare."""
+    """Speak and Compare both use this form."""
 
     def __init__(self, context: Context, clip_id: str, in_parts: bool = False) -> None:
         self._context = context

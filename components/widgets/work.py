@@ -26,7 +26,7 @@ class _Visitor:
 
 
 class Work:
-    """Runs one job at a time for each visitor."""
+    """This class runs one job at a time for each visitor."""
 
     def __init__(self, context: Context | None, name: str, label: str, minor: bool = False) -> None:
         """A `minor` one has small buttons, and shows Stop only while it runs.

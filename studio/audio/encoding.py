@@ -24,7 +24,7 @@ FORMATS = {".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3"}  # of saved files
 
 @dataclass(frozen=True)
 class Encoding:
-    """Describes an audio format, by FFmpeg's names."""
+    """An encoding describes an audio format, by FFmpeg's names."""
 
     container: str
     codec: str

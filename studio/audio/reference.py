@@ -40,7 +40,7 @@ _LEAST_DC_OFFSET = 0.003
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """Holds a clip as the model will hear it, and what was found out about it."""
+    """A reference holds a clip as the model will hear it, and what was found out about it."""
 
     audio: Samples
     in_context: bool

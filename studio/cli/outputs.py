@@ -33,7 +33,7 @@ _SUSPECT = 3  # an exit status; 2 is for a command that is mistyped
 
 @dataclass(frozen=True)
 class Outputs:
-    """Holds where the speech goes, and whether the library keeps it too."""
+    """This class holds where the speech goes, and whether the library keeps it too."""
 
     audio: Path
     trace: Path | None

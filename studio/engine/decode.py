@@ -44,7 +44,7 @@ class DecodeState:
 
     @property
     def length(self) -> int:
-        """The number of positions that the talker has seen."""
+        """The talker has seen this many positions."""
         return self.kv_cache.slots
 
     @torch.inference_mode()
@@ -153,7 +153,7 @@ class DecodeLoop:
 
     @property
     def slots(self) -> int:
-        """The number of positions that the KV cache holds for each row."""
+        """The KV cache holds this many positions for each row."""
         return self._kv_cache.slots
 
     @torch.inference_mode()

@@ -46,7 +46,7 @@ class ModelCache:
 
     @property
     def running(self) -> str | None:
-        """A line that names each loaded model with its device and precision, or None."""
+        """This names each loaded model with its device and precision, if there is one."""
         loaded = (
             f"{e.files.name} on {e.device.type.upper()}, {e.precision}" for e in self._engines
         )

@@ -36,7 +36,7 @@ class Placement:
 
     @property
     def notes(self) -> list[str]:
-        """The sentences that say why the CPU is running in place of a GPU, if it is."""
+        """These sentences say why the CPU is running in place of a GPU, if it is."""
         return list(self._reasons.values())
 
     def default_model(self, kind: str) -> str:

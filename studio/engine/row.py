@@ -76,23 +76,23 @@ class Row:
 
     @property
     def needs_frames(self) -> bool:
-        """Whether frames must still be sampled for it, as it is neither done nor a twin."""
+        """A row needs frames of its own unless it is done or is a twin."""
         return not (self.done or self._is_twin)
 
     @property
     def ready(self) -> bool:
-        """Whether it needs frames and has the text for its next one."""
+        """A row is ready if it needs frames and has the text for its next one."""
         return self.needs_frames and self._stable_ids >= (self.frames_fed + 1 if self.state else 0)
 
     @property
     def expected_frames(self) -> int:
-        """The number of frames that its text takes if it is spoken slowly."""
+        """Its text takes this many frames if it is spoken slowly."""
         frames = int(_SLOW_PACE * expected_length(self.request.text).read_ms / FRAME_MS)
         return min(frames, self.request.max_frames or frames)
 
     @property
     def masked_frames_left(self) -> int:
-        """The number of frames that the silence mask still covers, or less than 1 if none."""
+        """The silence mask still covers this many frames, or none if it is under 1."""
         return (self.request.mask_frames or 0) - len(self._output.codes)
 
     def twin_key(self) -> Hashable:

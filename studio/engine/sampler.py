@@ -73,7 +73,7 @@ class Sampler(nn.Module):
 
     @property
     def shape(self) -> Hashable:
-        """A key that is equal for samplers which differ only in their buffers' values."""
+        """This key is equal for samplers which differ only in their buffers' values."""
         return self.rows, *((c.most_kept, c.has_top_p) for c in (self._first, self._residual))
 
     def noise(self, frame: Tensor) -> Tensor:

@@ -95,7 +95,7 @@ class Worker:
 
     @property
     def is_idle(self) -> bool:
-        """Whether nothing is running and nothing is queued."""
+        """The worker is idle if nothing is running and nothing is queued."""
         return self._thread is None
 
     def stream(

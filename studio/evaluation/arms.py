@@ -21,7 +21,7 @@ MOST_ARMS = 9  # one for each number key
 
 @dataclass(frozen=True)
 class Arm:
-    """Names one value of a setting, and knows how to change a request to it."""
+    """An arm names one value of a setting, and knows how to change a request to it."""
 
     label: str
     changes: Callable[[Request], dict[str, Any]]
@@ -34,7 +34,7 @@ class Arm:
 
 @dataclass(frozen=True)
 class Axis:
-    """Describes a setting that can be varied, with its usual values."""
+    """An axis describes a setting that can be varied, with its usual values."""
 
     title: str
     usual: tuple[str, ...]

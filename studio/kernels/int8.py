@@ -49,7 +49,7 @@ class Int8Linear(PackedLinear):
 
     @cached_property
     def arrays(self) -> tuple[np.ndarray, ...]:
-        """The int8 weights, input scales, output scales and bias, as the kernel takes them."""
+        """The kernel takes these: the int8 weights, the input and output scales, and the bias."""
         bias = torch.zeros(self.out_features) if self.bias is None else self.bias
         return *self._packed, bias.numpy()
 

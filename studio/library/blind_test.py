@@ -15,7 +15,7 @@ MOST_TRIALS = 200
 
 @dataclass(frozen=True)
 class Setup:
-    """Names the kind of test and its arms, and says how they are played."""
+    """A setup names the kind of test and its arms, and says how they are played."""
 
     kind: Kind
     first_arm: str
@@ -31,7 +31,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Trial:
-    """Holds one pair of takes, which side the first arm is on, and the vote."""
+    """A trial holds one pair of takes, which side the first arm is on, and the vote."""
 
     number: int
     text: str
@@ -50,7 +50,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class BlindTest:
-    """Holds a test with its trials."""
+    """A blind test holds its setup and its trials."""
 
     id: int
     setup: Setup

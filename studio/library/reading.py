@@ -22,7 +22,7 @@ _FEWEST_PACED = 4
 
 @dataclass(frozen=True)
 class Outcome:
-    """Names the take that stands for a part, and says how the tries went."""
+    """An outcome names the take that stands for a part, and says how the tries went."""
 
     take: int
     tries: int
@@ -35,7 +35,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Part:
-    """Holds the text of one take. Number -1 is the sample that fixes a designed voice."""
+    """A part holds the text of one take. Number -1 is the sample that fixes a designed voice."""
 
     number: int
     key: str  # see keys.py
@@ -68,7 +68,7 @@ def part_seed(seed: int, part_text: str, number: int, tries: int) -> int:
 
 @dataclass(frozen=True)
 class Reading:
-    """Holds a reading as the library has it, whether or not it is finished."""
+    """A reading holds its parts as the library has them, whether or not all are spoken."""
 
     id: int
     seed: int

@@ -23,7 +23,7 @@ _NEWER_OUTCOMES = """FROM parts AS other JOIN readings ON readings.id = other.re
 
 @dataclass(frozen=True)
 class ReadingEntry:
-    """Holds what a list shows of a reading."""
+    """A reading entry holds what a list shows of a reading."""
 
     id: int
     created: float
@@ -34,7 +34,7 @@ class ReadingEntry:
 
 
 class Readings:
-    """Stores readings and their parts' outcomes. It knows nothing of how they are spoken."""
+    """This class stores readings and their parts' outcomes, however they were spoken."""
 
     def __init__(self, store: Store, takes: Takes) -> None:
         self._store = store

@@ -24,7 +24,7 @@ _SCHEMA = Path(__file__).with_name("schema.sql")
 
 
 class Change:
-    """Holds one transaction, and the files that stand or fall with it."""
+    """A change holds one transaction, and the files that stand or fall with it."""
 
     def __init__(self, store: Store, db: sqlite3.Connection) -> None:
         self._store = store
@@ -60,7 +60,7 @@ class Change:
 
 
 class Store:
-    """Opens the library's index, and knows where its files are."""
+    """The store opens the library's index, and knows where its files are."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

@@ -23,7 +23,7 @@ from studio.text.names import folded
 
 @dataclass(frozen=True)
 class Entry:
-    """Holds what a list shows of a take, so that its files need not be opened."""
+    """An entry holds what a list shows of a take, so that its files need not be opened."""
 
     id: int
     created: float
@@ -43,7 +43,7 @@ _MOST_SEARCH_WORDS = 50
 
 
 class Takes:
-    """Adds, finds, opens and deletes takes."""
+    """This class adds, finds, opens and deletes takes."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -29,7 +29,7 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, Ru
 
 @dataclass(frozen=True)
 class VoiceCard:
-    """Holds everything about a saved voice but its audio."""
+    """A voice card holds everything about a saved voice but its audio."""
 
     name: str
     transcript: str = ""
@@ -52,7 +52,7 @@ _STORED_CARD = TypeAdapter(VoiceCard)
 
 @dataclass(frozen=True)
 class SavedVoice:
-    """Holds a voice's card, and the library's file of its audio."""
+    """A saved voice holds a voice's card, and the library's file of its audio."""
 
     card: VoiceCard
     clip: Path

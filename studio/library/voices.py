@@ -24,7 +24,7 @@ _CARD = TypeAdapter(VoiceCard)
 
 
 class Voices:
-    """Adds, finds, exports and deletes saved voices. Letter case does not tell names apart."""
+    """This class adds, finds, exports and deletes voices, by names in any letter case."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -19,7 +19,7 @@ _TRIAL = ", ".join(field.name for field in fields(Trial))
 
 
 class Votes:
-    """Starts blind tests, and stores their votes."""
+    """This class starts blind tests, and stores their votes."""
 
     def __init__(self, store: Store, takes: Takes, random: Random | None = None) -> None:
         self._store = store

@@ -37,7 +37,7 @@ class ModelFiles:
 
     @property
     def name(self) -> str:
-        """The name that takes record, which is never a path on this machine."""
+        """Takes record this name, which is never a path on this machine."""
         return short_name(self.source)
 
     def revision(self) -> str:

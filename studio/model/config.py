@@ -108,7 +108,7 @@ class ModelConfig:
 
     @property
     def languages(self) -> list[str]:
-        """The languages that a request may name, with `auto` first and no dialects."""
+        """A request may name these languages, which start with `auto` and hold no dialects."""
         return ["auto", *sorted(name for name in self.language_ids if "dialect" not in name)]
 
     def language_of(self, asked: str) -> str:
@@ -118,7 +118,7 @@ class ModelConfig:
 
     @property
     def voice_kinds(self) -> list[str]:
-        """The kinds of voice that the model supports, among clone, preset and design."""
+        """The model supports these kinds of voice, among clone, preset and design."""
         able = {"clone": self.speaker_encoder, "preset": self.speaker_ids, "design": self.designs}
         return [kind for kind, ability in able.items() if ability]
 

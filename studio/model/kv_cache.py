@@ -19,7 +19,7 @@ class KVCache:
 
     @property
     def slots(self) -> int:
-        """The number of positions that each row can hold."""
+        """Each row can hold this many positions."""
         return self.tensor.shape[-2]
 
     def prefix(self, slots: int) -> KVCache:

@@ -121,7 +121,7 @@ class QwenCodec(nn.Module):
 
     @property
     def quantizer(self) -> SplitQuantizer:
-        """The decoder's quantiser, which sets the codes that can be decoded."""
+        """The decoder's quantiser sets the codes that can be decoded."""
         return self.decoder.quantizer
 
     def encode(self, audio: Tensor, codebooks: int) -> Tensor:

@@ -32,7 +32,7 @@ class HubFile:
 
     @property
     def is_on_xet(self) -> bool:
-        """Whether Xet stores the file and has not been disabled on this machine."""
+        """This says whether Xet stores the file and has not been disabled on this machine."""
         return self.metadata.xet_file_data is not None and not constants.HF_HUB_DISABLE_XET
 
 

@@ -27,7 +27,7 @@ class Attention(nn.Module):
 
     @property
     def norms(self) -> HeadNorms:
-        """The per-head norms of the queries and of the keys."""
+        """These are the per-head norms of the queries and of the keys."""
         return self.q_norm, self.k_norm
 
 
@@ -45,7 +45,7 @@ class GatedMLP(nn.Module):
 
     @property
     def down(self) -> nn.Linear:
-        """The down projection, which the residual applies."""
+        """This is the down projection, which the residual applies."""
         return self.down_proj
 
 
@@ -63,7 +63,7 @@ class GeluMLP(nn.Module):
 
     @property
     def down(self) -> nn.Linear:
-        """The down projection, which the residual applies."""
+        """This is the down projection, which the residual applies."""
         return self.fc2
 
 

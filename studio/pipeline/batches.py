@@ -15,7 +15,7 @@ BATCH_ROWS = 12  # of one job, which leaves room in the running batch for other 
 
 
 class Sink:
-    """Receives the takes of a job. This one keeps nothing, and leaves each take in its slot."""
+    """A sink receives the takes of a job. This one only leaves each take in its slot."""
 
     can_retry = True
     batch_rows: int | None = None  # by default, BATCH_ROWS

@@ -11,7 +11,7 @@ from studio.text.length import expected_length
 
 
 class Countdown:
-    """Counts in characters. Its clock starts with the first audio, so loading is left out."""
+    """A countdown counts characters. Its clock starts with the first audio, after any loading."""
 
     def __init__(self, texts: Sequence[str], count: int, unit: str, progress: Progress) -> None:
         """`texts` are those still to speak, out of `count` parts or takes in all."""

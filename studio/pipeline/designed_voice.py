@@ -25,7 +25,7 @@ _SHARE_OF_LONGEST_REFERENCE = 0.75  # so that a slow reading of it still fits
 
 @dataclass(frozen=True, eq=False)
 class VoiceSample:
-    """Holds the words of a sample, the voice that designs it, and the model that clones it."""
+    """A sample has its words, the voice that speaks them, and the model that clones it."""
 
     part: Part
     designed: ResolvedVoice

@@ -17,7 +17,7 @@ from studio.resolve.transcripts import check_transcript, vouched_for
 
 @dataclass(frozen=True)
 class Examined:
-    """Holds a clone with any transcript, and its prepared reference."""
+    """This class holds a clone with any transcript, and its prepared reference."""
 
     clone: Clone
     reference: Reference

@@ -35,7 +35,7 @@ _POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Listener:
-    """Holds the callbacks that speech is sent to."""
+    """A listener holds the callbacks that speech is sent to."""
 
     on_audio: Callable[[Samples], None]
     # This gets each finished take, and how many ms beyond its cut had been sent by then.
@@ -50,7 +50,7 @@ class Listener:
 
 
 class _JoiningSink(Sink):
-    """Sends each part once it and all before it need no more tries."""
+    """A joining sink sends each part once it and all before it need no more tries."""
 
     def __init__(self, plan: Plan, listener: Listener) -> None:
         self._plan = plan
@@ -73,7 +73,7 @@ class _JoiningSink(Sink):
 
 
 class _StreamSink(Sink):
-    """Sends one part at a time as it is generated, through any number of plans."""
+    """A stream sink sends one part at a time as it is generated, through any number of plans."""
 
     can_retry = False
     batch_rows = 1

@@ -25,7 +25,7 @@ _MOST_MARKED_HOURS = 2
 
 @dataclass(frozen=True)
 class SpokenText:
-    """Holds a script's text as its model will get it."""
+    """This is a script's text as its model will get it."""
 
     layout: Layout
     lines: list[Line]  # the line of each chunk
@@ -35,7 +35,7 @@ class SpokenText:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Holds a script's parts with their resolved voices. A sentence is a plan of one part."""
+    """A plan holds a script's parts and their voices. A sentence is a plan of one part."""
 
     script: Script
     model: ChosenModel

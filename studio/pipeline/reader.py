@@ -30,7 +30,7 @@ OnStart = Callable[[Reading], object]
 
 
 class _LibrarySink(Sink):
-    """Keeps each try as soon as it is finished, and gives back those of earlier runs."""
+    """This sink keeps each try as soon as it is finished, and restores those of earlier runs."""
 
     def __init__(self, library: Library, reading: Reading, damaged: Sequence[Part] = ()) -> None:
         self._library = library
@@ -69,7 +69,7 @@ class _LibrarySink(Sink):
 
 
 class Reader:
-    """Reads scripts. To stop it, raise from `progress`; whatever had finished is in the library."""
+    """A reader keeps each part as it is finished. To stop it, raise from `progress`."""
 
     def __init__(self, studio: Studio, library: Library) -> None:
         self._studio = studio

@@ -20,7 +20,7 @@ _TOLERATED_MS = 150  # Whisper often adds or drops an "a" or a "to"
 
 @dataclass(eq=False)
 class Slot:
-    """Stands for one take that is wanted, and records how the tries at it have gone."""
+    """A slot stands for one take that is wanted, and records how the tries at it have gone."""
 
     request: ResolvedRequest
     number: int = 1  # of its part

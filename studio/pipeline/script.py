@@ -30,7 +30,7 @@ _NAMED = regex.compile(
 
 @dataclass(frozen=True)
 class Line:
-    """Holds a text, and the voice that speaks it."""
+    """A line holds a text, and the voice that speaks it."""
 
     text: str
     voice: Voice | None = None
@@ -40,7 +40,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Script:
-    """Holds lines, and the options that they share.
+    """A script holds lines, and the options that they share.
 
     With no `seed`, an unfinished reading of it is carried on, or else a new seed is drawn.
     """

@@ -20,7 +20,7 @@ _MOST_TAKES = 100
 
 @dataclass(frozen=True)
 class Exhibit:
-    """Holds one voice, and its take of each line."""
+    """An exhibit holds one voice, and its take of each line."""
 
     voice: SavedVoice
     takes: Sequence[Take]
@@ -28,7 +28,7 @@ class Exhibit:
 
 @dataclass
 class Showcase:
-    """Remembers good takes, so that only new lines and suspect takes are spoken again."""
+    """A showcase remembers good takes, so only new lines and suspect takes are spoken again."""
 
     _takes: dict[tuple[SavedVoice, str, str], Take] = field(default_factory=dict)
 

@@ -21,7 +21,7 @@ OnTake = Callable[[int, Take], object]
 
 
 class TakeSink(Sink):
-    """Hands over each finished take, with the index of its request."""
+    """A take sink hands over each finished take, with the index of its request."""
 
     def __init__(self, on_take: OnTake = lambda *_: None) -> None:
         self._on_take = on_take
@@ -32,7 +32,7 @@ class TakeSink(Sink):
 
 
 class PairedSink(TakeSink):
-    """Takes arms that share a seed. None is retried, and a request's arms share a batch."""
+    """This sink takes arms that share a seed, so it keeps them in one batch and retries none."""
 
     can_retry = False
 

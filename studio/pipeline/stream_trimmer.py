@@ -12,7 +12,7 @@ from studio.take import Update
 
 
 class StreamTrimmer:
-    """Sends exactly `take.heard()`, unless a cut falls in what has been sent already."""
+    """The trimmer sends exactly `take.heard()`, unless a cut falls in what it has sent."""
 
     def __init__(self, trims: bool, rules: RuleConfig, skips_opening: bool = False) -> None:
         """`skips_opening` drops all but the last frame of an opening silence."""

@@ -37,7 +37,7 @@ class RuleConfig:
     dropout_reads: float = 0.35
 
     repetition_max_period_ms: float = 480
-    repetition_min_cycles: int = 3
+    repetition_min_cycles: float = 3
     repetition_min_span_ms: float = 960
 
     # The three EOS probabilities were measured on another model's sampler.

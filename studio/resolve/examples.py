@@ -12,7 +12,7 @@ from studio.request import Clone, Design, Preset, Voice
 
 @dataclass(frozen=True)
 class ExampleVoice:
-    """Names a synthetic clip, which one of Piper's public-domain voices read."""
+    """An example voice names a synthetic clip, which one of Piper's public-domain voices read."""
 
     name: str
     transcript: str
@@ -25,7 +25,7 @@ class ExampleVoice:
 
 @dataclass(frozen=True)
 class StoredTake:
-    """Names a take by `mini` that the page can show with no model loaded."""
+    """A stored take names a take by `mini` that the page can show with no model loaded."""
 
     name: str
     title: str

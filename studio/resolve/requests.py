@@ -41,7 +41,7 @@ _MODEL_FAMILIES = {"clone": "Base", "preset": "CustomVoice", "design": "VoiceDes
 
 @dataclass(eq=False)
 class ChosenModel:
-    """Names the model that will speak. Its config alone is enough to check a request."""
+    """This is the model that will speak. Its config alone is enough to check a request."""
 
     source: str
     config: ModelConfig
@@ -84,7 +84,7 @@ class ChosenModel:
 
 @dataclass(frozen=True, eq=False)
 class ResolvedRequest(Job):
-    """Holds a job for the engine, with the model that it was resolved for."""
+    """A resolved request holds a job for the engine, with the model that it was resolved for."""
 
     model: ChosenModel = field(kw_only=True)
 
@@ -95,7 +95,7 @@ class ResolvedRequest(Job):
 
 @dataclass(frozen=True, eq=False)
 class ResolvedVoice:
-    """Holds a voice with its audio, and options with their defaults filled in."""
+    """A resolved voice holds a voice with its audio, and options with their defaults filled in."""
 
     model: ChosenModel
     voice: Voice

@@ -21,7 +21,7 @@ _SURE_OF_LANGUAGE = 0.85  # short English lines are taken for Italian with up to
 
 
 class DefaultModel:
-    """Serves the requests that name no model, and remembers whether the hub is sending it."""
+    """A default model serves the requests that name none, while the hub is sending it."""
 
     def __init__(self, name: str) -> None:
         self.name = name

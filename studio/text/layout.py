@@ -18,7 +18,7 @@ _WITHIN_CLAUSE_MS, _AFTER_CLAUSE_MS, _AFTER_SENTENCE_MS, _AFTER_PARAGRAPH_MS = 1
 
 @dataclass
 class Layout:
-    """Gathers the chunks of a script's lines. Unless it may `split`, only marks part them."""
+    """A layout gathers a script's chunks. Without `split`, only lines and pauses part them."""
 
     split: bool
     chunks: list[tuple[Chunk, int]] = field(default_factory=list)

@@ -154,6 +154,14 @@ def test_a_setting_of_the_wrong_type_is_refused_on_entry(make):
         make()
 
 
+def test_numpy_numbers_and_fractional_times_are_stored_as_plain_ones(mini, library):
+    sampling = Sampling(np.float32(0.5), np.int64(20))
+    options = {"seed": np.int64(1), "extra_mask_ids": np.array([7]), "hold_stop_ms": 1.5 * 100}
+    take = mini.speak(Request("Go.", sampling=sampling, max_frames=2, **options))
+    kept = library.takes.open(*library.takes.add(take)).request
+    assert (kept.options, kept.hold_stop_ms) == (take.request.options, 150)
+
+
 def test_a_request_takes_its_text_voice_and_language_first():
     request = Request("Go.", Clone(WOMAN), "English", extra_mask_ids=[7])
     assert request.options.request("Go.", Clone(WOMAN)) == request

@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 @dataclass
 class Report:
-    """Grows while one answer is spoken. Its fields are the documented keys."""
+    """A report grows while one answer is spoken. Its fields are the documented keys."""
 
     seed: int
     characters: int = 0
@@ -79,7 +79,7 @@ class Report:
 
 
 class Reports:
-    """Keeps the latest reports, in memory only."""
+    """This class keeps the latest reports, in memory only."""
 
     def __init__(self) -> None:
         self._latest: dict[str, Report] = {}

@@ -39,7 +39,7 @@ def is_streamed(body: Speech, headers: Mapping[str, str]) -> bool:
 
 
 class SpeechResponse(Response):
-    """Generates its speech while it is being sent, and stops if the client leaves."""
+    """This response generates its speech while it is sent, and stops if the client leaves."""
 
     def __init__(self, service: SpeechService, body: Speech, streamed: bool) -> None:
         self._service = service

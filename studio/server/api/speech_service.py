@@ -26,7 +26,7 @@ Output = BinaryIO | Callable[[bytes], object]  # a file, or what takes each piec
 
 
 class SpeechService:
-    """Speaks for the API. A stream gets nothing before its first sound, so it can still fail."""
+    """The service speaks for the API. A stream gets no byte before its first sound."""
 
     def __init__(self, studio: Studio, voices: Voices) -> None:
         self._studio = studio

@@ -24,7 +24,7 @@ _LOWER_VOICES = ("ash", "ballad", "cedar", "echo", "fable", "onyx", "verse")
 
 
 class VoiceResolver:
-    """Lists the models and voices that a caller may name, and finds what a name stands for."""
+    """The resolver lists the names that a caller may use, and finds what each stands for."""
 
     def __init__(self, studio: Studio, voices: Voices) -> None:
         self._studio = studio

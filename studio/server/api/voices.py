@@ -30,7 +30,7 @@ _MOST_FIELDS, _FIELD_BYTES = 16, 64_000
 
 
 class VoiceRoutes:
-    """Holds the routes under /v1/audio/voices."""
+    """This class holds the routes under /v1/audio/voices."""
 
     def __init__(self, studio: Studio, voices: Voices, resolver: VoiceResolver) -> None:
         self._studio = studio
