@@ -16,7 +16,7 @@ from components.take_words import facts, notes
 from studio import Library, Request, Script, Studio, StudioError
 from studio.api.bodies import Opening, Speech, parse
 from studio.api.offer import Offer
-from studio.cli.references import parse_stretch
+from studio.audio.stretch import parse_stretch
 from studio.examples import EXAMPLE_VOICES, STORED_TAKES
 from studio.inspection import inspect_trace
 from studio.postprocess.config import RuleConfig
