@@ -1,4 +1,6 @@
+import hashlib
 import os
+import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -12,7 +14,7 @@ from studio import Studio
 from studio.engine.engine import Engine
 from studio.errors import DownloadError
 from studio.model.catalog import fetch_codec, fetch_model, fetch_whisper
-from studio.paths import data_folder
+from studio.paths import data_folder, write_atomically
 from studio.progress import ignore_progress
 
 ROOT = Path(__file__).parents[1]
@@ -26,6 +28,13 @@ def pytest_addoption(parser):
     parser.addoption("--record-official", action="store_true", help="rewrite parity's answers")
     parser.addoption("--install", action="store_true", help="also install it, as a user would")
     parser.addoption("--full-size", action="store_true", help="also run 0.6B and 1.7B shapes")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames and not item.get_closest_marker("smoke"):
+            item.add_marker("slow")
 
 
 def needs(present, what):
@@ -44,10 +53,17 @@ def reference_material(*parts):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_data_folder(tmp_path_factory):
+def _own_data_folder(tmp_path_factory, pytestconfig):
+    """Silence ids take half a minute to find, so they are kept until the code for that changes."""
+    sources = [ROOT / "studio" / "engine" / "silence.py", *(ROOT / "studio" / "model").glob("*.py")]
+    version = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(sources))).hexdigest()
+    kept, home = pytestconfig.cache.mkdir(f"probes-{version[:12]}"), tmp_path_factory.mktemp("home")
+    shutil.copytree(kept, home / "cache", ignore=shutil.ignore_patterns(".*"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ONSET_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("ONSET_HOME", str(home))
         yield
+    for file in (home / "cache").glob("probes-*.json"):
+        write_atomically(kept / file.name, file.read_bytes())
 
 
 @pytest.fixture(scope="session")

@@ -150,6 +150,7 @@ def test_inspect_loads_no_model(tmp_path):
     assert "torch" not in result.stderr
 
 
+@pytest.mark.slow
 def test_hub_models_share_one_codec_and_then_work_offline(checkpoints, tmp_path):
     served = {
         "Qwen/Qwen3-TTS-12Hz-0.6B-Base": checkpoints / "small-base",
@@ -167,6 +168,7 @@ def test_hub_models_share_one_codec_and_then_work_offline(checkpoints, tmp_path)
     )
 
 
+@pytest.mark.slow
 def test_the_default_model_falls_back_and_a_named_one_never_does(cache_with_mimi, tmp_path):
     say = ["say", "--text", "Hello there.", "--out", tmp_path / "a.wav"]
     with local_hub({}, cache_with_mimi) as hub:

@@ -148,6 +148,7 @@ def test_a_useless_reference_is_named_and_a_clipped_or_long_one_is_used(say, ons
     assert Library().voices.get("Cut").seconds == 11.5
 
 
+@pytest.mark.slow
 def test_300_words_end_as_written_at_the_same_pace_and_pitch(say):
     text = " ".join([*SENTENCES[:40], "She left with the purple umbrella."])
     code, _, audio, traces = say(text, "--reference", EXAMPLE_VOICES[0].clip)

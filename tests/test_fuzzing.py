@@ -166,8 +166,10 @@ BODY = Opening(input="Hello.").model_dump()
 @given(damaged(BODY) | st.binary(max_size=20), st.sampled_from([Speech, Opening]))
 def test_an_api_request_is_refused_or_can_be_spoken(reader, tmp_path, content, shape):
     try:
-        request, _ = VoiceResolver(reader, Library(tmp_path).voices).request(parse(shape, content))
+        _, options, _ = VoiceResolver(reader, Library(tmp_path).voices).resolve(
+            parse(shape, content)
+        )
     except StudioError as error:
         assert str(error).endswith(".")  # noqa: PT017
         return
-    assert request.model in (None, reader.model)
+    assert options.model in (None, reader.model)

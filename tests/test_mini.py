@@ -42,6 +42,7 @@ def test_it_is_at_most_30_mb():
 @pytest.mark.parametrize(
     ("name", "tolerance"), [("arctic_a0009.wav", 0.15), ("libritts_8455.wav", 0.2)]
 )
+@pytest.mark.slow
 def test_it_is_understood_and_near_the_pitch_of_a_human_reference(mini, name, tolerance):
     clip = reference_material("references", name)
     takes = read_aloud(mini, Clone(clip))
@@ -55,6 +56,7 @@ def test_it_is_understood_and_near_the_pitch_of_a_human_reference(mini, name, to
     [(MAN.clip, -3), (WOMAN.clip, -4), ("libritts_8455.wav", -3)],
     ids=["bundled man", "bundled woman", "human man"],
 )
+@pytest.mark.slow
 def test_a_clone_rises_in_pitch_with_its_reference_at_every_seed(mini, tmp_path, clip, lowest):
     """One recording is cloned at two pitches, six semitones apart and within mini's range."""
     audio = read_audio(reference_material("references", clip) if isinstance(clip, str) else clip, 9)
@@ -71,6 +73,7 @@ def test_a_clone_rises_in_pitch_with_its_reference_at_every_seed(mini, tmp_path,
     assert np.mean(high - low) > 2
 
 
+@pytest.mark.slow
 def test_it_opens_with_silence_unless_masked(mini):
     def late_share(frames):
         takes = read_aloud(mini, Clone(MAN.clip), mask_frames=frames, max_frames=5)
@@ -81,6 +84,7 @@ def test_it_opens_with_silence_unless_masked(mini):
     assert late_share(2) <= 0.1
 
 
+@pytest.mark.slow
 def test_an_in_context_clone_says_its_text_and_not_the_transcript(mini):
     assert word_errors(read_aloud(mini, Clone(WOMAN.clip, WOMAN.transcript), FEW)) <= 0.25
 
@@ -111,6 +115,7 @@ def test_the_reference_codes_in_the_prompt_end_in_the_closing_pause(mini, monkey
         assert count_frames(frames * FRAME_MS, seed) == (speech + frames, frames - 1)
 
 
+@pytest.mark.slow
 def test_pitch_and_pace_follow_the_description(mini):
     voices = [
         f"A {who} with a {pitch} voice." for who in ("man", "woman") for pitch in ("low", "high")
@@ -124,6 +129,7 @@ def test_pitch_and_pace_follow_the_description(mini):
     assert slow > 1.2 * fast
 
 
+@pytest.mark.slow
 def test_the_presets_rise_in_pitch(mini):
     speakers = ["deep", "mellow", "warm", "bright"]
     pitches = [pitch_hz(read_aloud(mini, Preset(speaker), FEW)) for speaker in speakers]

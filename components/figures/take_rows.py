@@ -231,12 +231,12 @@ def _eos_curve(band: Band, axis: str) -> Spec:
 
 
 def draw_thresholds(band: Band) -> None:
-    """Draw the stop floor, and the EOS probabilities at which the rules act."""
+    """Draw the EOS floor, and the EOS probabilities at which the rules act."""
     seen = band.take.judgement.evidence
     axis = band.rows[3]
     if seen.floor < band.frames:
         band.upright(band.seconds(seen.floor), axis, SILENCE, "dash")
-        band.label("stop floor", band.seconds(seen.floor), 0, f"{axis} domain", yanchor="bottom")
+        band.label("EOS floor", band.seconds(seen.floor), 0, f"{axis} domain", yanchor="bottom")
     if all(chance is None for chance in seen.trace.stop_probability):
         return
     rules = seen.config

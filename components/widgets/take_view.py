@@ -20,7 +20,7 @@ from studio.request import MODES, Mode
 from studio.take import Judged, Take
 
 _CAPTION = (
-    "Click to seek, drag to zoom, double-click to reset. No cut is placed before the stop floor, "
+    "Click to seek, drag to zoom, double-click to reset. No cut is placed before the EOS floor, "
     "and the EOS peak is the highest EOS probability after it, short of the take's end. "
     "The thresholds were measured on another model's sampler."
 )

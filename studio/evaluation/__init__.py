@@ -1,1 +1,1 @@
-"""These modules judge speech: WER, arms, blind tests, sweeps, inspection and timing."""
+"""These modules judge speech: arms, blind tests, sweeps, inspection and timing."""

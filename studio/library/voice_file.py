@@ -9,7 +9,7 @@ import zlib
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import StrictBool, TypeAdapter, ValidationError
 
 from studio.audio import Samples
 from studio.audio.encoding import encode_exactly
@@ -33,9 +33,9 @@ class VoiceCard:
 
     name: str
     transcript: str = ""
-    in_context: bool = False  # how it is cloned, unless a request says otherwise
+    in_context: StrictBool = False  # how it is cloned, unless a request says otherwise
     description: str = ""
-    synthetic: bool = False
+    synthetic: StrictBool = False
 
     def __post_init__(self) -> None:
         check_text(self.name, "The voice's name", MAX_NAME_CHARACTERS)
@@ -134,9 +134,9 @@ def _card(described: object) -> VoiceCard:
     if described.get("format") != VOICE_FORMAT:
         raise StudioError(f'its "format" is not {VOICE_FORMAT}; a later one needs an upgrade')
     try:
-        card = _STORED_CARD.validate_json(json.dumps(described), strict=True)
+        card = _STORED_CARD.validate_python(described)
     except ValidationError as error:
         fault = error.errors()[0]
         wanted = "true or false" if fault["type"] == "bool_type" else "text"
-        raise StudioError(f'its "{"".join(map(str, fault["loc"]))}" must be {wanted}') from None
+        raise StudioError(f'its "{fault["loc"][0]}" must be {wanted}') from None
     return replace(card, name=card.name.strip())

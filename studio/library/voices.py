@@ -8,8 +8,6 @@ from itertools import chain, count
 from pathlib import Path
 from sqlite3 import Row
 
-from pydantic import TypeAdapter
-
 from studio.audio import SAMPLE_RATE, Samples
 from studio.audio.reference import clone_of, load_reference, read_clip
 from studio.errors import NameTakenError, StudioError
@@ -19,8 +17,6 @@ from studio.paths import write_or_explain
 from studio.request import Clone, clip_digest
 from studio.take import Take
 from studio.text.names import folded
-
-_CARD = TypeAdapter(VoiceCard)
 
 
 class Voices:
@@ -120,7 +116,13 @@ class Voices:
         return SavedVoice(card, self._store.clip_file(clip), seconds)
 
     def _voice(self, row: Row) -> SavedVoice:
-        card = _CARD.validate_python(dict(row))
+        card = VoiceCard(
+            row["name"],
+            row["transcript"],
+            bool(row["in_context"]),
+            row["description"],
+            bool(row["synthetic"]),
+        )
         return SavedVoice(card, self._store.clip_file(row["clip"]), row["seconds"])
 
 

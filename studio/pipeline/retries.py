@@ -75,7 +75,7 @@ class Slot:
         if self.doubt is None:
             note = (
                 f"The first take for seed {self.request.request.seed} was suspect, "
-                f"so this is try {self.tries}, from seed {origin.request.seed}."
+                f"so this is try {self.tries}, sampled from seed {origin.request.seed}."
             )
         return replace(self.take, origin=replace(origin, notes=(*origin.notes, note)))
 

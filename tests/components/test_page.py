@@ -28,6 +28,7 @@ def stress(page, seconds):
     page.get_by_label("number input for Stress test").fill(str(seconds))
 
 
+@pytest.mark.smoke
 def test_a_newcomer_uploads_a_clip_and_hears_and_sees_the_take(page, screenshot):
     expect(page.locator("#model-status")).to_contain_text("HTTP 403. Carrying on with mini")
     text = "Thank you very much for all your help today."
@@ -44,7 +45,7 @@ def test_a_newcomer_uploads_a_clip_and_hears_and_sees_the_take(page, screenshot)
     assert word_error_rate([text], transcribe([audio])) < 0.25
     assert (trace["request"]["seed"], trace["masked"][:3]) == (7, [True, True, False])
     figure = page.locator("#take-figure")
-    for words in ("Waveform", "Codebook 0", "Silence mask", "probability", "stop floor"):
+    for words in ("Waveform", "Codebook 0", "Silence mask", "probability", "EOS floor"):
         expect(figure).to_contain_text(words)
     for words in ("EOSprobability", "EOS peak", "EOS sampled"):  # The title takes two lines.
         expect(figure).to_contain_text(words)

@@ -28,6 +28,7 @@ def with_a_stray_word(audio):
     return np.concatenate([audio, np.zeros(19_200), word, np.zeros(2_400)])
 
 
+@pytest.mark.slow
 def test_real_renders_lose_no_speech_and_a_stray_word_after_them_is_caught(mini, tmp_path):
     folder, cut = reference_material("renders"), 0
     with (folder / "manifest.tsv").open(encoding="utf-8") as manifest:

@@ -123,6 +123,7 @@ def test_a_voice_too_long_for_a_model_to_take_in_context_is_cloned_by_x_vector(
     assert "so it was cloned by x-vector" in take.origin.notes[0]
 
 
+@pytest.mark.slow
 def test_kept_voices_hold_their_own_pitch_from_line_to_line(library, mini, tmp_path):
     line = "Welcome back. Let me tell you what we found this week."
     lines = SENTENCES[:3]

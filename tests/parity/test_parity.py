@@ -19,7 +19,7 @@ from tests.parity.cases import CASES, SAMPLED, SAMPLING, long_codes, reference_a
 from tests.parity.comparing import as_request, assert_same_take, run_official
 
 
-@pytest.fixture(scope="module", params=["recorded", "live"])
+@pytest.fixture(scope="module", params=["recorded", pytest.param("live", marks=pytest.mark.slow)])
 def official(request, checkpoints, tmp_path_factory):
     if request.param == "live":
         file, step = tmp_path_factory.mktemp("official") / "live.npz", 1

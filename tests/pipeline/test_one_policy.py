@@ -84,7 +84,8 @@ def test_a_retry_that_stands_says_which_seed_it_replaced(mini, asked):
     take = speak_one(mini, planned(mini), quietly)
     assert not take.verdict.suspect
     assert (
-        f"seed 1 was suspect, so this is try 2, from seed {asked[1].seed}." in take.origin.notes[-1]
+        f"seed 1 was suspect, so this is try 2, sampled from seed {asked[1].seed}."
+        in take.origin.notes[-1]
     )
 
 

@@ -3,7 +3,6 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -15,17 +14,17 @@ from studio.evaluation.sweep.prompts import Prompt
 from studio.evaluation.sweep.running import carry_on, run_sweep
 from studio.evaluation.sweep.work import ItemWorker
 from studio.library.library import Library
+from studio.paths import data_folder
 from studio.progress import ignore_progress
 
 OLD_ID = "3083af506661"
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
-    home = tmp_path.resolve() / "home"
-    shutil.unpack_archive(Path(__file__).with_name("84f9a39.zip"), home)
-    monkeypatch.setenv("ONSET_HOME", str(home))
-    return home
+def home(released, monkeypatch):
+    (released / "cache").symlink_to(data_folder() / "cache")
+    monkeypatch.setenv("ONSET_HOME", str(released))
+    return released.resolve()
 
 
 def stored_sweep(home, elsewhere=False):

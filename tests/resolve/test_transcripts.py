@@ -30,6 +30,7 @@ def test_no_everyday_sentence_passes_for_another():
     assert mismatch(pizza, "He turned sharply and faced Gregson across the table.", TOLERATED_MS)
 
 
+@pytest.mark.slow
 def test_a_true_transcript_passes_in_nine_languages_and_its_words_reversed_do_not(mini):
     manifest = reference_material("renders", "manifest.tsv")
     rows = csv.DictReader(manifest.read_text("utf-8").splitlines(), delimiter="\t")
@@ -42,6 +43,7 @@ def test_a_true_transcript_passes_in_nine_languages_and_its_words_reversed_do_no
     assert "東京" in heard[4]  # Japanese keeps its own characters
 
 
+@pytest.mark.slow
 def test_and_in_spanish(mini, tmp_path):
     needs(shutil.which("espeak-ng"), "espeak-ng")
     text = "Buenos días, esta mañana fuimos al mercado a comprar pan y naranjas."

@@ -7,6 +7,7 @@ from benchmarks.load import Crowd, running_studio
 
 
 @pytest.mark.usefixtures("mini")
+@pytest.mark.slow
 def test_sixteen_callers_who_cancel_err_and_switch_models_each_get_their_own_speech():
     with running_studio() as (address, _), ThreadPoolExecutor(16) as pool:
         crowd = Crowd(address, cases=6)

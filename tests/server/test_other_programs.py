@@ -114,6 +114,7 @@ def test_an_upload_past_the_limit_is_refused_before_it_is_sent(client):
     assert b"413" in answer_to(client, "/v1/audio/voices", 300_000_000, [])
 
 
+@pytest.mark.slow
 def test_sigterm_ends_each_stream_with_an_error(checkpoints):
     body = {"input": "It goes on. " * 2_000, "postprocess": "off", "response_format": "pcm"}
     with (

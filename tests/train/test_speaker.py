@@ -113,6 +113,7 @@ def test_its_teacher_forced_logits_are_those_of_generation(studio, tuned):
     assert batch.targets[:-1].tolist() == codes.tolist()
 
 
+@pytest.mark.slow
 def test_qwen_tts_loads_it_and_samples_the_same_codes(studio, tuned):
     needs(python := os.environ.get("ONSET_OFFICIAL_PYTHON"), "qwen-tts, at ONSET_OFFICIAL_PYTHON")
     printed = subprocess.check_output([python, "-c", OFFICIAL, tuned.folder], cwd=ROOT)

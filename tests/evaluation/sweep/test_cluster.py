@@ -8,11 +8,13 @@ from contextlib import suppress
 from importlib.util import find_spec
 
 import psutil
+import pytest
 
 from tests.conftest import ROOT, needs
 from tests.evaluation.sweep.conftest import MAN, table
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_takes_of_one_process(sweep, tmp_path):
     needs(find_spec("ray"), "ray")
     options = ["--reference", MAN, "--seeds", 8, "--mask-frames", "0,1,2,3", "--model", "mini"]

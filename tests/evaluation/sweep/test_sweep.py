@@ -37,6 +37,7 @@ PLAN = SweepPlan(
 )
 
 
+@pytest.mark.slow
 def test_a_sweep_shows_what_the_mask_does(sweep, tmp_path):
     options = ["--reference", WOMAN, "--reference", MAN, "--seeds", 2, "--mask-frames", "0, 2"]
     code, printed = sweep(*options, "--asr", "openai/whisper-base")
