@@ -1,4 +1,4 @@
-"""A ten-minute script on `mini`, and one ten times as long: python -m benchmarks.long_form
+"""A script on `mini`, and one ten times as long: python -m benchmarks.long_form
 
 Each length runs as `onset script`, in a process and a library of its own.
 """
@@ -16,13 +16,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
+import typer
 
 from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
 from studio import Library, Request, Studio
 from studio.paths import data_folder
 from studio.resolve.examples import EXAMPLE_VOICES
 
-_LINES = 68  # of three sentences each, which makes about ten minutes
 _ENDING = "She left with the purple umbrella."
 
 
@@ -62,11 +62,11 @@ def heard_lines(home: Path) -> list[str]:
     return transcribe([audio[a:b] for a, b in zip(edges, [*edges[1:], None], strict=True)])
 
 
-def main() -> None:
-    """Print the time, the memory and the WER of a short and a long script."""
+def main(short_lines: int = 68) -> None:
+    """Print the time, memory and WER of both. 68 lines of three sentences last ten minutes."""
     with TemporaryDirectory() as scratch:
         homes, runs = [Path(scratch, name) for name in ("short", "long")], []
-        for home, lines in zip(homes, (_LINES, 10 * _LINES), strict=True):
+        for home, lines in zip(homes, (short_lines, 10 * short_lines), strict=True):
             seconds, megabytes = read(script_of(lines), home)
             runs.append((soundfile.info(home / "a.wav").duration / 60, seconds, megabytes))
             print("{:.1f} minutes: {:.0f} s, {:,.0f} MB".format(*runs[-1]), flush=True)
@@ -76,7 +76,7 @@ def main() -> None:
             )
         )
 
-        script, heard = script_of(_LINES), heard_lines(homes[0])
+        script, heard = script_of(short_lines), heard_lines(homes[0])
         voices = Library(homes[0] / "library").voices
         alone = [(voices.get(name).clone(), text) for name, line in script for text in line]
         requests = [Request(text, voice, seed=seed) for seed, (voice, text) in enumerate(alone)]
@@ -90,4 +90,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -53,11 +53,12 @@ def reference_material(*parts):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_data_folder(tmp_path_factory, pytestconfig):
+def _own_data_folder(tmp_path_factory):
     """Silence ids take half a minute to find, so they are kept until the code for that changes."""
     sources = [ROOT / "studio" / "engine" / "silence.py", *(ROOT / "studio" / "model").glob("*.py")]
     version = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(sources))).hexdigest()
-    kept, home = pytestconfig.cache.mkdir(f"probes-{version[:12]}"), tmp_path_factory.mktemp("home")
+    kept, home = ROOT / ".pytest_cache" / f"probes-{version[:12]}", tmp_path_factory.mktemp("home")
+    kept.mkdir(parents=True, exist_ok=True)
     shutil.copytree(kept, home / "cache", ignore=shutil.ignore_patterns(".*"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ONSET_HOME", str(home))
