@@ -24,7 +24,9 @@ def load_official(folder: str, dtype: torch.dtype) -> Any:
 
 def main(folder: str, clip: str, text: str, frames: str) -> None:
     """Print the official package's time for each frame, in ms."""
-    model = load_official(folder, torch.bfloat16)
+    features = torch.cpu.get_capabilities()  # emulated bfloat16 would be an unfair comparison
+    has_bfloat16 = features.get("avx512_bf16") or features.get("amx_bf16")
+    model = load_official(folder, torch.bfloat16 if has_bfloat16 else torch.float32)
     voice = model.create_voice_clone_prompt(
         soundfile.read(clip, dtype="float32"), x_vector_only_mode=True
     )

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"(\d+(?:,\d{3})*(?:\.\d+)?)")
 
 def merged(lines: Sequence[str]) -> str:
     """Merge one line from each run. If more than their numbers differ, keep them all."""
-    pieces = [_NUMBER.split(line) for line in lines]
+    pieces = [_NUMBER.split(" ".join(line.split())) for line in lines]
     if any(own[::2] != pieces[0][::2] for own in pieces):
         return "\n".join(lines)
     columns = zip(*pieces, strict=True)

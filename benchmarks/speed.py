@@ -73,7 +73,7 @@ def main(
     one = bench.time([bench.request(frames)])
     print(f"{bench.studio.running}: ready in {bench.ready_seconds:.1f} s")
     if official:
-        print(f"qwen-tts, bfloat16: {official:.0f} ms a frame, {official / one.ms_per_frame:.1f}x")
+        print(f"qwen-tts: {official:.0f} ms a frame, {official / one.ms_per_frame:.1f}x")
     print("| Request | First audio | Per frame | Against one take | Peak memory so far |")
     print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as scratch:
