@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -20,13 +20,16 @@ from studio.errors import StudioError
 from studio.library.library import Library
 from studio.library.reading import Reading
 from studio.library.take_files import save_audio, save_trace, trace_bytes
+from studio.library.takes import Takes
 from studio.paths import replacing_or_explaining, require_writable
 from studio.pipeline.captions import save_captions
 from studio.pipeline.joining import takes_of
 from studio.pipeline.plan import Plan, make_plan
 from studio.pipeline.reader import Reader
+from studio.pipeline.resuming import key_of_take
 from studio.pipeline.script import Script
 from studio.pipeline.speaking import speak_one
+from studio.take import Take
 
 _SUSPECT = 3  # an exit status; 2 is for a command that is mistyped
 
@@ -67,13 +70,18 @@ class Outputs:
             raise typer.Exit(_SUSPECT)
 
     def _write_take(self, studio: Studio, plan: Plan) -> bool:
-        with progress_line() as progress:
-            take = speak_one(studio, plan, progress)
-        # It is kept first, so that it outlives a failure to write the files.
-        tell(Library().takes.add_and_tell(take)[1] if self.keep else "")
-        save_audio(take, self.audio)
-        if self.trace:
-            save_trace(take, self.trace)
+        takes = Library().takes
+        key = key_of_take(plan)
+        take, take_id = self._take(studio, plan, takes, key)
+        try:
+            save_audio(take, self.audio)
+            if self.trace:
+                save_trace(take, self.trace)
+        except StudioError:
+            if take_id:
+                with suppress(StudioError):  # the first failure is the one to report
+                    takes.mark_unexported(take_id, key)
+            raise
         origin = take.origin
         seconds = len(take.heard()) / SAMPLE_RATE
         is_trimmed = take.request.postprocess == "trim"
@@ -86,6 +94,19 @@ class Outputs:
             take.verdict.sentence(applied=is_trimmed) if take.verdict else "",
         )
         return bool(take.verdict and take.verdict.suspect)
+
+    def _take(self, studio: Studio, plan: Plan, takes: Takes, key: str) -> tuple[Take, int | None]:
+        """Return the take that an earlier run failed to write, or else speak and keep a new one."""
+        with suppress(StudioError):  # a library that cannot be used must not stop the speech
+            if self.keep and (take_id := takes.claim_unexported(key)):
+                take = takes.open(take_id)
+                tell(f"This is take {take_id} of the library, which could not be written before.")
+                return take, take_id
+        with progress_line() as progress:
+            take = speak_one(studio, plan, progress)
+        ids, words = takes.add_and_tell(take) if self.keep else ([], "")
+        tell(words)
+        return take, next(iter(ids), None)
 
     def _write_reading(self, studio: Studio, plan: Plan, redo: list[int]) -> bool:
         with ExitStack() as stack:

@@ -25,6 +25,10 @@ _TO_FORMAT_2 = (
         reading INTEGER NOT NULL REFERENCES readings ON DELETE CASCADE,
         PRIMARY KEY (take, reading)
     )""",
+    """CREATE TABLE unexported_takes (
+        key TEXT PRIMARY KEY,
+        take INTEGER NOT NULL REFERENCES takes ON DELETE CASCADE
+    )""",
     "INSERT INTO reading_takes SELECT DISTINCT take, reading FROM parts WHERE take IS NOT NULL",
 )
 

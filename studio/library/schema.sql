@@ -98,6 +98,12 @@ CREATE INDEX parts_by_key ON parts (key);
 
 CREATE INDEX parts_by_take ON parts (take);
 
+-- A single take whose files a command failed to write, by a key for that command's request.
+CREATE TABLE unexported_takes (
+    key TEXT PRIMARY KEY,
+    take INTEGER NOT NULL REFERENCES takes ON DELETE CASCADE
+);
+
 -- Every take that a reading has used or rejected, so that they all go when it is deleted.
 CREATE TABLE reading_takes (
     take INTEGER NOT NULL REFERENCES takes ON DELETE CASCADE,

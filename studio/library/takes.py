@@ -108,6 +108,17 @@ class Takes:
             if size != sum(file.stat().st_size for file in files(take_id) if file.exists())
         }
 
+    def mark_unexported(self, take_id: int, key: str) -> None:
+        """Set a take aside for the next command with this key, since its files were not written."""
+        with self._store.changing() as change:
+            change.insert("unexported_takes", {"key": key, "take": take_id})
+
+    def claim_unexported(self, key: str) -> int | None:
+        """Return the take that was set aside for this key, if any, and remove its mark."""
+        with self._store.connected() as db:
+            claim = "DELETE FROM unexported_takes WHERE key = ? RETURNING take"
+            return next((row["take"] for row in db.execute(claim, (key,)).fetchall()), None)
+
     def _row(self, take_id: int, even_if_sealed: bool = False) -> Row:
         with self._store.connected() as db:
             row = db.execute("SELECT * FROM takes WHERE id = ?", (str(take_id),)).fetchone()

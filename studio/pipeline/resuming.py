@@ -12,6 +12,7 @@ from studio.pipeline.retries import is_settled
 from studio.postprocess.config import RuleConfig
 from studio.request import Clone
 from studio.resolve.requests import ResolvedVoice
+from studio.text.names import stable_id
 
 
 def reading_for(plan: Plan, library: Library, after: Reading | None) -> Reading:
@@ -30,6 +31,11 @@ def reading_for(plan: Plan, library: Library, after: Reading | None) -> Reading:
     if same and (seed is not None or _was_broken_off(same, library)):
         return replace(planned, id=same.id, seed=same.seed)
     return planned if seed is None else replace(planned, seed=seed)
+
+
+def key_of_take(plan: Plan) -> str:
+    """Return a key that is equal for two plans of one take if either's take serves both."""
+    return stable_id([_new_reading(plan).parts[0].key, plan.script.source, plan.script.seed])
 
 
 def is_finished(part: Part, is_checked: bool) -> bool:

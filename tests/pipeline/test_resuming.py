@@ -122,6 +122,19 @@ def test_after_a_failed_export_the_same_command_speaks_nothing_twice(
     assert len(Library().readings.newest(9)) == 2  # now it is a new reading
 
 
+def test_a_single_take_whose_export_failed_is_not_spoken_twice_either(say, monkeypatch, tmp_path):
+    seeds = plant(monkeypatch, "")
+    (tmp_path / "full.wav").symlink_to("/dev/full")
+    for _ in range(2):
+        assert "No space left" in say("--text", "Please sit down.", "--out", "full.wav")[0]
+    spoken = len(seeds)
+    code, printed = say("--text", "Please sit down.", "--out", "a.wav")
+    assert (code, len(seeds), Library().takes.find()[1]) == (0, spoken, 1)
+    assert "take 1 of the library" in printed.err
+    say("--text", "Please sit down.", "--out", "a.wav")
+    assert Library().takes.find()[1] == 2
+
+
 def key(voice=Clone("a.wav", "Hi."), **changes):  # noqa: B008
     options = Options("english", "mini", "int8", 1, Sampling(), mask_frames=2)
     identity = voice_id(voice, "abc", replace(options, **changes), "r1", None)
