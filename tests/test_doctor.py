@@ -56,6 +56,7 @@ def test_it_says_what_triton_needs(onset, monkeypatch):
 
 
 @pytest.mark.usefixtures("mini")
+@pytest.mark.slow
 def test_it_passes_a_model_that_says_its_line_and_fails_one_that_does_not(onset, monkeypatch):
     code, printed = onset("doctor", "--model", "mini")
     facts = {line[:14].strip(): line[14:] for line in printed.out.splitlines()}

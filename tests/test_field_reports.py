@@ -87,6 +87,7 @@ def test_a_chunk_that_runs_away_is_retried_and_the_job_is_no_success(say, monkey
     assert "1 flagged: 2." in told
 
 
+@pytest.mark.slow
 def test_a_transcript_of_part_of_the_clip_is_caught_with_the_heard_one_offered(say):
     partial = ["--reference", CLIP, "--transcript", "I left the keys on the table."]
     message = say("Hello there.", *partial)[0]

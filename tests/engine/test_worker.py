@@ -155,6 +155,7 @@ def test_a_stable_prefix_keeps_its_tokens_whatever_follows(engine_for):
         (Sampler, "sample_residual", 40),  # in the middle of a frame that they share
     ],
 )
+@pytest.mark.slow
 def test_running_out_of_memory_as_a_caller_joins_changes_no_ones_take(
     studio, usual, pool, monkeypatch, owner, step, calls_before
 ):

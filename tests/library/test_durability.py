@@ -40,6 +40,7 @@ def assert_intact(library, saved):
     assert library.takes.open(*library.takes.add(take_with(5))).request.seed == 5
 
 
+@pytest.mark.slow
 def test_a_kill_at_each_step_of_a_write(library, writer):
     saved = {}
     for step in range(1, 11):  # a clip, a trace and its audio take three steps each
@@ -50,6 +51,7 @@ def test_a_kill_at_each_step_of_a_write(library, writer):
     assert_intact(library, saved)
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_moment(library, writer):
     saved, moments = {}, random.Random(0)
     for attempt in range(6):

@@ -12,6 +12,7 @@ from studio.resolve.examples import EXAMPLE_VOICES
 
 @pytest.mark.usefixtures("mini")
 @torch.inference_mode()
+@pytest.mark.slow
 def test_our_mimi_equals_transformers_on_speech_past_its_window():
     folder = fetch_codec("kyutai/mimi")
     ours = load_codec(folder, torch.device("cpu"), torch.float32)

@@ -55,6 +55,7 @@ def test_a_voice_is_added_listed_spoken_and_deleted(client, library):
         assert client.plain.delete(f"audio/voices/{gone}").status_code == 404
 
 
+@pytest.mark.slow
 def test_a_new_voices_transcript_is_checked(client, library):
     def add(**fields):
         files = {"audio_sample": EXAMPLE_VOICES[1].clip.read_bytes()}

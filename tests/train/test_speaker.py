@@ -140,6 +140,7 @@ def test_a_broken_off_run_ends_in_the_same_weights(checkpoints, data, tuned, tmp
 
 
 @pytest.mark.usefixtures("mini")
+@pytest.mark.slow
 def test_mini_is_tuned_from_a_folder_with_whisper_for_what_has_no_text(onset, data, tmp_path):
     clips = tmp_path / "clips"
     clips.mkdir()
