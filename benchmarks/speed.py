@@ -66,9 +66,13 @@ def _print_endurance(bench: Bench) -> None:
 
 
 def main(
-    folder: str, precision: Precision | None = None, frames: int = 63, brief: bool = False
+    folder: str,
+    precision: Precision | None = None,
+    frames: int = 63,
+    brief: bool = False,
+    endurance: bool = True,
 ) -> None:
-    """Print the table of requests and, unless `brief`, the figures for long use."""
+    """Print one take's figures and, unless `brief`, those of other requests and of long use."""
     official, bench = _official_ms(folder, frames), Bench(folder, precision)
     one = bench.time([bench.request(frames)])
     print(f"{bench.studio.running}: ready in {bench.ready_seconds:.1f} s")
@@ -88,7 +92,7 @@ def main(
                 f"{bench.peak_bytes / 1e9:.1f} GB |",
                 flush=True,
             )
-    if not brief:
+    if endurance and not brief:
         _print_endurance(bench)
 
 
