@@ -13,6 +13,7 @@ from studio.audio.levels import ends_loud, faded_out, onset_ms
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.resolver import Verdict, judge
 from studio.postprocess.trace import Trace
+from studio.postprocess.words import Word
 from studio.request import Mode, Request
 
 SILENT_DBFS = -50
@@ -113,6 +114,7 @@ class Take(Judged):
     draws: tuple[StepStatistics, ...]  # one a frame, and one more if the take ended
     ended: bool  # the model sampled EOS
     timing: Timing
+    words: tuple[Word, ...] | None = None  # None if they were not checked
     trace: Trace = field(init=False)
     rules: RuleConfig = field(init=False)
 
@@ -126,6 +128,7 @@ class Take(Judged):
             ended=self.ended,
             stop_probability=tuple(draw.stop_probability for draw in self.draws),
             terminal=self.request.terminal,
+            words=self.words,
         )
         object.__setattr__(self, "trace", trace)
         object.__setattr__(self, "rules", self.origin.rules)

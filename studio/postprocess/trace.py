@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from studio.postprocess.words import Word
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -16,3 +18,4 @@ class Trace:
     ended: bool  # whether the model sampled EOS
     stop_probability: tuple[float | None, ...] = ()  # entry i is the EOS probability after i frames
     terminal: bool = True  # False for a chunk that more text follows
+    words: tuple[Word, ...] | None = None  # None if they were not checked

@@ -1,0 +1,28 @@
+"""A take's words say what was heard, and when."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["spoken", "missing", "wrong", "repeated", "extra"]
+
+
+@dataclass(frozen=True)
+class Word:
+    """A word is one that the text asked for, or else speech that the take added.
+
+    A take's words are in time order. Each word of the text is among them exactly once, as it is
+    spelled there, and is spoken, missing or wrong. A missing word has no length, and stands where
+    it belongs. Repeated and extra words come in between, spelled as they were heard.
+    """
+
+    text: str
+    start_ms: int
+    end_ms: int
+    status: Status = "spoken"
+
+    @property
+    def is_asked_for(self) -> bool:
+        """The text has this word, whether or not the take does."""
+        return self.status not in ("repeated", "extra")
