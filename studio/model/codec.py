@@ -62,6 +62,20 @@ class Codec:
         state.memory = memory  # only now, so that a call which ran out of memory can be repeated
         return audio
 
+    @torch.inference_mode()
+    def warm(self, codes: Tensor, state: StreamState) -> None:
+        """Advance `state` as `decode` would, for [frame, codebook] codes whose audio is known.
+
+        The transformer sees every frame. The convolutions after it, which cost the most, see only
+        the last few, since they remember no more. A GPU replays its graphs over them all instead.
+        """
+        early = len(codes) - self.network.frames_remembered
+        if early > 0 and self.device.type == "cpu":
+            for piece in codes[None, :early].split(_FRAMES_PER_CALL, dim=1):
+                self.network.latents(piece, state)
+            codes = codes[early:]
+        self.decode(codes, state)
+
     @exact_convolutions()
     def _run(self, inputs: Tensors) -> Tensors:
         codes = inputs.pop("codes").to(self.device)

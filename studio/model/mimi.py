@@ -11,7 +11,14 @@ from torch import Tensor, nn
 from studio.audio import FRAME_SAMPLES
 from studio.model.config import Json, TransformerConfig, read_transformer
 from studio.model.quantizer import SplitQuantizer
-from studio.model.streaming import CausalConv, CausalUpsample, Chain, Nested, StreamState
+from studio.model.streaming import (
+    CausalConv,
+    CausalUpsample,
+    Chain,
+    Nested,
+    StreamState,
+    steps_remembered,
+)
 from studio.model.transformer import Transformer
 
 _ENCODED_SAMPLES = 20 * FRAME_SAMPLES  # at a time, so that the convolutions fit a CPU's cache
@@ -103,7 +110,16 @@ class Mimi(MimiEncoder):
         """Return the layers after the quantiser, which may run in a lower precision."""
         return [self.upsample, self.decoder_transformer, self.deconvs]
 
+    @property
+    def frames_remembered(self) -> int:
+        """The state of the layers after `latents` depends on only this many of the last frames."""
+        return -(-steps_remembered(self.deconvs) // self.upsample.conv.stride[0])
+
+    def latents(self, codes: Tensor, state: StreamState) -> Tensor:
+        """Run [batch, frame, codebook] as far as the transformer's output, and advance `state`."""
+        x = self.upsample(self.quantizer.decode(codes).to(self.upsample.conv.weight.dtype), state)
+        return state.attend(self.decoder_transformer, x)
+
     def decode(self, codes: Tensor, state: StreamState) -> Tensor:
         """Decode [batch, frame, codebook] to [batch, sample], and advance `state`."""
-        x = self.upsample(self.quantizer.decode(codes).to(self.upsample.conv.weight.dtype), state)
-        return self.deconvs(state.attend(self.decoder_transformer, x), state)[..., 0]
+        return self.deconvs(self.latents(codes, state), state)[..., 0]

@@ -12,7 +12,15 @@ from torch.nn import functional as F
 from studio.model.config import Json, read_transformer
 from studio.model.mimi import MimiEncoder
 from studio.model.quantizer import SplitQuantizer
-from studio.model.streaming import CausalConv, CausalUpsample, Chain, Nested, Stateful, StreamState
+from studio.model.streaming import (
+    CausalConv,
+    CausalUpsample,
+    Chain,
+    Nested,
+    Stateful,
+    StreamState,
+    steps_remembered,
+)
 from studio.model.transformer import Transformer
 
 
@@ -133,9 +141,17 @@ class QwenCodec(nn.Module):
         decoder = self.decoder
         return [decoder.pre_conv, decoder.pre_transformer, decoder.upsample, decoder.decoder]
 
+    @property
+    def frames_remembered(self) -> int:
+        """The state of the layers after `latents` depends on only this many of the last frames."""
+        return steps_remembered(self.decoder.upsample, self.decoder.decoder)
+
+    def latents(self, codes: Tensor, state: StreamState) -> Tensor:
+        """Run [batch, frame, codebook] as far as the transformer's output, and advance `state`."""
+        x = self.quantizer.decode(codes).to(self.decoder.pre_conv.conv.weight.dtype)
+        return self.decoder.pre_transformer(self.decoder.pre_conv(x, state), state)
+
     def decode(self, codes: Tensor, state: StreamState) -> Tensor:
         """Decode [batch, frame, codebook] to [batch, sample], and advance `state`."""
-        x = self.quantizer.decode(codes).to(self.decoder.pre_conv.conv.weight.dtype)
-        for layer in self.synthesis_layers():
-            x = layer(x, state)
-        return x[..., 0]
+        x = self.decoder.upsample(self.latents(codes, state), state)
+        return self.decoder.decoder(x, state)[..., 0]

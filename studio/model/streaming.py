@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -143,6 +144,18 @@ class CausalUpsample(Stateful):
         for ago in range(1, self.history + 1):
             y = y + taps.narrow(1, self.history - ago, steps)[:, :, ago]
         return (y if conv.bias is None else y + conv.bias).flatten(1, 2)
+
+
+def steps_remembered(*layers: nn.Module) -> int:
+    """Return how many of their last input steps decide the state of these upsampling layers."""
+    steps = 0.0
+    rate = 1
+    for module in (module for layer in layers for module in layer.modules()):
+        if isinstance(module, CausalConv | CausalUpsample):
+            steps += module.history / rate
+        if isinstance(module, CausalUpsample):
+            rate *= module.conv.stride[0]
+    return math.ceil(steps)
 
 
 # torch's 1-D convolutions copy their input to channels-first. As images one row high,
