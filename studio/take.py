@@ -53,6 +53,21 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Parent:
+    """A retake's parent is the take whose first frames it keeps."""
+
+    take: int | None  # its id in the library, if it was kept there
+    word: int  # the first that was generated again, counting from 1
+    frames: int  # how many were kept
+
+    def sentence(self) -> str:
+        """Say where the retake comes from."""
+        whose = "an earlier take" if self.take is None else f"take {self.take}"
+        kept = f"its first {self.frames * FRAME_MS / 1000:.2f} s" if self.frames else "none of it"
+        return f"A retake of {whose} from word {self.word}, which keeps {kept}."
+
+
+@dataclass(frozen=True)
 class Origin:
     """An origin records what was asked for, and what ran it."""
 
@@ -65,6 +80,7 @@ class Origin:
     rules: RuleConfig
     notes: tuple[str, ...]
     written: str | None = None  # the text before preprocessing, if that changed it
+    parent: Parent | None = None  # only a retake has one
 
 
 class Judged:

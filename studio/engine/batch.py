@@ -106,8 +106,7 @@ class Batch:
                 [r.prompt for r in new], [r.x_vector for r in new]
             )
             for row in new:
-                row.state = states.pop(0)  # so that the memory is freed once a loop has copied it
-                row.has_new_text = False
+                row.start(states.pop(0))  # so that the memory is freed once a loop has copied it
             return new, self._start_loop(new).first_frame()
         if not scheduled:
             return None

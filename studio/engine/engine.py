@@ -111,15 +111,15 @@ class Engine:
         rows = []
         for index, job in enumerate(jobs):
             voice = self.prepare_voice(job)
+            codec_state = voice.codec_state.fork()
+            if job.prefix.frames:
+                self.codec.warm(torch.tensor(job.prefix.codes), codec_state)
+            origin = self.origin(job, rules)
             output = SequenceOutput(
-                index,
-                self.origin(job, rules),
-                self.codec,
-                voice.codec_state.fork(),
-                eos_id=self.config.ids.eos,
+                index, origin, self.codec, codec_state, self.config.ids.eos, job.prefix
             )
             prompt_for = partial(self.prompt, job.request, voice)
-            rows.append(Row(job, voice.x_vector, output, prompt_for, self.tokenizer))
+            rows.append(Row(job, voice.x_vector, output, prompt_for, self.tokenizer, self.config))
         return rows
 
     def prepare_voice(self, job: Job) -> PreparedVoice:
@@ -169,6 +169,7 @@ class Engine:
             rules=rules,
             notes=job.notes,
             written=job.written,
+            parent=job.prefix.parent,
         )
 
 

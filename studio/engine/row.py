@@ -3,7 +3,8 @@
 A row is in one of these states, and moves on only between two steps of its batch:
 
 new        It has no `state` yet. Once it is `ready` and the batch has room, its prompt is
-           prefilled and its first frame is sampled.
+           prefilled and its first frame is sampled. The frames of a retake's prefix are prefilled
+           with the prompt, and from then on count as if the row had sampled them.
 decoding   It is `ready`, and gets one frame a step. If memory is short, it sits steps out and
            keeps its `state`.
 waiting    It `needs_frames` but is not `ready`, because its text is streamed and the id for its
@@ -26,7 +27,10 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
+import numpy as np
+import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from studio.audio import FRAME_MS
 from studio.engine.decode import DecodeState, Prefill
@@ -34,6 +38,7 @@ from studio.engine.job import Job
 from studio.engine.prompt import Prompt
 from studio.engine.sequence_output import SequenceOutput
 from studio.errors import StudioError
+from studio.model.config import ModelConfig
 from studio.model.tokenizer import TextTokenizer
 from studio.take import StepStatistics, Update
 from studio.text.feed import NO_MORE_TEXT, TEXT_WAIT_SECONDS
@@ -53,11 +58,14 @@ class Row:
         output: SequenceOutput,
         prompt_for: Callable[[str], Prompt],
         tokenizer: TextTokenizer,
+        config: ModelConfig,
     ) -> None:
         """`prompt_for` lays out a text in the job's voice, and is called again as text arrives."""
         self.request = job.request
         self.x_vector = x_vector
         self.prompt = prompt_for(job.request.text.strip())
+        if job.prefix.frames:
+            self.prompt = self.prompt.followed_by(np.array(job.prefix.codes))
         self.state: DecodeState | None = None  # until prefill
         self.frames_fed = 0
         self.done = False
@@ -66,6 +74,7 @@ class Row:
         self._output = output
         self._prompt_for = prompt_for
         self._tokenizer = tokenizer
+        self._vocabulary = config.talker_vocabulary
         # Further text cannot change this many of the prompt's trailing text ids. It is negative
         # while further text could still change the part that is prefilled.
         self._stable_ids = -1.0 if job.more else math.inf
@@ -86,9 +95,9 @@ class Row:
 
     @property
     def expected_frames(self) -> int:
-        """Its text takes this many frames if it is spoken slowly."""
+        """Its text takes this many frames after the prompt, if it is spoken slowly."""
         frames = int(_SLOW_PACE * expected_length(self.request.text).read_ms / FRAME_MS)
-        return min(frames, self.request.max_frames or frames)
+        return max(min(frames, self.request.max_frames or frames) - len(self._job.prefix.frames), 0)
 
     @property
     def masked_frames_left(self) -> int:
@@ -98,7 +107,24 @@ class Row:
     def twin_key(self) -> Hashable:
         """Return a key that is equal for rows which sample alike once their masks have ended."""
         unmasked = replace(self.request, mask_frames=0, extra_mask_ids=())
-        return unmasked, id(self.x_vector), tuple(map(tuple, self._output.codes))
+        return unmasked, id(self.x_vector), self._job.prefix, tuple(map(tuple, self._output.codes))
+
+    def start(self, prefilled: DecodeState) -> None:
+        """Take the state that prefill left, in which a prefix counts as frames that were fed."""
+        self.has_new_text = False
+        self.state = prefilled
+        if codes := self._job.prefix.codes:
+            sampled_ids = torch.zeros(self._vocabulary, dtype=torch.bool)
+            sampled_ids[[frame[0] for frame in codes]] = True
+            self.frames_fed = len(codes)
+            self.state = replace(
+                prefilled,
+                # It is indexed by frame, and prefill has used up the prefix's share.
+                trailing_text=F.pad(prefilled.trailing_text, (0, 0, len(codes), 0)),
+                frames_fed=len(codes),
+                codes=torch.tensor(codes[-1]),
+                sampled_ids=sampled_ids,
+            )
 
     def follow(self, leader: Row) -> None:
         """Become a twin of `leader`, and stop decoding."""
@@ -142,8 +168,9 @@ class Row:
         """Go back to the last frame that was recorded, and forget any sampled since."""
         codes = self._output.codes
         self.frames_fed = max(len(codes) - 1, 0)
-        if self.state and codes:
-            self.state = self.state.rewound(len(self.prompt.text), codes)
+        prefilled = len(self._job.prefix.frames)
+        if self.state and len(codes) > prefilled:
+            self.state = self.state.rewound(len(self.prompt.text) - prefilled, codes)
         else:
             self.state = None
 

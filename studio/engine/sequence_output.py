@@ -12,6 +12,7 @@ import torch
 from studio.audio import FRAME_MS, FRAME_SAMPLES, Samples
 from studio.audio.levels import ends_loud, window_levels_dbfs
 from studio.audio.pacing import chunk_after
+from studio.engine.job import Prefix
 from studio.errors import FaultError
 from studio.model.codec import Codec
 from studio.model.streaming import StreamState
@@ -27,9 +28,17 @@ class SequenceOutput:
     """A sequence output collects one row's codes, audio and statistics into a take."""
 
     def __init__(
-        self, row: int, origin: Origin, codec: Codec, state: StreamState, eos_id: int
+        self,
+        row: int,
+        origin: Origin,
+        codec: Codec,
+        state: StreamState,
+        eos_id: int,
+        prefix: Prefix,
     ) -> None:
+        """`state` is the codec's after the prefix, whose audio goes out with the first update."""
         assert origin.request.max_frames is not None
+        assert len(prefix.frames) < origin.request.max_frames
         self._row = row
         self.origin = origin
         self._eos_id = eos_id
@@ -37,10 +46,11 @@ class SequenceOutput:
         self._codec_state = state
         self._limit = origin.request.max_frames
         self._guards_on = origin.request.postprocess != "off"
-        self.codes: list[list[int]] = []  # every sampled frame, with the one that holds EOS
-        self._frames: list[Frame] = []
-        self._statistics: list[StepStatistics] = []
-        self._audio: list[Samples] = []
+        self.codes = prefix.codes  # every frame, with the one that holds EOS
+        self._frames = list(prefix.frames)
+        self._statistics = list(prefix.draws)
+        self._audio = [prefix.audio]
+        self._prefix = prefix
         self._started = time.perf_counter()
         self._first_audio_ms = 0.0
 
@@ -63,6 +73,10 @@ class SequenceOutput:
         if audio is None:
             return None
 
+        if sent == len(self._prefix.frames):
+            self._first_audio_ms = self._elapsed_ms()
+            audio = np.concatenate([self._prefix.audio, audio])
+            sent = 0
         guard_fired = self._guards_on and self._check_guards()
         at_limit = len(self._frames) >= self._limit
         kept = min(len(self._frames), self._limit)
@@ -101,7 +115,6 @@ class SequenceOutput:
             for codes, level in zip(waiting, levels, strict=True)
         ]
         self._audio.append(audio)
-        self._first_audio_ms = self._first_audio_ms or self._elapsed_ms()
         return audio
 
     def _check_guards(self) -> bool:
@@ -115,6 +128,7 @@ class SequenceOutput:
 
     def _take(self, frames: int, ended: bool) -> Take:
         audio = np.concatenate(self._audio)[: frames * FRAME_SAMPLES]
+        generated = max(len(self._frames) - len(self._prefix.frames), 1)
         origin = self.origin
         if ended and ends_loud(audio):
             origin = replace(origin, notes=(*origin.notes, _LOUD_ENDING))
@@ -124,7 +138,7 @@ class SequenceOutput:
             frames=tuple(self._frames[:frames]),
             draws=tuple(self._statistics[: frames + ended]),
             ended=ended,
-            timing=Timing(self._first_audio_ms, self._elapsed_ms() / len(self._frames)),
+            timing=Timing(self._first_audio_ms, self._elapsed_ms() / generated),
         )
 
     def _elapsed_ms(self) -> float:

@@ -73,6 +73,8 @@ def _origin_json(origin: Origin) -> dict[str, Any]:
     assert voice is not None
     stored = _ORIGIN.dump_python(origin, exclude=_UNSTORED, warnings=False)
     stored["silence_ids"] = sorted(origin.silence_ids)
+    if origin.parent is None:
+        del stored["parent"]
     request = stored["request"]
     request["model"] = origin.model
     request["voice"] = {"kind": voice.kind} | request["voice"]
