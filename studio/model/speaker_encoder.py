@@ -20,15 +20,15 @@ def log_mel(audio: Tensor, bands: int) -> Tensor:
     padded = F.pad(audio, (edge, edge), mode="reflect")
     spectrum = padded.stft(_FFT_SIZE, _HOP, window=window, center=False, return_complex=True)
     magnitude = (spectrum.real**2 + spectrum.imag**2 + 1e-9).sqrt()
-    return (_mel_filters(bands).to(magnitude) @ magnitude).clamp(min=1e-5).log()
+    return (mel_filters(bands, SAMPLE_RATE, _FFT_SIZE).to(magnitude) @ magnitude).clamp(min=1e-5).log()
 
 
-def _mel_filters(bands: int) -> Tensor:
+def mel_filters(bands: int, rate: int, fft_size: int) -> Tensor:
     """Return Slaney's equal-area filters, which are linear below 1 kHz and logarithmic above."""
     log_step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2 / 1000) / log_step, bands + 2)
+    mels = np.linspace(0, 15 + np.log(rate / 2 / 1000) / log_step, bands + 2)
     hertz = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(log_step * (mels - 15)))
-    bins = np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE)
+    bins = np.fft.rfftfreq(fft_size, 1 / rate)
     corners = np.lib.stride_tricks.sliding_window_view(hertz, 3)
     triangles = [np.interp(bins, corner, [0, 2 / (corner[2] - corner[0]), 0]) for corner in corners]
     return torch.from_numpy(np.stack(triangles)).float()
