@@ -24,7 +24,7 @@ from studio.model.catalog import (
 )
 from studio.model.config import ModelConfig
 from studio.postprocess.config import RuleConfig
-from studio.progress import Progress, ignore_progress
+from studio.progress import TRANSCRIBING, Progress, ignore_progress
 from studio.request import Clone, Options, Precision, Request, Voice, device_name, kind_of
 from studio.resolve.requests import ChosenModel, ResolvedRequest, ResolvedVoice, resolve_voice
 from studio.resolve.stand_in import DefaultModel
@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from studio.audio import Samples
     from studio.engine.model_cache import ModelCache
     from studio.engine.worker import Worker
+    from studio.model.whisper import Whisper
+    from studio.postprocess.words import Word
 
 T = TypeVar("T")
 _WHISPER = "openai/whisper-small"
@@ -211,11 +213,40 @@ class Studio:
         progress: Progress = ignore_progress,
     ) -> list[str]:
         """Return Whisper's transcripts. `language` is a code such as "en", or is detected."""
+        return self._with_whisper(
+            lambda whisper, report: whisper.transcribe(clips, language, report), progress
+        )
+
+    def hear(
+        self,
+        clips: Sequence[Samples],
+        texts: Sequence[str],
+        language: str | None = None,
+        progress: Progress = ignore_progress,
+    ) -> list[tuple[Word, ...]]:
+        """Return each clip's timed words, with statuses that compare them with its text.
+
+        `language` is a code such as "en", or is detected. With an empty text, the words are the
+        transcript's. A `StudioError` is raised if Whisper cannot be had.
+        """
+        from studio.hearing.statuses import hear  # imports torch
+
+        def hear_all(whisper: Whisper, report: Progress) -> list[tuple[Word, ...]]:
+            return [
+                hear(whisper, clip, text, language, lambda _: report(TRANSCRIBING, None))
+                for clip, text in zip(clips, texts, strict=True)
+            ]
+
+        return self._with_whisper(hear_all, progress)
+
+    def _with_whisper(self, use: Callable[[Whisper, Progress], T], progress: Progress) -> T:
         self._models()
         folder = fetch_whisper(self.whisper, progress)
-        return self.run(
-            lambda models, report: models.transcribe(folder, clips, language, report), progress
-        )
+
+        def call(models: ModelCache, report: Progress) -> T:
+            return models.with_whisper(folder, lambda whisper: use(whisper, report), report)
+
+        return self.run(call, progress)
 
     def transcribed(
         self, clone: Clone, model: str | None = None, progress: Progress = ignore_progress

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 
@@ -28,6 +29,7 @@ from studio.paths import data_folder
 from studio.progress import Progress
 from studio.request import Precision
 
+T = TypeVar("T")
 _MODELS_KEPT = 2  # one that designs voices, and one that clones them
 _HEADROOM_BYTES = 3e9  # what must stay free for a second model to be kept
 _ENCODED_FRAMES = 375  # 30 s at a time, since attention grows as the square
@@ -134,16 +136,14 @@ class ModelCache:
         self._codec = load_codec(folder, device, dtype, progress, self._codec)
         return self._codec
 
-    def transcribe(
-        self, folder: Path, clips: Sequence[Samples], language: str | None, progress: Progress
-    ) -> list[str]:
-        """Transcribe clips with the Whisper checkpoint in `folder`, which then stays loaded."""
+    def with_whisper(self, folder: Path, use: Callable[[Whisper], T], progress: Progress) -> T:
+        """Call `use` with the Whisper checkpoint in `folder`, which then stays loaded."""
         with explaining_lack_of_memory("transcribe"):
             if self._whisper is None or self._whisper.folder != folder:
                 progress("Loading Whisper", None)
                 device = self.placement.beside_the_models("Whisper", WHISPER_BYTES)
                 self._whisper = Whisper(folder, device)
-            return self._whisper.transcribe(clips, language, progress)
+            return use(self._whisper)
 
     def _load(
         self, files: ModelFiles, device: torch.device, precision: Precision, progress: Progress

@@ -17,7 +17,7 @@ from studio.errors import CheckpointError
 from studio.model.catalog import fetch_files, fetch_whisper
 from studio.model.config import json_file
 from studio.model.speaker_encoder import SpeakerEncoder
-from studio.model.whisper import WHISPER_BYTES, Whisper, quiet_transformers
+from studio.model.whisper import WHISPER_BYTES, Whisper
 from studio.progress import Progress, ignore_progress
 
 SCORERS_BYTES = WHISPER_BYTES + 0.5e9  # with WavLM
@@ -121,8 +121,12 @@ def _is_whisper(name: str) -> bool:
 
 @contextmanager
 def _loading(name: str, kind: str) -> Iterator[Any]:
+    import transformers  # takes seconds, and Whisper does without it
+
+    transformers.logging.set_verbosity_error()  # it warns of its own defaults on every call
+    transformers.logging.disable_progress_bar()
     try:
-        yield quiet_transformers()
+        yield transformers
     except (OSError, ValueError, KeyError) as error:
         cause = str(error).strip().splitlines()[0]
         raise CheckpointError(f"{name} cannot be loaded as {kind}: {cause}") from None

@@ -20,7 +20,8 @@ def log_mel(audio: Tensor, bands: int) -> Tensor:
     padded = F.pad(audio, (edge, edge), mode="reflect")
     spectrum = padded.stft(_FFT_SIZE, _HOP, window=window, center=False, return_complex=True)
     magnitude = (spectrum.real**2 + spectrum.imag**2 + 1e-9).sqrt()
-    return (mel_filters(bands, SAMPLE_RATE, _FFT_SIZE).to(magnitude) @ magnitude).clamp(min=1e-5).log()
+    filters = mel_filters(bands, SAMPLE_RATE, _FFT_SIZE).to(magnitude)
+    return (filters @ magnitude).clamp(min=1e-5).log()
 
 
 def mel_filters(bands: int, rate: int, fft_size: int) -> Tensor:

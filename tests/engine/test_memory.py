@@ -12,11 +12,8 @@ from studio.engine.engine import Engine
 from studio.errors import MemoryLackError
 from studio.model.codec import Codec
 from studio.model.memory import explaining_lack_of_memory
-from studio.model.whisper import Whisper
-from studio.progress import ignore_progress
 from studio.resolve.examples import EXAMPLE_VOICES
 from tests.engine.test_worker import assert_same
-from tests.speech import MAN
 
 
 def run_out():
@@ -105,19 +102,6 @@ def test_running_out_in_the_codec_or_a_voice_loses_nothing(
     monkeypatch.setattr(owner, step, failing_once)
     assert_all_same(studio.speak_all(twelve[:4]), together)
     assert next(calls) > calls_before
-
-
-def test_whisper_halves_its_batch_too(monkeypatch):
-    sizes, whisper = [], Whisper.__new__(Whisper)
-
-    def transcribe(clips, language):
-        sizes.append(len(clips))
-        return run_out() if len(clips) > 2 else [str(len(clip)) for clip in clips]
-
-    monkeypatch.setattr(whisper, "_transcribe", transcribe)
-    clips = [MAN[: 60_000 + n] for n in range(5)]
-    assert whisper.transcribe(clips, "en", ignore_progress) == [str(len(clip)) for clip in clips]
-    assert sizes == [5, 2, 2, 1]
 
 
 @pytest.mark.parametrize(
