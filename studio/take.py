@@ -131,6 +131,7 @@ class Take(Judged):
     ended: bool  # the model sampled EOS
     timing: Timing
     words: tuple[Word, ...] | None = None  # None if they were not checked
+    not_checked: str | None = None  # why not, as a sentence, if a check was wanted
     trace: Trace = field(init=False)
     rules: RuleConfig = field(init=False)
 
@@ -145,6 +146,7 @@ class Take(Judged):
             stop_probability=tuple(draw.stop_probability for draw in self.draws),
             terminal=self.request.terminal,
             words=self.words,
+            not_checked=self.not_checked,
         )
         object.__setattr__(self, "trace", trace)
         object.__setattr__(self, "rules", self.origin.rules)

@@ -15,12 +15,15 @@ from studio.audio.files import read_audio
 from studio.audio.levels import rms_onset_ms
 from studio.errors import StudioError
 from studio.paths import write_or_explain
+from studio.postprocess.config import RuleConfig
+from studio.postprocess.words import Word, words_json
 from studio.request import Clone, Mode
 from studio.take import Frame, Origin, StepStatistics, Take, Timing
 
 TRACE_FORMAT = 1
 _ORIGIN = TypeAdapter(Origin)
 _TIMING = TypeAdapter(Timing)
+_WORDS: TypeAdapter[tuple[Word, ...] | None] = TypeAdapter(tuple[Word, ...] | None)
 # A take's text is as it was spoken, and its voice has been read and checked.
 _UNSTORED: Any = {
     "request": {
@@ -59,6 +62,8 @@ def trace_json(take: Take) -> dict[str, Any]:
         "onset_ms": take.onset_ms,
         "rms_onset_ms": rms_onset_ms(take.audio),
         "rules_fingerprint": take.rules.fingerprint,
+        "words": words_json(take.words),
+        "not_checked": take.not_checked,
         **(take.verdict.as_json() if take.verdict else {"verdict": None}),
         "timing": _TIMING.dump_python(take.timing),
         "silent": take.trace.silent,
@@ -75,6 +80,7 @@ def _origin_json(origin: Origin) -> dict[str, Any]:
     stored["silence_ids"] = sorted(origin.silence_ids)
     if origin.parent is None:
         del stored["parent"]
+    stored["rules"] = origin.rules.as_json()
     request = stored["request"]
     request["model"] = origin.model
     request["voice"] = {"kind": voice.kind} | request["voice"]
@@ -92,7 +98,7 @@ def parse_origin(trace: dict[str, Any]) -> Origin:
     if isinstance(voice, Clone):
         voice = replace(voice, check_transcript=False)
     request = replace(origin.request, voice=voice, preprocess=False, pronunciations=())
-    return replace(origin, request=request)
+    return replace(origin, request=request, rules=RuleConfig.from_json(trace["rules"]))
 
 
 def load_take(trace_file: Path, audio_file: Path) -> Take:
@@ -108,4 +114,14 @@ def load_take(trace_file: Path, audio_file: Path) -> Take:
     if len(audio) < len(frames) * FRAME_SAMPLES:
         raise StudioError(f"{audio_file.name} is cut short.")
     timing = _TIMING.validate_python(trace["timing"])
-    return Take(parse_origin(trace), audio, frames, rows(StepStatistics), trace["ended"], timing)
+    words = _WORDS.validate_python(trace.get("words"))
+    return Take(
+        parse_origin(trace),
+        audio,
+        frames,
+        rows(StepStatistics),
+        trace["ended"],
+        timing,
+        words,
+        trace.get("not_checked"),
+    )

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 from studio.errors import StudioError
 
 _LARGEST = 10**9
+# The first release lacked these constants. With these values, its takes are judged as they were.
+_AS_FIRST_RELEASED = {"echo_ended_min_speech_ms": _LARGEST, "desperation_pause_reads": 0}
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class RuleConfig:
     """
 
     # These set the guards, which stop generation.
-    ceiling_reads: float = 3.6
+    ceiling_reads: float = 2.7
     ceiling_slack_ms: float = 3000
     dead_air_ms: float = 3000
 
@@ -48,12 +51,14 @@ class RuleConfig:
     echo_strong_probability: float = 0.10
     echo_strong_max_tail_ms: float = 1200
     echo_strong_min_position: float = 0.68
+    echo_ended_min_speech_ms: float = 240  # after the peak, in a take that then sampled EOS
     echo_weak_probability: float = 0.003
     echo_weak_max_tail_ms: float = 640
     echo_weak_min_position: float = 0.85
 
-    desperation_reads: float = 3.6
-    desperation_slack_ms: float = 1000
+    desperation_reads: float = 2.25
+    desperation_slack_ms: float = 400
+    desperation_pause_reads: float = 1.5  # more for the text's pauses, which stretch further
     desperation_min_text_ms: float = 700
     desperation_band_reads: float = 1.3
     desperation_band_slack_ms: float = 480
@@ -71,8 +76,18 @@ class RuleConfig:
             if not isinstance(value, int | float) or not 0 <= value <= _LARGEST:
                 raise StudioError(f"{name} must be a number from 0 to {_LARGEST:,}, not {value}.")
 
+    @classmethod
+    def from_json(cls, stored: Mapping[str, float]) -> RuleConfig:
+        """Return the constants that a trace was made with."""
+        return cls(**{**_AS_FIRST_RELEASED, **stored})
+
+    def as_json(self) -> dict[str, float]:
+        """Return the constants as a trace stores them."""
+        values = asdict(self).items()
+        return {name: value for name, value in values if value != _AS_FIRST_RELEASED.get(name)}
+
     @property
     def fingerprint(self) -> str:
         """Return a short hash that changes with any of the constants."""
-        values = {name: float(value) for name, value in asdict(self).items()}
+        values = {name: float(value) for name, value in self.as_json().items()}
         return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:12]

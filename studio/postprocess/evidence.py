@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.guards import Guard
 from studio.postprocess.trace import Trace
+from studio.postprocess.words import Word
 from studio.text.length import Length
 
 
@@ -87,9 +88,56 @@ class Evidence:
     @cached_property
     def eos_peak(self) -> EosPeak | None:
         """Return the EOS peak from the floor on, leaving out the step after the last frame."""
-        steps = enumerate(self.trace.stop_probability[: self.frames])
-        peaks = [EosPeak(i, eos) for i, eos in steps if eos is not None and i >= self.floor]
+        return self.peak_within(self.floor, self.frames)
+
+    def peak_within(self, start: int, stop: int) -> EosPeak | None:
+        """Return the highest EOS probability with at least `start` frames and under `stop`."""
+        steps = enumerate(self.trace.stop_probability[start : max(stop, 0)], start)
+        peaks = [EosPeak(i, eos) for i, eos in steps if eos is not None]
         return max(peaks, key=lambda peak: peak.probability, default=None)
+
+    @property
+    def first_anchor(self) -> int:
+        """Return the first frame that may anchor a cut: the floor, or the end of the words."""
+        return self.floor if self.trace.words is None else self.text_end
+
+    @cached_property
+    def asked_words(self) -> list[Word]:
+        """Return the text's own words, or none if they were not checked."""
+        return [word for word in self.trace.words or () if word.is_asked_for]
+
+    @property
+    def last_word_is_spoken(self) -> bool:
+        """Tell whether the words show where the text ends."""
+        return bool(self.asked_words) and self.asked_words[-1].status == "spoken"
+
+    @cached_property
+    def closing_words(self) -> list[Word]:
+        """Return the extra and repeated words that follow the text's last word, if it is spoken."""
+        words = self.trace.words if self.last_word_is_spoken else None
+        return list(takewhile(lambda word: not word.is_asked_for, reversed(words or ())))[::-1]
+
+    @cached_property
+    def words_end(self) -> int:
+        """Return the fewest frames that hold every word of the text that was heard."""
+        heard = (word.end_ms for word in self.asked_words if word.status != "missing")
+        return min(self.at_least(max(heard, default=0)), self.frames)
+
+    @cached_property
+    def text_end(self) -> int:
+        """Return the frame at which the text's speech ends, as far as the words can tell.
+
+        Word times are rough, so this is the start of a silence near the last word's end if there
+        is one. Unless the last word is spoken, any speech may be the text's.
+        """
+        if not self.last_word_is_spoken:
+            return self.speech_end
+        latest = min(self.words_end + self.at_most(self.config.word_max_ms), self.frames)
+        if self.closing_words:
+            added = self.at_most(self.closing_words[0].start_ms)
+            latest = max(min(added, self.frames), self.words_end)
+        near = [run for run in self.silences if run.stop >= self.words_end and run.start <= latest]
+        return max(near, key=len).start if near else latest
 
     def with_pause(self, speech_end: int) -> int:
         """Return how many frames to keep so that a short pause follows `speech_end`."""
@@ -100,5 +148,10 @@ class Evidence:
         """Tell whether the speech outlasts any healthy read. Very short texts are exempt."""
         config = self.config
         read_ms = self.length.read_ms
-        limit = self.at_least(config.desperation_reads * read_ms + config.desperation_slack_ms)
-        return read_ms >= config.desperation_min_text_ms and self.speech_end >= limit
+        limit_ms = (
+            config.desperation_reads * read_ms
+            + config.desperation_pause_reads * self.length.pauses_ms
+            + config.desperation_slack_ms
+        )
+        is_long_enough = read_ms >= config.desperation_min_text_ms
+        return is_long_enough and self.speech_end >= self.at_least(limit_ms)

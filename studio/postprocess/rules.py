@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from studio.postprocess.evidence import Evidence
+from studio.postprocess.evidence import EosPeak, Evidence
+from studio.postprocess.word_faults import quoted
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,16 @@ def dropout(evidence: Evidence) -> bool:
     config = evidence.config
     shortest_ms = min(config.dropout_max_ms, config.dropout_reads * evidence.length.read_ms)
     return evidence.frames < evidence.at_least(shortest_ms)
+
+
+def extra_speech(evidence: Evidence) -> Cut | None:
+    """Cut the extra or repeated words that were heard after the text's last word."""
+    if not evidence.closing_words:
+        return None
+    end = evidence.text_end
+    pause_end = next((run.stop for run in evidence.silences if run.start == end), end)
+    keep = min(evidence.with_pause(end), pause_end)
+    return Cut(keep, f"{quoted(evidence.closing_words)} after the last word")
 
 
 def repetition(evidence: Evidence) -> Cut | None:
@@ -57,7 +68,7 @@ def loops(evidence: Evidence) -> Iterator[tuple[range, int]]:
 def silence_tail(evidence: Evidence) -> Cut | None:
     """Cut a take that lacks EOS at its EOS peak, if mostly silence or one stray word follows."""
     config = evidence.config
-    peak = evidence.eos_peak
+    peak = _anchoring_peak(evidence)
     if evidence.trace.ended or peak is None or peak.probability < config.silence_tail_probability:
         return None
     tail = evidence.frames - peak.frames
@@ -73,10 +84,10 @@ def silence_tail(evidence: Evidence) -> Cut | None:
 
 
 def terminal_echo(evidence: Evidence) -> Cut | None:
-    """Cut a take that lacks EOS at an EOS peak near its end, where a word or two follow."""
+    """Cut a take at an EOS peak near its end, where a word or two follow."""
     config = evidence.config
-    peak = evidence.eos_peak
-    if evidence.trace.ended or not evidence.trace.terminal or peak is None:
+    peak = _peak_before_a_word(evidence) if evidence.trace.ended else _anchoring_peak(evidence)
+    if not evidence.trace.terminal or peak is None:
         return None
     tail = evidence.frames - peak.frames
     position = peak.frames / evidence.frames
@@ -95,6 +106,19 @@ def terminal_echo(evidence: Evidence) -> Cut | None:
     return Cut(peak.frames, "what followed the EOS peak") if strong or weak else None
 
 
+def _anchoring_peak(evidence: Evidence) -> EosPeak | None:
+    return evidence.peak_within(evidence.first_anchor, evidence.frames)
+
+
+def _peak_before_a_word(evidence: Evidence) -> EosPeak | None:
+    """EOS grows likely over the last frames of any healthy take, so those hold no peak."""
+    word = max(evidence.at_least(evidence.config.echo_ended_min_speech_ms), 1)
+    voiced = [frame for frame, silent in enumerate(evidence.trace.silent) if not silent]
+    if len(voiced) < word:
+        return None
+    return evidence.peak_within(evidence.first_anchor, voiced[-word] + 1)
+
+
 def desperation(evidence: Evidence) -> Cut | None:
     """Cut a take so long that it must hold babble, at the first seam or a plausible EOS peak."""
     if not evidence.overlong:
@@ -102,13 +126,16 @@ def desperation(evidence: Evidence) -> Cut | None:
     config = evidence.config
     removes = "speech far beyond the text's length"
     for seam in evidence.seams:
-        if evidence.floor <= seam.start < evidence.speech_end:
+        if evidence.first_anchor <= seam.start < evidence.speech_end:
             return Cut(seam.start, removes)
     band_ms = (
         config.desperation_band_reads * evidence.length.read_ms + config.desperation_band_slack_ms
     )
-    if evidence.eos_peak and evidence.eos_peak.frames <= evidence.at_most(band_ms):
-        return Cut(evidence.eos_peak.frames, removes)
+    peak = _anchoring_peak(evidence)
+    if peak and peak.frames <= evidence.at_most(band_ms):
+        return Cut(peak.frames, removes)
+    if evidence.last_word_is_spoken and evidence.text_end < evidence.speech_end:
+        return Cut(evidence.text_end, removes)
     return None
 
 
@@ -118,7 +145,7 @@ def ended_tail(evidence: Evidence) -> Cut | None:
         return None
     config = evidence.config
     gap = next((run for run in reversed(evidence.silences) if run.stop < evidence.speech_end), None)
-    if gap is not None and gap.start >= evidence.floor:
+    if gap is not None and gap.start >= evidence.first_anchor:
         burst = evidence.speech_end - gap.stop
         keep = min(evidence.with_pause(gap.start), gap.stop)
         stranded = len(gap) >= evidence.at_least(config.ended_tail_click_pause_ms)

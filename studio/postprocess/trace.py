@@ -19,3 +19,4 @@ class Trace:
     stop_probability: tuple[float | None, ...] = ()  # entry i is the EOS probability after i frames
     terminal: bool = True  # False for a chunk that more text follows
     words: tuple[Word, ...] | None = None  # None if they were not checked
+    not_checked: str | None = None  # why not, as a sentence, if a check was wanted

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError, field_va
 
 from studio.errors import StudioError
 from studio.postprocess.trace import Trace
+from studio.postprocess.words import Status, Word
 from studio.text.checks import MAX_SCRIPT_CHARACTERS, has_words, is_unicode
 from studio.text.files import read_text
 
@@ -19,12 +22,29 @@ _TEXT = f"words, up to {MAX_SCRIPT_CHARACTERS:,} characters"
 _Flag = Literal[False, True, 0, 1]
 _Id = Annotated[float, Field(ge=0, le=2**53)]
 _Probability = Annotated[float, Field(ge=0, le=1.001)]  # float32 may round a little past 1
+_Time = Annotated[float, Field(ge=0, le=2**53)]
 
 
 def _words(text: str) -> str:
     if len(text) > MAX_SCRIPT_CHARACTERS or (text and not (has_words(text) and is_unicode(text))):
         raise ValueError
     return text
+
+
+def _unicode(text: str) -> str:
+    if not is_unicode(text):
+        raise ValueError
+    return text
+
+
+_Unicode = Annotated[str, AfterValidator(_unicode)]
+
+
+class _WordRecord(BaseModel, strict=True):
+    text: _Unicode
+    start_ms: _Time
+    end_ms: _Time
+    status: Status
 
 
 class _Record(BaseModel, strict=True):
@@ -39,6 +59,13 @@ class _Record(BaseModel, strict=True):
     frame_ms: int | float = Field(ge=10, le=1000, description="a number from 10 to 1000")
     ended: _Flag = Field(description="true or false")
     terminal: _Flag = Field(True, description="true or false")
+    words: list[_WordRecord] = Field(
+        [],
+        fail_fast=True,
+        description='a list of objects with "text", "start_ms", "end_ms" and a "status" of '
+        "spoken, missing, wrong, repeated or extra",
+    )
+    not_checked: _Unicode = Field("", description="a sentence")
 
     @field_validator("codes", mode="before")
     @classmethod
@@ -97,7 +124,31 @@ def parse_trace(line: str) -> Trace:
         ended=bool(record.ended),
         stop_probability=tuple(record.stop_probability),
         terminal=bool(record.terminal),
+        words=_checked_words(record),
+        not_checked=None if record.words else record.not_checked or None,
     )
+
+
+def _checked_words(record: _Record) -> tuple[Word, ...] | None:
+    """The rules trust the words to say what may be cut, so they must fit the text and frames."""
+    words = tuple(Word(w.text, round(w.start_ms), round(w.end_ms), w.status) for w in record.words)
+    if not words:
+        return None
+    if any(word.end_ms < word.start_ms for word in words):
+        raise StudioError('One of its "words" ends before it starts.')
+    heard = [word for word in words if word.status != "missing"]
+    if any(later.start_ms < earlier.start_ms for earlier, later in pairwise(heard)):
+        raise StudioError('Its "words" are not in time order.')
+    if heard and heard[-1].start_ms > len(record.codes) * record.frame_ms:
+        raise StudioError('Its "words" run past its last frame.')
+    asked = "".join(word.text for word in words if word.is_asked_for)
+    if not record.text or _letters(asked) != _letters(record.text):
+        raise StudioError('Its "words" are not those of its "text".')
+    return words
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 def checked_text(text: str) -> str:
@@ -110,7 +161,8 @@ def checked_text(text: str) -> str:
 
 def _complaint(error: ValidationError) -> str:
     faults = error.errors()
-    if missing := [f'"{fault["loc"][0]}"' for fault in faults if fault["type"] == "missing"]:
+    absent = [fault["loc"] for fault in faults if fault["type"] == "missing"]
+    if missing := [f'"{place[0]}"' for place in absent if len(place) == 1]:
         return f"It lacks {' and '.join(missing)}."
     key = str(faults[0]["loc"][0])
     return f'Its "{key}" must be {_Record.model_fields[key].description}.'

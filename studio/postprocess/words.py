@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 Status = Literal["spoken", "missing", "wrong", "repeated", "extra"]
 
@@ -26,3 +27,8 @@ class Word:
     def is_asked_for(self) -> bool:
         """The text has this word, whether or not the take does."""
         return self.status not in ("repeated", "extra")
+
+
+def words_json(words: Sequence[Word] | None) -> list[dict[str, Any]] | None:
+    """Return words as a trace, `onset inspect` and the API give them."""
+    return None if words is None else [asdict(word) for word in words]

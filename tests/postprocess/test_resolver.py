@@ -60,9 +60,9 @@ def table(*path):
         (SAID + "." * 500, {"ended": False}, ("silence_tail", 38, False)),
         (SAID + "." * 38 + SAID, {}, ("silence_tail", 38, False)),  # judged up to the guard
         (SAID + "." * 99, {"ended": False, "peak": (60, 0.2)}, ("silence_tail", 38, False)),
-        ("#" * 145, {}, ("suspect", 145, True)),
-        ("#" * 400, {"text": "Go.", "ended": False}, ("suspect", 43, True)),
-        ("#" * 400, {"text": "7。", "ended": False}, ("suspect", 50, True)),
+        ("#" * 90, {}, ("suspect", 90, True)),
+        ("#" * 400, {"text": "Go.", "ended": False}, ("suspect", 41, True)),
+        ("#" * 400, {"text": "7。", "ended": False}, ("suspect", 46, True)),
         (SAID, {"ended": False}, ("suspect", 35, True)),
         # The order: a loop is placed exactly, so it goes before a peak.
         (SAID + "a" * 14, {"ended": False, "peak": (40, 0.9)}, ("repetition", 36, False)),
@@ -88,7 +88,7 @@ def test_verdicts(shape, options, verdict):
         ("#" * 20 + "." * 7 + "####", TEXT, {}),
         ("#" * 8 + "ab" * 30, TEXT, {}),
         # The first seam is the text's own, and its second sentence lies before the babble.
-        (SAID + "." * 7 + "#" * 160, f"{TEXT} Then it went home.", {}),
+        (SAID + "." * 7 + "#" * 120, f"{TEXT} Then it went home.", {}),
     ],
 )
 def test_a_cut_that_might_delete_asked_for_speech_is_reported_and_not_made(shape, text, options):
