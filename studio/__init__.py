@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from studio.core import Studio
     from studio.library.library import Library
     from studio.library.take_files import save_audio, save_trace
+    from studio.pipeline.checking import check_takes
     from studio.pipeline.reader import Reader
     from studio.pipeline.script import Script
 
@@ -26,6 +27,7 @@ __all__ = [
     "Studio",
     "StudioError",
     "TextFeed",
+    "check_takes",
     "save_audio",
     "save_trace",
 ]
@@ -35,6 +37,7 @@ _ON_DEMAND = {
     "Library": "library.library",
     "Reader": "pipeline.reader",
     "Script": "pipeline.script",
+    "check_takes": "pipeline.checking",
     "save_audio": "library.take_files",
     "save_trace": "library.take_files",
 }

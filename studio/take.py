@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from studio.audio import FRAME_MS, Samples, samples_in
+from studio.audio.blip import speech_start_ms
 from studio.audio.levels import ends_loud, faded_out, onset_ms
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.resolver import Verdict, judge
@@ -96,6 +97,11 @@ class Judged:
     def onset_ms(self) -> float | None:
         """This is when the first sound comes, if one does."""
         return onset_ms(self.audio)
+
+    @cached_property
+    def speech_start_ms(self) -> float | None:
+        """This is the onset too, unless a blip and then silence come before the speech."""
+        return speech_start_ms(self.audio)
 
     @cached_property
     def judgement(self) -> Verdict:

@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is first imported
 os.environ["ONSET_WHISPER"] = "openai/whisper-base"
+os.environ["ONSET_CHECK"] = "off"  # most tests are not about words; see the fixture `checking`
 pytest.register_assert_rewrite("tests.parity.comparing")
 
 
@@ -105,6 +106,12 @@ def cache_with_mimi(mini, tmp_path_factory):
     for folder in (fetch_codec("kyutai/mimi"), fetch_whisper(mini.whisper, ignore_progress)):
         (cache / folder.parents[1].name).symlink_to(folder.parents[1])
     return cache
+
+
+@pytest.fixture
+def checking(monkeypatch):
+    """The word check is on by default, as it is for a user. Subprocesses inherit that."""
+    monkeypatch.delenv("ONSET_CHECK")
 
 
 @pytest.fixture

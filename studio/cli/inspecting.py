@@ -6,7 +6,7 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,7 +15,11 @@ from studio.cli.printing import onset_words, progress_line
 from studio.errors import StudioError
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.resolver import Verdict, judge
+from studio.text.codes import CODES, language_name
 from studio.text.numbers import decimal
+
+if TYPE_CHECKING:
+    from studio.evaluation.inspection import Inspected
 
 
 def inspect(
@@ -24,6 +28,8 @@ def inspect(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print each result as JSON.")] = False,
     text: Annotated[str | None, typer.Option(help="What the recording should say.")] = None,
+    check: options.Check = None,
+    language: options.Language = "auto",
     model: options.Model = None,
     device: options.Device = "auto",
     rule: Annotated[
@@ -36,7 +42,15 @@ def inspect(
 
     config = _rules(rule or [])
     if not is_trace_file(file):
-        _inspect_recording(file, text or "", model, device, config, as_json)
+        from studio.core import Studio
+        from studio.evaluation.inspection import inspect_recording
+
+        if (language := language_name(language)) not in (*CODES, "auto"):
+            raise StudioError(f"There is no language {language!r}; choose from {', '.join(CODES)}.")
+        studio = Studio(model, rules=config, device=device)
+        with progress_line() as progress:
+            inspected = inspect_recording(studio, file, text or "", progress, check, language)
+        _print_recording(inspected, as_json)
         return
     if text is not None:
         raise StudioError('--text is for recordings; a trace has its own "text".')
@@ -57,16 +71,7 @@ def inspect(
     raise typer.Exit(int(failed))
 
 
-def _inspect_recording(
-    file: Path, text: str, model: str | None, device: str, config: RuleConfig, as_json: bool
-) -> None:
-    from studio.core import Studio
-    from studio.evaluation.inspection import inspect_recording
-
-    with progress_line() as progress:
-        inspected = inspect_recording(
-            Studio(model, rules=config, device=device), file, text, progress
-        )
+def _print_recording(inspected: Inspected, as_json: bool) -> None:
     verdict = inspected.judgement
     if as_json:  # the trace is included, so that the line can be judged again with no codec
         trace = {"text": inspected.trace.text, "frame_ms": inspected.trace.frame_ms, "ended": True}
@@ -74,10 +79,12 @@ def _inspect_recording(
             "codes": [frame.codes for frame in inspected.frames],
             "silent": inspected.trace.silent,
         }
-        print(json.dumps(verdict.as_json() | {"onset_ms": inspected.onset_ms} | trace | frames))
+        starts = {"onset_ms": inspected.onset_ms, "speech_start_ms": inspected.speech_start_ms}
+        print(json.dumps(verdict.as_json() | starts | trace | frames))
     else:
         print(_in_words(1, verdict))
-        summary = f"{file.name}: encoded by {inspected.source}, {onset_words(inspected.onset_ms)}."
+        onset = onset_words(inspected.onset_ms)
+        summary = f"{inspected.name}: encoded by {inspected.source}, {onset}."
         print(summary, *inspected.losses, *verdict.limits, sep="\n", file=sys.stderr)
 
 

@@ -37,7 +37,11 @@ Pronunciations = Annotated[
 ]
 Split = Annotated[bool, Option(help="Speak a long text in parts, and join them.")]
 Check = Annotated[
-    bool, Option("--check", help="Transcribe each part, and retry on missing or extra words.")
+    bool | None,
+    Option(
+        help="Have Whisper hear the words, and judge by them.",
+        show_default="on, unless ONSET_CHECK is off",
+    ),
 ]
 Redo = Annotated[
     list[int] | None, Option(metavar="PART", help="Speak this part of --seed's reading again.")

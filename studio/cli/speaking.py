@@ -27,7 +27,7 @@ def say(
     preprocess: options.Preprocess = True,
     pronunciations: options.Pronunciations = None,
     split: options.Split = True,
-    check: options.Check = False,
+    check: options.Check = None,
     redo: options.Redo = None,
     voice: Annotated[str | None, typer.Option(help="The name of a saved voice.")] = None,
     reference: Annotated[
@@ -92,6 +92,8 @@ def say(
     outputs = Outputs(out, trace, captions, loudness, keep)
     studio = Studio(model, precision, device=device)
     outputs.check(reference, text_file, pronunciations)
+    if check and postprocess == "off":
+        tell("The words are not checked, since --postprocess off gives no verdict.")
     if transcribe and isinstance(chosen, Clone):
         with progress_line() as progress:
             request = replace(request, voice=with_heard_transcript(studio, chosen, progress))
@@ -113,7 +115,7 @@ def script(
     preprocess: options.Preprocess = True,
     pronunciations: options.Pronunciations = None,
     split: options.Split = True,
-    check: options.Check = False,
+    check: options.Check = None,
     redo: options.Redo = None,
     trust_transcript: options.TrustTranscript = False,
     seed: options.Seed = None,
@@ -125,6 +127,7 @@ def script(
     from studio.cli.outputs import Outputs
     from studio.core import Studio
     from studio.library.library import Library
+    from studio.pipeline.checking import wants_check
     from studio.pipeline.script import Script
     from studio.resolve.transcripts import vouched_for
     from studio.text.names import folded
@@ -142,7 +145,7 @@ def script(
     parsed = Script.parse(asked.text, voices, casting, asked.options)
     for name in parsed.cast.values() if trust_transcript else ():
         vouched_for(voices.get(name).clone())
-    parsed = replace(parsed, seed=seed, split=split, check=check)
+    parsed = replace(parsed, seed=seed, split=split, check=wants_check(check))
     outputs.speak(Studio(model, precision, device=device), parsed, redo or [])
 
 

@@ -143,6 +143,7 @@ def speak_arms(
     arms: Sequence[Arm],
     progress: Progress = ignore_progress,
     salvage: Callable[..., object] = lambda *_: None,
+    check: bool | None = None,
 ) -> list[list[Take]]:
     """Return each request's take in each arm.
 
@@ -154,8 +155,9 @@ def speak_arms(
         requests = [replace(request, sampling=request.sampling or own) for request in requests]
     varied = [arm.applied_to(request) for request in requests for arm in arms]
     finished: dict[int, Take] = {}
+    sink = PairedSink(len(arms), finished.__setitem__)
     try:
-        takes = speak_takes(studio, varied, progress, PairedSink(len(arms), finished.__setitem__))
+        takes = speak_takes(studio, varied, progress, sink, check)
     except StudioError:
         if finished:
             salvage(*finished.values())

@@ -15,6 +15,7 @@ from studio.audio import FRAME_MS, FRAME_SAMPLES, SAMPLE_RATE, Samples
 from studio.audio.files import read_audio
 from studio.audio.levels import window_levels_dbfs
 from studio.errors import StudioError
+from studio.pipeline.checking import hear_clips, wants_check
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.trace import Trace
 from studio.postprocess.trace_file import checked_text, parse_trace
@@ -44,13 +45,36 @@ class Inspected(Judged):
     losses: tuple[str, ...] = ()  # a sentence, if its file was damaged
 
     def judged_by(self, rules: RuleConfig, text: str | None = None) -> Inspected:
-        """Return a copy under other rules and, if one is given, another text."""
-        trace = self.trace if text is None else replace(self.trace, text=checked_text(text))
+        """Return a copy under other rules and, if one is given, another text and so no words."""
+        trace = self.trace
+        if text is not None and (text := checked_text(text)) != trace.text.strip():
+            had_words = trace.words is not None
+            reason = "The text has changed since Whisper heard it." if had_words else None
+            trace = replace(trace, text=text, words=None, not_checked=reason or trace.not_checked)
         return replace(self, rules=rules, trace=trace)
 
 
+def check_inspected(
+    studio: Studio,
+    inspected: Inspected,
+    progress: Progress = ignore_progress,
+    language: str = "auto",
+) -> Inspected:
+    """Return a copy with its words, if it lacks them and has both audio and a text."""
+    trace = inspected.trace
+    if trace.words is not None or not trace.text or not len(inspected.audio):
+        return inspected
+    ((words, reason),) = hear_clips(studio, [inspected.audio], [trace.text], [language], progress)
+    return replace(inspected, trace=replace(trace, words=words, not_checked=reason))
+
+
 def inspect_recording(
-    studio: Studio, file: Path, text: str = "", progress: Progress = ignore_progress
+    studio: Studio,
+    file: Path,
+    text: str = "",
+    progress: Progress = ignore_progress,
+    check: bool | None = None,
+    language: str = "auto",
 ) -> Inspected:
     """Encode a recording with the studio's codec, and treat it as a take that ended with EOS."""
     text = checked_text(text)
@@ -64,7 +88,8 @@ def inspect_recording(
     )
     trace = Trace(text, FRAME_MS, tuple(ids), tuple(frame.silent for frame in frames), ended=True)
     source = f"{model}'s codec"
-    return Inspected(file.name, source, trace, studio.rules, frames, audio, (), tuple(losses))
+    seen = Inspected(file.name, source, trace, studio.rules, frames, audio, (), tuple(losses))
+    return check_inspected(studio, seen, progress, language) if wants_check(check) else seen
 
 
 def inspect_take(name: str, take: Take) -> Inspected:

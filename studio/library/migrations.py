@@ -19,7 +19,11 @@ _DEFAULT_RULES_OF_FORMAT_1 = "cbba16bb19e4"
 _TO_FORMAT_2 = (
     "ALTER TABLE readings DROP COLUMN recipe",
     "ALTER TABLE readings ADD COLUMN awaits_export INTEGER NOT NULL DEFAULT 0",
-    "ALTER TABLE parts RENAME COLUMN heard TO transcript",
+    "ALTER TABLE parts ADD COLUMN checking TEXT NOT NULL DEFAULT 'none'",
+    """UPDATE parts SET checking = 'due' WHERE take IS NOT NULL AND heard IS NULL AND number > 0
+        AND reading IN (SELECT id FROM readings WHERE json_extract(settings, '$.check'))""",
+    "UPDATE parts SET heard = NULL",
+    "ALTER TABLE parts RENAME COLUMN heard TO not_checked",
     """CREATE TABLE reading_takes (
         take INTEGER NOT NULL REFERENCES takes ON DELETE CASCADE,
         reading INTEGER NOT NULL REFERENCES readings ON DELETE CASCADE,

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Any
+from typing import Any, Literal
 
 from studio.audio import SAMPLE_RATE, clock, samples_in
 from studio.errors import StudioError
@@ -19,6 +19,10 @@ _STRAYING_PACE = 1.35  # times the voice's median, or as far under it
 _SHORTEST_PACED_MS = 1_500  # the pace of a few words varies by nature
 _FEWEST_PACED = 4
 
+# A take's words are not heard, are due to be, were heard, or were heard only after the part was
+# settled without them. Then they can flag it, but never have it spoken again.
+Checking = Literal["none", "due", "done", "late"]
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -27,10 +31,11 @@ class Outcome:
     take: int
     tries: int
     doubt: str | None  # what is wrong with the take
-    transcript: str | None  # Whisper's, if the take was checked
+    not_checked: str | None  # why the take has no words, if a check was wanted
     first_sample: int  # of the take's sound
     last_sample: int
     pace: float  # its speaking time, over what its text usually takes
+    checking: Checking = "none"
 
 
 @dataclass(frozen=True)
@@ -129,7 +134,7 @@ class Reading:
         return dict(sorted(flags.items()))
 
     def sentence(self) -> str:
-        """Sum the reading up, and count any parts that are missing or flagged."""
+        """Sum the reading up, and count any parts that are missing, flagged or not checked."""
         count = len(self.parts)
         flagged = len(self.flags)
         spoken = f"{count:,} parts" if count > 1 else "1 part"
@@ -137,6 +142,11 @@ class Reading:
             spoken = f"Unfinished: {self.spoken:,} of {spoken}"
         else:
             spoken = f"{self.time_of(count + 1)} in {spoken}"
-        if not flagged:
-            return f"{spoken}, none flagged."
-        return f"{spoken}, {flagged:,} flagged: {listed(map(str, self.flags), ', ')}"
+        flags = f"{flagged:,} flagged: {listed(map(str, self.flags), ', ')}"
+        return f"{spoken}, {flags if flagged else 'none flagged.'}{self._unchecked()}"
+
+    def _unchecked(self) -> str:
+        reasons = [p.outcome.not_checked for p in self.parts if p.outcome and p.outcome.not_checked]
+        if not reasons:
+            return ""
+        return f" {len(reasons):,} not checked: {reasons[0]}"

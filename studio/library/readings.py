@@ -10,7 +10,7 @@ from sqlite3 import Row
 
 from studio.errors import StudioError
 from studio.library.reading import Outcome, Part, Reading
-from studio.library.store import Store
+from studio.library.store import Change, Store
 from studio.library.takes import Takes
 from studio.take import Take
 from studio.text.chunks import Phrase
@@ -54,6 +54,11 @@ class Readings:
         """
         with self._store.changing() as change:
             reading = planned.id or change.insert("readings", _reading_row(planned))
+            change.db.execute(
+                "UPDATE readings SET settings = json_set(settings, '$.check', json(?)) "
+                "WHERE id = ?",
+                (json.dumps(planned.settings["check"]), reading),
+            )
             for part in (*planned.samples_of_voices, *planned.parts):
                 row = _part_row(part) | {"reading": reading}
                 change.db.execute(
@@ -78,8 +83,7 @@ class Readings:
     def record(self, reading: int, number: int, outcome: Outcome, new: Take | None) -> Outcome:
         """Store a part's outcome, with any new take. An outcome whose take is 0 means that one."""
         with self._store.changing() as change:
-            if not change.db.execute("SELECT 1 FROM readings WHERE id = ?", (reading,)).fetchone():
-                raise StudioError(f"Reading {reading} was deleted while it was spoken.")
+            _require(change, reading)
             if new:
                 (kept,) = self._takes.add_to(change, [new])
                 change.insert("reading_takes", {"take": kept, "reading": reading})
@@ -91,6 +95,15 @@ class Readings:
                 (*values, reading, number),
             )
         return outcome
+
+    def record_words(self, reading: int, outcome: Outcome, checked: Take) -> None:
+        """Store the words of an outcome's take, and that outcome for every part with the take."""
+        with self._store.changing() as change:
+            _require(change, reading)
+            # `changed` stays, or this take would displace one that was redone elsewhere since.
+            columns = ", ".join(f"{field.name} = :{field.name}" for field in fields(Outcome))
+            change.db.execute(f"UPDATE parts SET {columns} WHERE take = :take", asdict(outcome))
+            self._takes.set_words(change, outcome.take, checked)
 
     def damaged_parts(self, reading: Reading) -> list[Part]:
         """Return the parts whose takes have lost a file, or a part of one."""
@@ -150,6 +163,11 @@ class Readings:
             change.db.execute("DELETE FROM readings WHERE id = ?", (str(reading),))
             self._takes.delete_in(change, takes)
         self._store.drop_unused_clips()
+
+
+def _require(change: Change, reading: int) -> None:
+    if not change.db.execute("SELECT 1 FROM readings WHERE id = ?", (reading,)).fetchone():
+        raise StudioError(f"Reading {reading} was deleted while it was spoken.")
 
 
 def _reading_row(reading: Reading) -> dict[str, object]:

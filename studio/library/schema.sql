@@ -86,11 +86,12 @@ CREATE TABLE parts (
     take INTEGER REFERENCES takes ON DELETE SET NULL,
     tries INTEGER NOT NULL DEFAULT 0,
     doubt TEXT,
-    transcript TEXT,  -- Whisper's, if the take was checked
+    not_checked TEXT,  -- why the take has no words, if a check was wanted
     first_sample INTEGER NOT NULL DEFAULT 0,  -- of the take's sound
     last_sample INTEGER NOT NULL DEFAULT 0,
     pace REAL NOT NULL DEFAULT 0,
     changed REAL NOT NULL DEFAULT 0,
+    checking TEXT NOT NULL DEFAULT 'none',  -- see reading.py
     PRIMARY KEY (reading, number)
 );
 

@@ -61,6 +61,7 @@ def trace_json(take: Take) -> dict[str, Any]:
         "ended": take.ended,
         "onset_ms": take.onset_ms,
         "rms_onset_ms": rms_onset_ms(take.audio),
+        "speech_start_ms": take.speech_start_ms,
         "rules_fingerprint": take.rules.fingerprint,
         "words": words_json(take.words),
         "not_checked": take.not_checked,

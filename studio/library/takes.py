@@ -16,6 +16,7 @@ from studio.audio.reference import LONGEST_STRETCH_SECONDS, cut_clip
 from studio.errors import DamagedTakeError, StudioError
 from studio.library.store import Change, Store
 from studio.library.take_files import load_take, parse_origin, trace_bytes
+from studio.paths import write_atomically
 from studio.request import Clone, Request
 from studio.take import Take
 from studio.text.names import folded
@@ -82,6 +83,22 @@ class Takes:
                 change.write(file, content)
         return ids
 
+    def set_words(self, change: Change, take_id: int, checked: Take) -> None:
+        """Give a kept take the words of its checked copy, as the last step of a transaction."""
+        trace_file, audio_file = self._store.take_files(take_id)
+        with _explaining_damage(take_id):
+            stored = load_take(trace_file, audio_file)
+        take = replace(stored, words=checked.words, not_checked=checked.not_checked)
+        trace = trace_bytes(take)
+        row = _listing(take) | {"bytes": len(trace) + audio_file.stat().st_size, "id": take_id}
+        change.db.execute(
+            """UPDATE takes SET verdict = :verdict, words = :words, seconds = :seconds,
+            bytes = :bytes WHERE id = :id""",
+            row,
+        )
+        # This is not `change.write`, which would remove the trace if the transaction failed.
+        write_atomically(trace_file, trace, partial_name=".partial")
+
     def open(self, take_id: int, even_if_sealed: bool = False) -> Take:
         """Return a take, whose request speaks it again."""
         row = self._row(take_id, even_if_sealed)
@@ -97,7 +114,7 @@ class Takes:
             return self._runnable(parse_origin(trace).request, row)
 
     def damaged(self, take_ids: Collection[int]) -> set[int]:
-        """Return those of these takes whose files are missing, or are not the size they were."""
+        """Return those of these takes whose files are missing, or have been cut short."""
         query = "SELECT id, bytes FROM takes WHERE id IN (SELECT value FROM json_each(?))"
         with self._store.connected() as db:
             sizes = db.execute(query, (json.dumps(list(take_ids)),)).fetchall()
@@ -106,7 +123,15 @@ class Takes:
             take_id
             for take_id, size in sizes
             if size != sum(file.stat().st_size for file in files(take_id) if file.exists())
+            and not self._opens(take_id)  # a crash can come between new words and their new size
         }
+
+    def _opens(self, take_id: int) -> bool:
+        try:
+            self.open(take_id, even_if_sealed=True)
+        except DamagedTakeError:
+            return False
+        return True
 
     def mark_unexported(self, take_id: int, key: str) -> None:
         """Set a take aside for the next command with this key, since its files were not written."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from studio.core import Studio
+from studio.pipeline.checking import NOT_YET, check_takes
 from studio.pipeline.countdown import Countdown
 from studio.pipeline.retries import Slot
 from studio.take import Take, Update
-from studio.text.language import code_for_whisper
 
 BATCH_ROWS = 12  # of one job, which leaves room in the running batch for other callers
 
@@ -34,17 +35,22 @@ class Sink:
     def on_update(self, slot: Slot, update: Update) -> None:
         """Take audio as it is generated."""
 
-    def on_change(self, slot: Slot, new: Take | None) -> None:
-        """Take a slot after a try, with that try's take, or after its word check."""
+    def checks_later(self, slot: Slot) -> bool:
+        """Say whether the sink will have this slot's take checked, since it cannot wait now."""
+        return False
+
+    def on_try(self, slot: Slot, take: Take) -> None:
+        """Take a slot after a try, with that try's take."""
+
+    def on_words(self, slot: Slot) -> None:
+        """Take a slot whose standing take has been through the word check since its try."""
 
     def on_done(self, slot: Slot) -> None:
         """Take a slot that needs no more tries. A retried one may come after later ones."""
 
 
-def run_batches(
-    studio: Studio, slots: Iterable[Slot], sink: Sink, countdown: Countdown, check: bool = False
-) -> None:
-    """Speak slots for one model, in order, and with `check` have Whisper check their words.
+def run_batches(studio: Studio, slots: Iterable[Slot], sink: Sink, countdown: Countdown) -> None:
+    """Speak slots for one model, in order, and check their words after each batch.
 
     Retries join the next batch. Slots are taken only as they are needed, and dropped once they
     are done, so a long text is never all in memory.
@@ -54,8 +60,9 @@ def run_batches(
     retries: list[Slot] = []
     while batch := [*retries, *islice(waiting, rows - len(retries))]:
         _speak(studio, [s for s in batch if s.needs_a_try(sink.can_retry)], sink, countdown)
-        if check:
-            _check_words(studio, [s for s in batch if s.transcript is None], sink, countdown)
+        _check(
+            studio, [s for s in batch if s.unheard and not sink.checks_later(s)], sink, countdown
+        )
         retries = [slot for slot in batch if slot.needs_a_try(sink.can_retry)]
         for slot in batch:
             if slot not in retries:
@@ -67,22 +74,33 @@ def _speak(studio: Studio, slots: Sequence[Slot], sink: Sink, countdown: Countdo
     def on_update(update: Update) -> None:
         slot = slots[update.row]
         countdown.advance(slot, update.frames)
+        if update.take and slot.checks_words:
+            update = replace(update, take=replace(update.take, not_checked=NOT_YET))
         sink.on_update(slot, update)
-        if update.finished and update.take:
+        if not (update.finished and update.take):
+            return
+        slot.unheard = update.take if slot.checks_words else None
+        # A first try is handed over at once, so that a stop during the check does not lose it.
+        # Whether a retry replaces it depends on the retry's words.
+        if slot.take is None or slot.unheard is None:
             slot.add_try(update.take)
-            sink.on_change(slot, update.take)
+            sink.on_try(slot, update.take)
 
     studio.generate([slot.next_try() for slot in slots], countdown.report, on_update)
 
 
-def _check_words(studio: Studio, slots: Sequence[Slot], sink: Sink, countdown: Countdown) -> None:
+def _check(studio: Studio, slots: Sequence[Slot], sink: Sink, countdown: Countdown) -> None:
     if not slots:
         return
-    first = slots[0].request
-    asked = first.model.config.language_of(first.request.language)
-    language = code_for_whisper(asked, [slot.text for slot in slots])
-    clips = [slot.take.heard() for slot in slots if slot.take]
-    transcripts = studio.transcribe(clips, language, countdown.report)
-    for slot, transcript in zip(slots, transcripts, strict=True):
-        slot.add_transcript(transcript)
-        sink.on_change(slot, None)
+    unheard = [slot.unheard for slot in slots if slot.unheard]
+    languages = {slot.language for slot in slots}
+    language = None if len(languages) > 1 else languages.pop()
+    checked = check_takes(studio, unheard, countdown.report, language)
+    for slot, before, take in zip(slots, unheard, checked, strict=True):
+        slot.unheard = None
+        if before is slot.take:
+            slot.stand(take)
+            sink.on_words(slot)
+        else:
+            slot.add_try(take)
+            sink.on_try(slot, take)

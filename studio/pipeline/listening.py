@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from studio.audio.levels import sounding_samples
 from studio.core import Studio
 from studio.errors import StudioError
 from studio.pipeline.batches import Sink, run_batches
+from studio.pipeline.checking import wants_check
 from studio.pipeline.countdown import Countdown
 from studio.pipeline.joining import share_of_recording
+from studio.pipeline.late_check import LateCheck
 from studio.pipeline.plan import NO_WORDS, Plan, plan_parts, with_sample
 from studio.pipeline.retries import Slot
 from studio.pipeline.script import Script
@@ -41,6 +44,9 @@ class Listener:
     # This gets each finished take, and how many ms beyond its cut had been sent by then.
     on_take: Callable[[Take, float], None] = lambda *_: None
     on_note: Callable[[str], None] = lambda _: None
+    on_audio_end: Callable[[], None] = lambda: None
+    # After that, this gets each streamed part again, with its index first, once it is checked.
+    on_words: Callable[[int, Take, float], None] = lambda *_: None
 
     def finish_part(self, take: Take, past_cut_ms: float = 0) -> None:
         """Pass on a finished take and its notes."""
@@ -86,6 +92,9 @@ class _StreamSink(Sink):
         self._pauses_ms: dict[int, int] = {}  # by the number of the part that they follow
         self._pause_due_ms = 0  # before the next plan
         self._quiet = 0  # the samples sent since the last sound
+        self._held_ending: Update | None = None
+        self._late_check = LateCheck()
+        self._language = "auto"
         self.parts_sent = 0
 
     def speak(self, plan: Plan) -> Plan:
@@ -100,23 +109,41 @@ class _StreamSink(Sink):
         self._pause(marks_ms.get(len(plan.parts), 0))
         return plan
 
-    def close(self) -> None:
+    def finish(self) -> None:
         if not self.parts_sent:
             # Chat clients split a reply into sentences, and send on a "..." or an emoji.
             self._listener.on_note("The text has no words, so this is a short silence.")
             self._pause(_WORDLESS_MS)
+        self._listener.on_audio_end()
+        for checked in self._late_check.run(self._studio, self._language, self._progress):
+            self._listener.on_words(*checked)
+
+    def close(self) -> None:
+        self._late_check.close()
+
+    def checks_later(self, slot: Slot) -> bool:
+        return self._held_ending is None
 
     def on_update(self, slot: Slot, update: Update) -> None:
         if self._trimmer is None:
             trims = slot.request.request.postprocess == "trim"
             self._trimmer = StreamTrimmer(trims, self._studio.rules, self.parts_sent > 0)
-        self._listener.on_audio(self._trimmer.add(update))
+        if slot.checks_words and update.finished and update.take and _loses_speech(update.take):
+            self._held_ending = update  # only the words can tell whether the text asked for it
+        else:
+            self._listener.on_audio(self._trimmer.add(update))
 
     def on_done(self, slot: Slot) -> None:
         assert self._trimmer is not None
         take = slot.result()
+        if self._held_ending:
+            self._listener.on_audio(self._trimmer.add(replace(self._held_ending, take=take)))
+            self._held_ending = None
         audio = take.heard()
         past_cut_ms = self._trimmer.past_cut_ms
+        if slot.unheard:
+            self._language = slot.language
+            self._late_check.add(self.parts_sent, take, past_cut_ms)
         self._trimmer = None
         self._quiet = 0 if past_cut_ms else len(audio) - sounding_samples(audio)[1]
         self.parts_sent += 1
@@ -129,6 +156,11 @@ class _StreamSink(Sink):
             self._quiet += min(missing, SAMPLE_RATE)
 
 
+def _loses_speech(take: Take) -> bool:
+    verdict = take.judgement
+    return take.request.postprocess == "trim" and verdict.evidence.voiced(verdict.keep_frames) > 0
+
+
 def say_whole(studio: Studio, plan: Plan, listener: Listener, progress: Progress) -> None:
     """Send what `onset say` would write: spoken in batches, with retries, and joined."""
     if not plan.parts:
@@ -137,20 +169,38 @@ def say_whole(studio: Studio, plan: Plan, listener: Listener, progress: Progress
     for note in plan.notes:
         listener.on_note(note)
     speak_plan(studio, plan, _JoiningSink(plan, listener), progress)
+    listener.on_audio_end()
 
 
 def say_streamed(studio: Studio, plan: Plan, listener: Listener, progress: Progress) -> None:
-    """Send the audio as it is generated."""
-    sink = _StreamSink(studio, listener, progress)
-    sink.speak(plan)
-    sink.close()
+    """Send the audio as it is generated, and check the words afterwards."""
+    with closing(_StreamSink(studio, listener, progress)) as sink:
+        sink.speak(plan)
+        sink.finish()
 
 
 def say_as_written(
-    studio: Studio, voice: ResolvedVoice, feed: TextFeed, listener: Listener, progress: Progress
+    studio: Studio,
+    voice: ResolvedVoice,
+    feed: TextFeed,
+    listener: Listener,
+    progress: Progress,
+    check: bool | None = None,
 ) -> None:
     """Speak each sentence once it is complete or, in the `fed` layout, each word."""
-    sink = _StreamSink(studio, listener, progress)
+    with closing(_StreamSink(studio, listener, progress)) as sink:
+        _speak_feed(studio, voice, feed, sink, progress, wants_check(check))
+        sink.finish()
+
+
+def _speak_feed(
+    studio: Studio,
+    voice: ResolvedVoice,
+    feed: TextFeed,
+    sink: _StreamSink,
+    progress: Progress,
+    check: bool,
+) -> None:
     is_fed = voice.options.text_layout == "fed"
     language = CODES.get(voice.options.language)
     had_text = closed = False
@@ -160,23 +210,22 @@ def say_as_written(
         text, closed = feed.read()
         had_text |= bool(text.strip())
         if is_fed and has_words(text):
-            slot = Slot(voice.read_as_written(feed.take(len(text)), feed))
+            slot = Slot(voice.read_as_written(feed.take(len(text)), feed), check=check)
             run_batches(studio, [slot], sink, Countdown([text], 1, "parts", progress))
             return
         ready = len(text) if closed else 0 if is_fed else finished_sentences(text, language)
         seen = len(text) - ready
         if has_words(piece := feed.take(ready)):
-            plan = _plan_piece(piece, voice, sink.parts_sent + 1, closed)
+            script = replace(Script.solo(piece, voice.voice, voice.options), check=check)
+            plan = _plan_piece(script, voice, sink.parts_sent + 1, closed)
             if plan.parts and not plan.is_alone:
                 plan = with_sample(studio, plan, progress)
             (voice,) = sink.speak(plan).voices.values()
     if not had_text:
         raise StudioError(NO_WORDS)
-    sink.close()
 
 
-def _plan_piece(text: str, voice: ResolvedVoice, first_number: int, is_last: bool) -> Plan:
-    script = Script.solo(text, voice.voice, voice.options)
+def _plan_piece(script: Script, voice: ResolvedVoice, first_number: int, is_last: bool) -> Plan:
     return plan_parts(script, voice.model, lambda _: voice, first_number, is_last)
 
 

@@ -50,8 +50,13 @@ class Plan:
 
     @property
     def is_one_take(self) -> bool:
-        """One take needs no joining and no word check, so it can be delivered as it is."""
-        return self.whole is not None and not self.script.check
+        """One take needs no joining, so it can be delivered as it is."""
+        return self.whole is not None
+
+    @property
+    def checks_words(self) -> bool:
+        """The script asks for the word check, and its mode has a verdict."""
+        return self.script.check and self.script.options.postprocess != "off"
 
     def request(self, part: Part) -> ResolvedRequest:
         """Return the request for a part, with the seed of the whole plan."""

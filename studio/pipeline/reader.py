@@ -12,9 +12,10 @@ from studio.audio.levels import sounding_samples
 from studio.core import Studio
 from studio.errors import DamagedTakeError, StudioError
 from studio.library.library import Library
-from studio.library.reading import Outcome, Part, Reading
+from studio.library.reading import Checking, Outcome, Part, Reading
 from studio.pipeline.batches import Sink, run_batches
 from studio.pipeline.captions import save_captions
+from studio.pipeline.checking import NOT_YET
 from studio.pipeline.countdown import Countdown
 from studio.pipeline.joining import save_joined
 from studio.pipeline.plan import NO_WORDS, Plan, lay_out, make_plan
@@ -40,8 +41,12 @@ class _LibrarySink(Sink):
         self._damaged = {part.number for part in damaged}
 
     def has(self, number: int) -> bool:
-        is_checked = self._reading.settings["check"]
-        return number not in self._damaged and is_finished(self._parts[number], is_checked)
+        outcome = self._parts[number].outcome
+        if outcome is None or number in self._damaged:
+            return False
+        checks_words = self._reading.settings["check"]
+        lacks_words = checks_words and outcome.checking == "none"
+        return is_finished(outcome, checks_words) and not lacks_words
 
     def for_sample(self) -> Sink:
         return self
@@ -55,17 +60,33 @@ class _LibrarySink(Sink):
         slot.tries = outcome.tries
         slot.take = self._library.takes.open(outcome.take)
         slot.doubt = outcome.doubt
-        slot.transcript = outcome.transcript
+        slot.is_final = is_finished(outcome, slot.checks_words)
+        if slot.checks_words and slot.take.words is None:
+            slot.unheard = slot.take
 
-    def on_change(self, slot: Slot, new: Take | None) -> None:
-        outcome = self._outcomes[slot.number]
-        if new is not None and slot.take is new:
-            pace = new.judgement.evidence.pace(new.judgement.keep_frames)
-            outcome = Outcome(0, 0, None, None, *sounding_samples(new.heard()), pace)
-        assert outcome is not None
-        outcome = replace(outcome, tries=slot.tries, doubt=slot.doubt, transcript=slot.transcript)
+    def on_try(self, slot: Slot, take: Take) -> None:
+        earlier = self._outcomes[slot.number]
+        outcome = _outcome_of(slot, earlier.take if earlier and slot.take is not take else 0)
         readings = self._library.readings
-        self._outcomes[slot.number] = readings.record(self._reading.id, slot.number, outcome, new)
+        self._outcomes[slot.number] = readings.record(self._reading.id, slot.number, outcome, take)
+
+    def on_words(self, slot: Slot) -> None:
+        earlier = self._outcomes[slot.number]
+        assert earlier is not None
+        assert slot.take is not None
+        self._outcomes[slot.number] = outcome = _outcome_of(slot, earlier.take)
+        self._library.readings.record_words(self._reading.id, outcome, slot.take)
+
+
+def _outcome_of(slot: Slot, take_id: int) -> Outcome:
+    take = slot.take
+    assert take is not None
+    checking: Checking = "due" if take.not_checked == NOT_YET else "none"
+    if take.words is not None:
+        checking = "late" if slot.is_final else "done"
+    pace = take.judgement.evidence.pace(take.judgement.keep_frames)
+    sound = sounding_samples(take.heard())
+    return Outcome(take_id, slot.tries, slot.doubt, take.not_checked, *sound, pace, checking)
 
 
 class Reader:
@@ -106,15 +127,16 @@ class Reader:
         reading = self._library.readings.open(reading.id)
         spoken = [reading.spoken_part(number) for number in dict.fromkeys(numbers)]
         requests = [self._request_of(reading, part) for part, _ in spoken]
+        check = reading.settings["check"]
         slots = [
-            Slot(request, part.number, tries=start_of_round(outcome.tries) + TRIES)
+            Slot(request, part.number, tries=start_of_round(outcome.tries) + TRIES, check=check)
             for request, (part, outcome) in zip(
                 self._studio.resolve_all(requests, progress), spoken, strict=True
             )
         ]
         countdown = Countdown([slot.text for slot in slots], len(slots), "parts", progress)
         sink = _LibrarySink(self._library, reading)
-        run_batches(self._studio, slots, sink, countdown, reading.settings["check"])
+        run_batches(self._studio, slots, sink, countdown)
         return self._library.readings.open(reading.id)
 
     def redo_as_edited(

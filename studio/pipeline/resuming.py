@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from studio.library.keys import part_keys, sampled_voice_id, voice_id
 from studio.library.library import Library
-from studio.library.reading import Part, Reading
+from studio.library.reading import Outcome, Part, Reading
 from studio.pipeline.plan import Plan
 from studio.pipeline.retries import is_settled
 from studio.postprocess.config import RuleConfig
@@ -35,20 +35,20 @@ def reading_for(plan: Plan, library: Library, after: Reading | None) -> Reading:
 
 def key_of_take(plan: Plan) -> str:
     """Return a key that is equal for two plans of one take if either's take serves both."""
-    return stable_id([_new_reading(plan).parts[0].key, plan.script.source, plan.script.seed])
+    script = plan.script
+    return stable_id([_new_reading(plan).parts[0].key, script.source, script.seed, script.check])
 
 
-def is_finished(part: Part, is_checked: bool) -> bool:
-    """Say whether a stored part needs no more tries, and no word check."""
-    outcome = part.outcome
-    if outcome is None or (is_checked and outcome.transcript is None):
+def is_finished(outcome: Outcome | None, checks_words: bool) -> bool:
+    """Say whether a stored part needs no more tries, and awaits no check that could lead to one."""
+    if outcome is None or (checks_words and outcome.checking == "due"):
         return False
-    return is_settled(outcome.doubt, outcome.tries)
+    return outcome.checking == "late" or is_settled(outcome.doubt, outcome.tries)
 
 
 def _was_broken_off(reading: Reading, library: Library) -> bool:
     return (
-        not all(is_finished(part, reading.settings["check"]) for part in reading.parts)
+        not all(is_finished(part.outcome, reading.settings["check"]) for part in reading.parts)
         or library.readings.awaits_export(reading.id)
         or bool(library.readings.damaged_parts(reading))
     )
@@ -61,7 +61,7 @@ def _shares_a_part(one: Reading, other: Reading) -> bool:
 def _is_same(stored: Reading, planned: Reading) -> bool:
     def outline(reading: Reading) -> object:
         parts = [(part.name, part.phrases, part.pause_ms) for part in reading.parts]
-        return reading.source, parts, reading.settings["cast"], reading.settings["check"]
+        return reading.source, parts, reading.settings["cast"]
 
     return outline(stored) == outline(planned) and all(
         old.key in ("", new.key) for old, new in zip(stored.parts, planned.parts, strict=True)
@@ -76,7 +76,7 @@ def _new_reading(plan: Plan) -> Reading:
         "preprocess": script.options.preprocess,
         "cast": dict(script.cast),
         "split": script.split,
-        "check": script.check,
+        "check": plan.checks_words,
     }
     revision = plan.model.files.revision()
     ids = {name: _voice_id(voice, revision) for name, voice in plan.voices.items()}

@@ -1,6 +1,6 @@
 """This is the one retry policy.
 
-A take that is suspect, or that fails the word check, is spoken again from a derived seed, up to
+A take that is suspect, by the rules or by its words, is spoken again from a derived seed, up to
 three tries in all. The sink can rule that out, when the audio has been heard already or when takes
 must share their seed. In mode `off` there is no verdict, so no take is suspect.
 """
@@ -12,10 +12,8 @@ from dataclasses import dataclass, replace
 from studio.library.reading import part_seed
 from studio.resolve.requests import ResolvedRequest
 from studio.take import Take
-from studio.text.mismatch import mismatch
 
 TRIES = 3  # in a round. A redo starts a new one
-_TOLERATED_MS = 150  # Whisper often adds or drops an "a" or a "to"
 
 
 @dataclass(eq=False)
@@ -29,7 +27,19 @@ class Slot:
     tries: int = 0
     take: Take | None = None  # the best so far
     doubt: str | None = None  # what is wrong with that take
-    transcript: str | None = None  # Whisper's, if that take was checked
+    check: bool = False  # have Whisper hear each try, unless the mode is `off`
+    unheard: Take | None = None  # the take that stands, or a retry, while it awaits that check
+    is_final: bool = False  # an earlier run settled on its take, whatever its words turn out to be
+
+    @property
+    def checks_words(self) -> bool:
+        """Mode `off` has no verdict, and so no use for words."""
+        return self.check and self.request.request.postprocess != "off"
+
+    @property
+    def language(self) -> str:
+        """This is the language that the model will speak."""
+        return self.request.model.config.language_of(self.request.request.language)
 
     @property
     def text(self) -> str:
@@ -38,7 +48,10 @@ class Slot:
 
     def needs_a_try(self, can_retry: bool) -> bool:
         """Say whether it has no take yet, or a doubtful one with tries left."""
-        return self.take is None or (can_retry and not is_settled(self.doubt, self.tries))
+        if self.take is None:
+            return True
+        may_retry = can_retry and not self.is_final and self.unheard is None
+        return may_retry and not is_settled(self.doubt, self.tries)
 
     def next_try(self) -> ResolvedRequest:
         """Return the request for the next try."""
@@ -52,18 +65,13 @@ class Slot:
     def add_try(self, take: Take) -> None:
         """Count a try. A suspect one never replaces an earlier take, which is at least as good."""
         self.tries += 1
-        verdict = take.verdict
-        doubt = f"Suspect: {verdict.doubt}." if verdict and verdict.suspect else None
-        if self.take is None or doubt is None:
-            self.take = take
-            self.doubt = doubt
-            self.transcript = None
+        if self.take is None or _doubt(take) is None:
+            self.stand(take)
 
-    def add_transcript(self, transcript: str) -> None:
-        """Doubt the take if Whisper's transcript of it has missing or extra words."""
-        self.transcript = transcript
-        if self.doubt is None and (difference := mismatch(self.text, transcript, _TOLERATED_MS)):
-            self.doubt = f"By Whisper's transcript, it {difference}."
+    def stand(self, take: Take) -> None:
+        """Make this the take that stands."""
+        self.take = take
+        self.doubt = _doubt(take)
 
     def result(self) -> Take:
         """Return the take that stands, with a note if it took more than one try."""
@@ -78,6 +86,11 @@ class Slot:
                 f"so this is try {self.tries}, sampled from seed {origin.request.seed}."
             )
         return replace(self.take, origin=replace(origin, notes=(*origin.notes, note)))
+
+
+def _doubt(take: Take) -> str | None:
+    verdict = take.verdict
+    return f"Suspect: {verdict.doubt}." if verdict and verdict.suspect else None
 
 
 def is_settled(doubt: str | None, tries: int) -> bool:

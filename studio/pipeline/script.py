@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import regex
 
 from studio.errors import StudioError
+from studio.pipeline.checking import checks_by_default, wants_check
 from studio.request import Options, Request, Voice, kind_of
 from studio.text.checks import MAX_SCRIPT_CHARACTERS, check_text
 from studio.text.files import read_text
@@ -50,14 +51,14 @@ class Script:
     options: Options = field(default_factory=Options)
     seed: int | None = None
     split: bool = True
-    check: bool = False  # transcribe each part, and retry it if words are missing or extra
+    check: bool = field(default_factory=checks_by_default)  # have Whisper hear each take
     cast: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, request: Request, split: bool = True, check: bool = False) -> Script:
+    def of(cls, request: Request, split: bool = True, check: bool | None = None) -> Script:
         """Return the script in which a request's voice reads its text."""
         script = cls.solo(request.text, request.voice, request.options)
-        return replace(script, split=split, check=check)
+        return replace(script, split=split, check=wants_check(check))
 
     @classmethod
     def solo(cls, text: str, voice: Voice | None, options: Options) -> Script:

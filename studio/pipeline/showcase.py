@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from studio.core import Studio
 from studio.errors import StudioError
 from studio.library.voice_file import SavedVoice
+from studio.pipeline.checking import check_takes, wants_check
 from studio.pipeline.speaking import TakeSink, speak_takes
 from studio.progress import Progress
 from studio.request import Request
@@ -40,6 +41,7 @@ class Showcase:
         language: str,
         progress: Progress,
         on_take: Callable[[Take], object],
+        check: bool | None = None,
     ) -> list[Exhibit]:
         """Have each voice read each line. `on_take` gets each take that is new."""
         if not voices or not lines:
@@ -47,11 +49,16 @@ class Showcase:
         if len(voices) * len(lines) > _MOST_TAKES:
             raise StudioError(f"A showcase holds up to {_MOST_TAKES} takes: voices times lines.")
         wanted = dict.fromkeys((voice, line, language) for voice in voices for line in lines)
+        check = wants_check(check)
         self._takes = {
             key: take
             for key, take in self._takes.items()
             if key in wanted and not take.judgement.suspect
         }
+        if check:
+            unheard = {key: take for key, take in self._takes.items() if take.words is None}
+            checked = check_takes(studio, list(unheard.values()), progress)
+            self._takes |= zip(unheard, checked, strict=True)
         missing = [key for key in wanted if key not in self._takes]
         model = studio.model_for("clone")
         requests = [Request(line, voice.clone(), language, model) for voice, line, _ in missing]
@@ -60,7 +67,7 @@ class Showcase:
             self._takes[missing[index]] = take
             on_take(take)
 
-        speak_takes(studio, requests, progress, TakeSink(keep))
+        speak_takes(studio, requests, progress, TakeSink(keep), check)
         return [Exhibit(v, [self._takes[v, line, language] for line in lines]) for v in voices]
 
 

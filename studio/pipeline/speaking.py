@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from studio.core import Studio
 from studio.pipeline.batches import BATCH_ROWS, Sink, run_batches
+from studio.pipeline.checking import wants_check
 from studio.pipeline.countdown import Countdown
 from studio.pipeline.designed_voice import VoiceSample
 from studio.pipeline.plan import Plan
@@ -61,12 +62,12 @@ def speak_plan(studio: Studio, plan: Plan, sink: Sink, progress: Progress) -> Pl
 
     def slots() -> Iterator[Slot]:
         for part in parts:
-            slot = Slot(plan.request(part), part.number, plan.is_alone)
+            slot = Slot(plan.request(part), part.number, plan.is_alone, check=plan.script.check)
             sink.restore(slot)
             yield slot
 
     countdown = Countdown([part.text for part in parts], len(plan.parts), "parts", progress)
-    run_batches(studio, slots(), sink, countdown, plan.script.check)
+    run_batches(studio, slots(), sink, countdown)
     return plan
 
 
@@ -88,8 +89,9 @@ def speak_takes(
     requests: Sequence[Request],
     progress: Progress = ignore_progress,
     sink: TakeSink | None = None,
+    check: bool | None = None,
 ) -> list[Take]:
-    """Return a take for each request. All are checked first, and then each model has its turn."""
+    """Return a take for each request. All are resolved first, and then each model has its turn."""
     turns = defaultdict[object, list[int]](list)
     for index, request in enumerate(requests):
         turns[request.model, request.precision, kind_of(request.voice)].append(index)
@@ -97,7 +99,7 @@ def speak_takes(
     for indices in turns.values():
         resolved = studio.resolve_all([requests[index] for index in indices], progress)
         for index, ready in zip(indices, resolved, strict=True):
-            slots[index] = Slot(ready, index=index)
+            slots[index] = Slot(ready, index=index, check=wants_check(check))
     countdown = Countdown([slot.text for slot in slots.values()], len(slots), "takes", progress)
     for indices in turns.values():
         run_batches(studio, [slots[index] for index in indices], sink or TakeSink(), countdown)

@@ -120,9 +120,8 @@ def judge(trace: Trace, config: RuleConfig) -> Verdict:
     if guard is None:
         return resolve(whole)
     if whole.words_end > guard.frames:
-        return resolve(
-            whole, f"its words run on past where {_GUARD_NAMES[guard.name]} stops a take"
-        )
+        stopper = _GUARD_NAMES[guard.name]
+        return resolve(whole, f"its words run on past where {stopper} stops a take")
     frames = guard.frames
     trace = replace(trace, ids=trace.ids[:frames], silent=trace.silent[:frames], ended=False)
     return resolve(replace(whole, trace=trace, guard=guard))

@@ -48,14 +48,6 @@ def test_a_suspect_part_is_retried_twice_from_new_seeds_and_stays_flagged(reader
     assert takes_of(redone)[::2] == takes_of(reading)[::2]
 
 
-def test_the_check_retries_a_part_with_missing_words(reader, library, asked):
-    asked.spoil = lambda r: {"text": "See you."} if len(asked) == 3 else {}
-    reading = reader.read(script(library, check=True))
-    assert [part.outcome.tries for part in reading.parts] == [1, 1, 2]
-    assert "station" in reading.parts[2].outcome.transcript
-    assert reading.flags == {}
-
-
 def test_a_cancelled_reading_carries_on_and_an_edit_speaks_only_its_line(
     reader, library, asked, monkeypatch, tmp_path
 ):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.errors import CancelledError, StudioError
+from studio.postprocess.words import words_json
 from studio.server.api.errors import RefusalError, error_json
 from studio.take import Take
 
@@ -36,19 +37,12 @@ class Report:
 
     def add(self, take: Take, past_cut_ms: float) -> Json:
         """Add a finished part, and return its entry."""
-        verdict = take.verdict
-        cut = take.request.postprocess == "trim"
-        part = {
-            "text": take.request.text,
-            "seed": take.request.seed,
-            "frames": len(take.frames),
-            "onset_ms": take.onset_ms,
-            "verdict": verdict and verdict.as_json()["verdict"],
-            "explanation": verdict and verdict.sentence(applied=cut),
-            "sent_past_cut_ms": round(past_cut_ms),
-        }
-        self.parts.append(part)
-        return part
+        self.parts.append(_part(take, past_cut_ms))
+        return self.parts[-1]
+
+    def revise(self, index: int, take: Take, past_cut_ms: float) -> None:
+        """Replace the entry of a part whose words have now been checked."""
+        self.parts[index] = _part(take, past_cut_ms)
 
     def fail(self, error: StudioError) -> None:
         """Record why the speech was not finished."""
@@ -63,6 +57,8 @@ class Report:
             return "suspect"
         if any(part["sent_past_cut_ms"] for part in self.parts):
             return "late_cut"
+        if any(part["not_checked"] for part in self.parts):
+            return "not_checked"
         rules = [verdict["rule"] for verdict in verdicts]
         return min(rules, key="clean".__eq__, default=None)
 
@@ -76,6 +72,21 @@ class Report:
         usage = {"input_tokens": self.characters, "output_tokens": frames}
         usage["total_tokens"] = sum(usage.values())
         return {"type": "speech.audio.done", "usage": usage, "report": self.as_json()}
+
+
+def _part(take: Take, past_cut_ms: float) -> Json:
+    verdict = take.verdict
+    return {
+        "text": take.request.text,
+        "seed": take.request.seed,
+        "frames": len(take.frames),
+        "onset_ms": take.onset_ms,
+        "verdict": verdict and verdict.as_json()["verdict"],
+        "explanation": verdict and verdict.sentence(applied=take.request.postprocess == "trim"),
+        "words": words_json(take.words),
+        "not_checked": take.not_checked,
+        "sent_past_cut_ms": round(past_cut_ms),
+    }
 
 
 class Reports:

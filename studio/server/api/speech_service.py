@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from studio.audio.encoding import ENCODINGS, open_encoder
 from studio.audio.tempo import Tempo
 from studio.core import Studio
 from studio.library.voices import Voices
+from studio.pipeline.checking import wants_check
 from studio.pipeline.listening import Listener, say_as_written, say_streamed, say_whole
 from studio.pipeline.plan import make_plan
 from studio.pipeline.script import Script
@@ -36,7 +38,8 @@ class SpeechService:
     def speak(self, body: Speech, report: Report, to: Output, progress: Progress) -> None:
         """Speak the body's text: whole into a file, or else as a stream."""
         voice, options, report.notes = self.resolver.resolve(body)
-        plan = make_plan(self._studio, Script.solo(body.input, voice, options), progress)
+        script = replace(Script.solo(body.input, voice, options), check=wants_check(body.check))
+        plan = make_plan(self._studio, script, progress)
         say = say_streamed if callable(to) else say_whole
         with self._listener(body, report, plan.model, to) as listener:
             say(self._studio, plan, listener, progress)
@@ -55,7 +58,7 @@ class SpeechService:
         resolve = partial(self._studio.resolve_voice, asked, options, progress=progress)
         voice = self._studio.with_model(options, asked.kind, resolve, progress)
         with self._listener(body, report, voice.model, to, on_part) as listener:
-            say_as_written(self._studio, voice, feed, listener, progress)
+            say_as_written(self._studio, voice, feed, listener, progress, body.check)
 
     @contextmanager
     def _listener(
@@ -68,9 +71,20 @@ class SpeechService:
     ) -> Iterator[Listener]:
         report.model = model.name
         report.notes += filter(None, [*self._studio.device_notes, model.stand_in])
-        with open_encoder(to, ENCODINGS[body.response_format.upper()]) as encoder:
+        with ExitStack() as audio:
+            encoder = audio.enter_context(open_encoder(to, ENCODINGS[body.response_format.upper()]))
             tempo = Tempo(body.speed, encoder.add)
-            yield Listener(tempo.add, lambda *part: on_part(report.add(*part)), report.note)
-            tempo.finish()
-        report.seconds = round(encoder.samples / SAMPLE_RATE, 3)
+
+            def end_audio() -> None:
+                tempo.finish()
+                audio.close()
+                report.seconds = round(encoder.samples / SAMPLE_RATE, 3)
+
+            yield Listener(
+                tempo.add,
+                lambda *part: on_part(report.add(*part)),
+                report.note,
+                end_audio,
+                report.revise,
+            )
         report.status = "done"
