@@ -70,10 +70,10 @@ def test_a_recording_past_the_limit_is_refused_and_not_cut_short(mini, monkeypat
 def test_a_trace_of_ours_comes_back_whole_and_a_damaged_column_is_left_out():
     stored = STORED_TAKES[2]
     take, line = load_take(stored.trace, stored.audio), stored.trace.read_text()
-    seen = inspect_trace("t", line, RuleConfig(), stored.audio)
+    seen = inspect_trace("t", line, take.rules, stored.audio)
     assert (seen.draws, seen.judgement) == (take.draws, take.judgement)
     damaged = json.dumps(json.loads(line) | {"masked": ["yes"], "level_dbfs": None})
-    bare = inspect_trace("t", damaged, RuleConfig())
+    bare = inspect_trace("t", damaged, take.rules)
     assert (bare.draws, bare.judgement) == ((), take.judgement)
     assert bare.judged_by(
         replace(bare.rules, dropout_max_ms=1e6, dropout_reads=99)
