@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from studio.library.take_files import save_audio, save_trace
     from studio.pipeline.checking import check_takes
     from studio.pipeline.reader import Reader
+    from studio.pipeline.retake import retake
     from studio.pipeline.script import Script
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "StudioError",
     "TextFeed",
     "check_takes",
+    "retake",
     "save_audio",
     "save_trace",
 ]
@@ -38,6 +40,7 @@ _ON_DEMAND = {
     "Reader": "pipeline.reader",
     "Script": "pipeline.script",
     "check_takes": "pipeline.checking",
+    "retake": "pipeline.retake",
     "save_audio": "library.take_files",
     "save_trace": "library.take_files",
 }

@@ -1,7 +1,8 @@
-"""`say` and `script` speak their plan into the files that the command names."""
+"""`say`, `script` and `retake` speak into the files that the command names."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -29,9 +30,11 @@ from studio.pipeline.reader import Reader
 from studio.pipeline.resuming import key_of_take
 from studio.pipeline.script import Script
 from studio.pipeline.speaking import speak_one
+from studio.progress import Progress
 from studio.take import Take
 
 _SUSPECT = 3  # an exit status; 2 is for a command that is mistyped
+Speak = Callable[[Progress], Take]
 
 
 @dataclass(frozen=True)
@@ -63,18 +66,19 @@ class Outputs:
             plan = make_plan(studio, script, progress)
         needs_a_reading = script.cast or redo or self.captions or self.loudness is not None
         if plan.is_one_take and not needs_a_reading:
-            is_suspect = self._write_take(studio, plan)
-        else:
-            is_suspect = self._write_reading(studio, plan, redo)
-        if is_suspect:
+            self.speak_take(studio, partial(speak_one, studio, plan), key_of_take(plan))
+        elif self._write_reading(studio, plan, redo):
             raise typer.Exit(_SUSPECT)
 
-    def _write_take(self, studio: Studio, plan: Plan) -> bool:
+    def speak_take(self, studio: Studio, speak: Speak, key: str) -> None:
+        """Write the take that `speak` gives, and exit with 3 if it is suspect.
+
+        If the files cannot be written, the next command with this `key` gets the same take.
+        """
         takes = Library().takes
-        key = key_of_take(plan)
-        take, take_id = self._take(studio, plan, takes, key)
+        take, take_id = self._take(speak, takes, key)
         try:
-            save_audio(take, self.audio)
+            seconds = self._save(studio, take)
             if self.trace:
                 save_trace(take, self.trace)
         except StudioError:
@@ -83,7 +87,6 @@ class Outputs:
                     takes.mark_unexported(take_id, key)
             raise
         origin = take.origin
-        seconds = len(take.heard()) / SAMPLE_RATE
         is_trimmed = take.request.postprocess == "trim"
         tell(
             f"Spoken as “{take.request.text}”" if origin.written else "",
@@ -93,9 +96,24 @@ class Outputs:
             f"{onset_words(take.onset_ms)}.",
             take.verdict.sentence(applied=is_trimmed) if take.verdict else "",
         )
-        return bool(take.verdict and take.verdict.suspect)
+        if take.verdict and take.verdict.suspect:
+            raise typer.Exit(_SUSPECT)
 
-    def _take(self, studio: Studio, plan: Plan, takes: Takes, key: str) -> tuple[Take, int | None]:
+    def _save(self, studio: Studio, take: Take) -> float:
+        """Write a take's audio and any captions, and return how many seconds it lasts."""
+        if self.loudness is None and self.captions is None:
+            save_audio(take, self.audio)
+            return len(take.heard()) / SAMPLE_RATE
+        with TemporaryDirectory() as folder:
+            library = Library(folder)
+            reader = Reader(studio, library)
+            reading = reader.reading_of(take)
+            reader.save(reading, self.audio, self.loudness)
+            if self.captions:
+                save_captions(reading, library.takes, self.captions)
+        return reading.starts[-1] / SAMPLE_RATE
+
+    def _take(self, speak: Speak, takes: Takes, key: str) -> tuple[Take, int | None]:
         """Return the take that an earlier run failed to write, or else speak and keep a new one."""
         with suppress(StudioError):  # a library that cannot be used must not stop the speech
             if self.keep and (take_id := takes.claim_unexported(key)):
@@ -103,7 +121,7 @@ class Outputs:
                 tell(f"This is take {take_id} of the library, which could not be written before.")
                 return take, take_id
         with progress_line() as progress:
-            take = speak_one(studio, plan, progress)
+            take = speak(progress)
         ids, words = takes.add_and_tell(take) if self.keep else ([], "")
         tell(words)
         return take, next(iter(ids), None)

@@ -66,7 +66,7 @@ def say(
     """Speak a text to an audio file."""
     from studio.audio.stretch import parse_stretch
 
-    asked = _request(text, text_file, language, preprocess, pronunciations)
+    asked = text_request(text, text_file, language, preprocess, pronunciations)
     chosen = _voice(voice, reference, transcript, speaker, describe)
     if isinstance(chosen, Clone):
         chosen = replace(
@@ -134,7 +134,7 @@ def script(
 
     outputs = Outputs(out, trace, captions, loudness, keep)
     outputs.check(file, pronunciations)
-    asked = _request(None, file, language, preprocess, pronunciations)
+    asked = text_request(None, file, language, preprocess, pronunciations)
     voices = Library().voices
     names = {folded(line.name) for line in Script.uncast(asked.text).lines}
     casting = {name: voice for name, _, voice in (pair.partition("=") for pair in cast or [])}
@@ -162,15 +162,16 @@ def spoken(
     from studio.pipeline.plan import preview
     from studio.pipeline.script import Script
 
-    request = _request(text, text_file, language, True, pronunciations)
+    request = text_request(text, text_file, language, True, pronunciations)
     lines, notes = preview(Studio(model), Script.of(request, split))
     print(*lines, sep="\n")
     tell(*notes)
 
 
-def _request(
+def text_request(
     text: str | None, file: Path | None, language: str, preprocess: bool, listed: Path | None
 ) -> Request:
+    """Return a request for the text that a command's options give, with no voice yet."""
     from studio.pipeline.script import read_script
     from studio.text.pronunciations import read_pronunciations
 

@@ -64,7 +64,8 @@ class SequenceOutput:
         sent = len(self._frames)
         waiting = self.codes[sent:] if is_eos else [*self.codes[sent:], codes]
         # A guard never shortens a chunk, so every mode decodes the same chunks to the same audio.
-        chunk_is_full = len(waiting) >= chunk_after(sent)
+        is_first = sent == len(self._prefix.frames)
+        chunk_is_full = len(waiting) >= chunk_after(0 if is_first else sent)
         due = is_eos or chunk_is_full or len(self._statistics) + 1 == self.origin.request.max_frames
         # The codec runs first: if it runs out of memory, this frame is sampled and added again.
         audio = self._decode(waiting) if due else None
@@ -73,7 +74,7 @@ class SequenceOutput:
         if audio is None:
             return None
 
-        if sent == len(self._prefix.frames):
+        if is_first:
             self._first_audio_ms = self._elapsed_ms()
             audio = np.concatenate([self._prefix.audio, audio])
             sent = 0

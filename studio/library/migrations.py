@@ -17,6 +17,7 @@ from studio.text.chunks import Phrase
 
 _DEFAULT_RULES_OF_FORMAT_1 = "cbba16bb19e4"
 _TO_FORMAT_2 = (
+    "ALTER TABLE takes ADD COLUMN parent INTEGER",
     "ALTER TABLE readings DROP COLUMN recipe",
     "ALTER TABLE readings ADD COLUMN awaits_export INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE parts ADD COLUMN checking TEXT NOT NULL DEFAULT 'none'",

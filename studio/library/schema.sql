@@ -31,7 +31,8 @@ CREATE TABLE takes (
     onset_ms REAL,
     verdict TEXT NOT NULL,
     words TEXT NOT NULL,
-    text TEXT NOT NULL
+    text TEXT NOT NULL,
+    parent INTEGER  -- of a retake. It is no foreign key, because a retake outlives its parent
 );
 
 CREATE INDEX takes_by_clip ON takes (clip);

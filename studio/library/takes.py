@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cache
+from pathlib import Path
 from sqlite3 import Row
 
 from studio.audio import FRAME_MS, SAMPLE_RATE, samples_in
@@ -37,6 +38,7 @@ class Entry:
     seconds: float
     onset_ms: float | None
     verdict: str
+    parent: int | None  # of a retake, even if that take has been deleted
 
 
 _ENTRY = ", ".join(field.name for field in fields(Entry))
@@ -112,6 +114,10 @@ class Takes:
         with _explaining_damage(take_id):
             trace = json.loads(self._store.take_files(take_id)[0].read_bytes())
             return self._runnable(parse_origin(trace).request, row)
+
+    def files(self, take_id: int) -> tuple[Path, Path]:
+        """Return the files of a take's trace and of its audio."""
+        return self._store.take_files(take_id)
 
     def damaged(self, take_ids: Collection[int]) -> set[int]:
         """Return those of these takes whose files are missing, or have been cut short."""
@@ -233,4 +239,5 @@ def _listing(take: Take) -> dict[str, object]:
         "mask_frames": request.mask_frames,
         "seconds": take.frames_heard(request.postprocess) * FRAME_MS / 1000,
         "onset_ms": take.onset_ms,
+        "parent": take.origin.parent and take.origin.parent.take,
     }

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from studio.audio.levels import sounding_samples
 from studio.core import Studio
@@ -19,15 +21,25 @@ from studio.pipeline.checking import NOT_YET
 from studio.pipeline.countdown import Countdown
 from studio.pipeline.joining import save_joined
 from studio.pipeline.plan import NO_WORDS, Plan, lay_out, make_plan
-from studio.pipeline.resuming import is_finished, reading_for
+from studio.pipeline.resuming import has_voice_of, is_finished, reading_for
+from studio.pipeline.retake import NewText, plan_retake
 from studio.pipeline.retries import TRIES, Slot, start_of_round
 from studio.pipeline.script import Script
 from studio.pipeline.speaking import speak_plan
 from studio.progress import Progress, ignore_progress
 from studio.request import Request
 from studio.take import Take
+from studio.text.chunks import Phrase
+from studio.text.layout import Layout
 
 OnStart = Callable[[Reading], object]
+
+
+class _Edit(NamedTuple):
+    """An edit says where a part went when its words were changed."""
+
+    number: int  # in the edited text
+    is_deleted: bool  # then `number` is that of a neighbour
 
 
 class _LibrarySink(Sink):
@@ -146,6 +158,59 @@ class Reader:
 
         Return the reading, and the part's number in it.
         """
+        if (edit := self._edit_of(reading, number, script)) is None:
+            return self.redo(reading, [number], progress), number
+        return self.read(replace(script, seed=reading.seed), progress, on_start), edit.number
+
+    def retake(
+        self,
+        reading: Reading,
+        number: int,
+        from_word: int,
+        script: Script | None = None,
+        progress: Progress = ignore_progress,
+        on_start: OnStart = lambda _: None,
+    ) -> tuple[Reading, int]:
+        """Replace a part's take with a retake from one of its words. The parent stays kept.
+
+        If `script` has since changed the part's words, the retake speaks those, and the rest of
+        the script is read from the same seed. Return the reading, and the part's number in it.
+        """
+        reading = self._library.readings.open(reading.id)
+        part, outcome = reading.spoken_part(number)
+        parent = self._library.takes.open(outcome.take)
+        planning = partial(plan_retake, self._studio, parent, from_word, outcome.take)
+        if script is None or (edit := self._edit_of(reading, number, script)) is None:
+            check = script.check if script else reading.settings["check"]
+            slot = planning(None, None, progress).speak(self._studio, check, progress)
+            self._record_retake(reading, number, slot)
+            return self._library.readings.open(reading.id), number
+
+        plan = make_plan(self._studio, replace(script, seed=reading.seed), progress)
+        if edit.is_deleted or (new := plan.parts[edit.number - 1]).name != part.name:
+            raise StudioError(f"Part {number} is no longer in the text; read the text again.")
+        if not has_voice_of(plan, reading, part):
+            raise StudioError(
+                f"The voice or the settings of part {number} have changed too, so its take "
+                "cannot be carried on; read the text again."
+            )
+        text = NewText(new.text, preprocess=False)
+        slot = planning(text, None, progress, terminal=new.terminal).speak(
+            self._studio, script.check, progress
+        )
+        revised = self._library.readings.start(reading_for(plan, self._library, None))
+        self._record_retake(revised, new.number, slot)
+        return self.read_plan(plan, progress, on_start), new.number
+
+    def _record_retake(self, reading: Reading, number: int, slot: Slot) -> None:
+        earlier = reading.parts[number - 1].outcome
+        tries = earlier.tries if earlier else 1
+        if slot.doubt:  # the round is closed, or resuming would replace the retake with a new take
+            tries = start_of_round(tries) + TRIES
+        outcome = replace(_outcome_of(slot, 0), tries=tries)
+        self._library.readings.record(reading.id, number, outcome, slot.result())
+
+    def _edit_of(self, reading: Reading, number: int, script: Script) -> _Edit | None:
         model = self._studio.choose(script.options.model, script.voice_kind)
         edited = lay_out(script, model)
         before = [(part.name, part.text) for part in reading.parts]
@@ -154,9 +219,23 @@ class Reader:
         changes = SequenceMatcher(None, before, now, False).get_opcodes() if is_an_edit else []
         for change, start, end, new_start, new_end in changes:
             if start < number <= end and change != "equal":
-                revised = self.read(replace(script, seed=reading.seed), progress, on_start)
-                return revised, max(min(new_start + number - start, new_end), 1)
-        return self.redo(reading, [number], progress), number
+                place = new_start + number - start
+                return _Edit(max(min(place, new_end), 1), place > new_end)
+        return None
+
+    def reading_of(self, take: Take) -> Reading:
+        """Keep a take as a reading of one part, which `save` can level and caption."""
+        request = take.request
+        written = take.origin.written or request.text
+        part = Part(1, "", 1, "", (Phrase(written, request.text, request.terminal),), 0)
+        settings = {"cast": {}, "check": take.words is not None}
+        readings = self._library.readings
+        closing_ms = Layout(split=False).closing_ms
+        planned = Reading(0, request.seed, written, settings, (), closing_ms, (part,))
+        reading = readings.start(planned)
+        outcome = Outcome(0, 1, None, None, *sounding_samples(take.heard()), pace=1)
+        readings.record(reading.id, 1, outcome, take)
+        return readings.open(reading.id)
 
     def save(
         self,

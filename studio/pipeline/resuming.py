@@ -39,6 +39,14 @@ def key_of_take(plan: Plan) -> str:
     return stable_id([_new_reading(plan).parts[0].key, script.source, script.seed, script.check])
 
 
+def has_voice_of(plan: Plan, reading: Reading, part: Part) -> bool:
+    """Say whether a plan gives a stored part's speaker the voice and settings that it had."""
+    own = tuple(other for other in reading.parts if other.name == part.name)
+    if part.name not in plan.voices:
+        return False
+    return part.key in (keyed.key for keyed in _new_reading(replace(plan, parts=own)).parts)
+
+
 def is_finished(outcome: Outcome | None, checks_words: bool) -> bool:
     """Say whether a stored part needs no more tries, and awaits no check that could lead to one."""
     if outcome is None or (checks_words and outcome.checking == "due"):

@@ -42,14 +42,17 @@ class PairedSink(TakeSink):
         self.batch_rows = max(BATCH_ROWS // arms, 1) * arms
 
 
-class _LiveSink(TakeSink):
-    can_retry = False  # it is heard while it is generated
+class LiveSink(TakeSink):
+    """This sink passes audio on while it is generated, and so retries nothing."""
+
+    can_retry = False
 
     def __init__(self, on_take: OnTake, on_update: Callable[[Update], None]) -> None:
         super().__init__(on_take)
         self._on_update = on_update
 
     def on_update(self, slot: Slot, update: Update) -> None:
+        """Pass the audio on."""
         self._on_update(update)
 
 
@@ -79,7 +82,7 @@ def speak_one(
 ) -> Take:
     """Speak a plan of one take. With `on_update` it is heard live, and so is never retried."""
     takes: dict[int, Take] = {}
-    sink = _LiveSink(takes.__setitem__, on_update) if on_update else TakeSink(takes.__setitem__)
+    sink = LiveSink(takes.__setitem__, on_update) if on_update else TakeSink(takes.__setitem__)
     speak_plan(studio, plan, sink, progress)
     return takes[0]
 
