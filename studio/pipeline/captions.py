@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import textwrap
+from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import timedelta
+from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -13,15 +15,16 @@ import numpy as np
 import regex
 import srt
 
-from studio.audio import FRAME_SAMPLES, SAMPLE_RATE
+from studio.audio import FRAME_SAMPLES, SAMPLE_RATE, samples_in
 from studio.library.reading import Part, Reading
 from studio.library.takes import Takes
 from studio.paths import write_or_explain
 from studio.pipeline.joining import takes_of
 from studio.take import Take
-from studio.text.chunks import ChunkSize, phrases_of
+from studio.text.chunks import ChunkSize, Phrase, phrases_of
 from studio.text.length import expected_length
 from studio.text.preprocess import Passage
+from studio.text.words import split_words
 
 _LINE_CHARACTERS = 42
 _CUE = ChunkSize(2 * _LINE_CHARACTERS, 7_000)
@@ -34,7 +37,7 @@ def save_captions(reading: Reading, takes: Takes, file: Path) -> None:
     speaker = None
     several = len({part.name for part in reading.parts}) > 1
     for (part, _, take), start in zip(takes_of(reading, takes), reading.starts, strict=False):
-        for text, first, last in _cues(part, take):
+        for text, first, last in _cues_by_words(part, take) or _estimated_cues(part, take):
             named = f"{part.name}: {text}" if several and part.name != speaker else text
             times = (timedelta(seconds=(start + sample) / SAMPLE_RATE) for sample in (first, last))
             cues.append(srt.Subtitle(len(cues) + 1, *times, _as_plain_lines(named)))
@@ -42,14 +45,64 @@ def save_captions(reading: Reading, takes: Takes, file: Path) -> None:
     write_or_explain(file, srt.compose(cues, reindex=False).encode())
 
 
-def _cues(part: Part, take: Take) -> Iterator[tuple[str, int, int]]:
-    """Within a part, times are estimates: shares of its voiced frames, moved to a near pause."""
+def _pieces(phrase: Phrase) -> list[str]:
+    pieces = (piece.written for piece in phrases_of(Passage(phrase.written, str), _CUE))
+    return list(filter(str.strip, pieces))
+
+
+def _cues_by_words(part: Part, take: Take) -> list[tuple[str, int, int]] | None:
+    """Run each cue from its first word to its last. Return None if any has no word to go by."""
+    words = [word for word in take.words or () if word.is_asked_for]
+    # A place in the spoken text is a count of the characters before it, without white space.
+    word_ends = list(accumulate(_size(word.text) for word in words))
+    texts, firsts = list[str](), list[int]()
+    place = 0
+    for phrase in part.phrases:
+        pieces = _pieces(phrase)
+        texts += pieces
+        firsts += [bisect_right(word_ends, place + at) for at in _places(pieces, phrase.spoken)]
+        place += _size(phrase.spoken)
+    if word_ends[-1:] != [place]:
+        return None
+    assert part.outcome is not None
+    cues = []
+    for text, (first, stop) in zip(texts, pairwise([*firsts, len(words)]), strict=True):
+        heard = [word for word in words[first:stop] if word.status != "missing"]
+        if not heard:
+            return None
+        start = max(samples_in(heard[0].start_ms) - part.outcome.first_sample, 0)
+        end = min(samples_in(heard[-1].end_ms) - part.outcome.first_sample, part.samples)
+        if start >= end:
+            return None
+        cues.append((text, start, end))
+    return cues
+
+
+def _places(pieces: list[str], spoken: str) -> Iterator[int]:
+    """Yield where each written piece starts in the spoken text, which may spell it otherwise."""
+    written = [split_words(piece) for piece in pieces]
+    said = split_words(spoken)
+    matcher = SequenceMatcher(None, [word for words in written for word in words], said, False)
+    changes = matcher.get_opcodes()
+    for index in accumulate(map(len, written[:-1]), initial=0) if pieces else ():
+        before = len(said)
+        for _, start, stop, said_start, said_stop in changes:
+            if start <= index < stop:
+                before = said_start + (index - start) * (said_stop - said_start) // (stop - start)
+        yield _size("".join(said[:before])) if index else 0
+
+
+def _size(text: str) -> int:
+    return len("".join(text.split()))
+
+
+def _estimated_cues(part: Part, take: Take) -> Iterator[tuple[str, int, int]]:
+    """Without words, times are estimates: shares of its voiced frames, moved to a near pause."""
     outcome = part.outcome
     assert outcome is not None
     texts, weights = list[str](), list[float]()
     for phrase in part.phrases:
-        pieces = [piece.written for piece in phrases_of(Passage(phrase.written, str), _CUE)]
-        for piece in filter(str.strip, pieces):
+        for piece in _pieces(phrase):
             share = len(piece) / len(phrase.written)
             texts.append(piece)
             weights.append(max(expected_length(phrase.spoken).speech_ms * share, 1))

@@ -8,10 +8,12 @@ import soundfile
 import srt
 from pyloudnorm import Meter
 
-from studio import Library, Reader, Script, StudioError
+from studio import Library, Reader, Request, Script, StudioError
 from studio.audio.levels import window_levels_dbfs
+from studio.postprocess.words import Word
 from studio.request import Options
 from studio.resolve.examples import EXAMPLE_VOICES
+from studio.text.words import split_words
 
 SOURCE = """Woman: It costs $5. Is that <b>too</b> much?
 Man: Wait. [pause 1.5s] Now go.
@@ -105,3 +107,29 @@ def test_a_full_disk_is_an_error_and_spares_the_old_file(read, tmp_path, name):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def cues_of(library, mini, text, times, tmp_path, **options):
+    """The take's words are given these starts, in tenths of its sound, and each lasts a tenth."""
+    reader = Reader(mini, library)
+    reading = reader.read(Script.of(Request(text, seed=2, **options)))
+    (part,) = reading.parts
+    take = library.takes.open(part.outcome.take)
+    tenth, first = part.samples // 240, part.outcome.first_sample // 24
+    words = tuple(
+        Word(word, first + tenth * at, first + tenth * (at + 1))
+        for word, at in zip(split_words(take.request.text), times, strict=True)
+    )
+    library.readings.record_words(reading.id, part.outcome, replace(take, words=words))
+    reader.save(reading, tmp_path / "a.srt")
+    return [
+        (cue.content, *(round(t.total_seconds() * 1000 / tenth) for t in (cue.start, cue.end)))
+        for cue in srt.parse((tmp_path / "a.srt").read_text("utf-8"))
+    ]
+
+
+def test_captions_run_from_word_to_word_and_show_them_as_written(library, mini, tmp_path):
+    respelled = (("SQL", "ess cue ell"),)
+    times = [0, 1, 2, 3, 6, 7, 8, 9]
+    cues = cues_of(library, mini, "Pay $5 now. Use SQL.", times, tmp_path, pronunciations=respelled)
+    assert cues == [("Pay $5 now.", 0, 4), ("Use SQL.", 6, 10)]
