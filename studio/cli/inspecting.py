@@ -82,14 +82,14 @@ def _print_recording(inspected: Inspected, as_json: bool) -> None:
         starts = {"onset_ms": inspected.onset_ms, "speech_start_ms": inspected.speech_start_ms}
         print(json.dumps(verdict.as_json() | starts | trace | frames))
     else:
-        print(_in_words(1, verdict))
+        print(1, verdict.rule, verdict.sentence(applied=False), sep="\t")
         onset = onset_words(inspected.onset_ms)
         summary = f"{inspected.name}: encoded by {inspected.source}, {onset}."
         print(summary, *inspected.losses, *verdict.limits, sep="\n", file=sys.stderr)
 
 
 def _in_words(number: int, verdict: Verdict) -> str:
-    return f"{number}\t{verdict.rule}\t{verdict.sentence(applied=False)}"
+    return f"{number}\t{verdict.rule}\t{verdict.explanation()}"
 
 
 def _rules(changes: list[str]) -> RuleConfig:

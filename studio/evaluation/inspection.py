@@ -60,9 +60,12 @@ def check_inspected(
     progress: Progress = ignore_progress,
     language: str = "auto",
 ) -> Inspected:
-    """Return a copy with its words, if it lacks them and has both audio and a text."""
+    """Return a copy with its words, if it lacks them and has audio.
+
+    With no text they are a transcript, which is shown but not judged.
+    """
     trace = inspected.trace
-    if trace.words is not None or not trace.text or not len(inspected.audio):
+    if trace.words is not None or not len(inspected.audio):
         return inspected
     ((words, reason),) = hear_clips(studio, [inspected.audio], [trace.text], [language], progress)
     return replace(inspected, trace=replace(trace, words=words, not_checked=reason))

@@ -10,7 +10,7 @@ from itertools import groupby, takewhile
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.guards import Guard
 from studio.postprocess.trace import Trace
-from studio.postprocess.words import Word
+from studio.postprocess.words import Word, letters
 from studio.text.length import Length
 
 
@@ -99,23 +99,37 @@ class Evidence:
     @property
     def first_anchor(self) -> int:
         """Return the first frame that may anchor a cut: the floor, or the end of the words."""
-        return self.floor if self.trace.words is None else self.text_end
+        return self.text_end if self.words else self.floor
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        """Return the words to judge by. With no text, they are only a transcript."""
+        return (self.trace.words or ()) if self.trace.text else ()
 
     @cached_property
     def asked_words(self) -> list[Word]:
         """Return the text's own words, or none if they were not checked."""
-        return [word for word in self.trace.words or () if word.is_asked_for]
-
-    @property
-    def last_word_is_spoken(self) -> bool:
-        """Tell whether the words show where the text ends."""
-        return bool(self.asked_words) and self.asked_words[-1].status == "spoken"
+        return [word for word in self.words if word.is_asked_for]
 
     @cached_property
+    def text_is_over(self) -> bool:
+        """Tell whether the words show where the text ends.
+
+        They do not if its last word is faulty, or if a word that it lacks may come after that one.
+        """
+        if not self.asked_words or self.asked_words[-1].status != "spoken":
+            return False
+        lacking = {letters(word.text) for word in self.asked_words if word.status != "spoken"}
+        return lacking.isdisjoint(letters(word.text) for word in self._last_added_words)
+
+    @property
     def closing_words(self) -> list[Word]:
-        """Return the extra and repeated words that follow the text's last word, if it is spoken."""
-        words = self.trace.words if self.last_word_is_spoken else None
-        return list(takewhile(lambda word: not word.is_asked_for, reversed(words or ())))[::-1]
+        """Return the extra and repeated words that surely follow the end of the text."""
+        return self._last_added_words if self.text_is_over else []
+
+    @cached_property
+    def _last_added_words(self) -> list[Word]:
+        return list(takewhile(lambda word: not word.is_asked_for, reversed(self.words)))[::-1]
 
     @cached_property
     def words_end(self) -> int:
@@ -128,9 +142,9 @@ class Evidence:
         """Return the frame at which the text's speech ends, as far as the words can tell.
 
         Word times are rough, so this is the start of a silence near the last word's end if there
-        is one. Unless the last word is spoken, any speech may be the text's.
+        is one. Unless the text is known to be over, any speech may be the text's.
         """
-        if not self.last_word_is_spoken:
+        if not self.text_is_over:
             return self.speech_end
         latest = min(self.words_end + self.at_most(self.config.word_max_ms), self.frames)
         if self.closing_words:
@@ -144,14 +158,16 @@ class Evidence:
         return min(speech_end + self.at_least(self.config.pause_kept_ms), self.frames)
 
     @property
+    def desperation_slack_ms(self) -> float:
+        """Return the time that a healthy take may need beyond its reads, with slow pauses."""
+        pauses_ms = self.config.desperation_pause_reads * self.length.pauses_ms
+        return self.config.desperation_slack_ms + pauses_ms
+
+    @property
     def overlong(self) -> bool:
         """Tell whether the speech outlasts any healthy read. Very short texts are exempt."""
         config = self.config
         read_ms = self.length.read_ms
-        limit_ms = (
-            config.desperation_reads * read_ms
-            + config.desperation_pause_reads * self.length.pauses_ms
-            + config.desperation_slack_ms
-        )
+        limit_ms = config.desperation_reads * read_ms + self.desperation_slack_ms
         is_long_enough = read_ms >= config.desperation_min_text_ms
         return is_long_enough and self.speech_end >= self.at_least(limit_ms)

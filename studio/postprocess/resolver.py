@@ -47,15 +47,18 @@ class Verdict:
     @property
     def checked(self) -> bool:
         """Tell whether the take's words were heard, so that the verdict covers what it says."""
-        return self.evidence.trace.words is not None
+        return bool(self.evidence.words)
 
     def sentence(self, applied: bool = True) -> str:
         """Put the verdict in plain words. `applied` is False where the cut is only reported."""
         if self.checked or self.evidence.trace.not_checked:
-            return self._explanation(applied)
-        return f"{self._explanation(applied)} The words were not checked."
+            return self.explanation(applied)
+        if self.rule == "clean":
+            return "Nothing to cut. The words were not checked."
+        return f"{self.explanation(applied)} The words were not checked."
 
-    def _explanation(self, applied: bool) -> str:
+    def explanation(self, applied: bool = False) -> str:
+        """Put the verdict in words as a trace has it, where a null `words` speaks for itself."""
         parts = []
         if self.removes:
             seconds = (
@@ -100,7 +103,7 @@ class Verdict:
                 "keep_frames": self.keep_frames,
                 "suspect": self.suspect,
             },
-            "explanation": self._explanation(applied=False),
+            "explanation": self.explanation(),
             "words": words_json(self.evidence.trace.words),
             "not_checked": self.evidence.trace.not_checked,
             "limits": self.limits,
@@ -129,7 +132,7 @@ def judge(trace: Trace, config: RuleConfig) -> Verdict:
 
 def resolve(evidence: Evidence, doubt: str | None = None) -> Verdict:
     """Apply the rules to the evidence, and flag what they cannot safely cut."""
-    words = evidence.trace.words or ()
+    words = evidence.words
     if rules.dropout(evidence) or not evidence.voiced():
         return Verdict(
             "dropout", evidence.frames, word_faults(words) or _TOO_LITTLE, None, evidence
@@ -183,7 +186,7 @@ def _first_cut_after_the_words(evidence: Evidence) -> tuple[str | None, Cut | No
 
 def _doubt_on_the_ending(evidence: Evidence, cut: Cut | None) -> str | None:
     # A slow read, or one that only lacks its EOS, is sound if its speech ends with its last word.
-    ends_with_its_text = evidence.last_word_is_spoken and not evidence.voiced(evidence.text_end)
+    ends_with_its_text = evidence.text_is_over and not evidence.voiced(evidence.text_end)
     keep = cut.keep if cut else evidence.frames
     if evidence.overlong and keep >= evidence.speech_end and not ends_with_its_text:
         return "it speaks for far longer than its text takes, and no rule can place a cut"

@@ -1,4 +1,4 @@
-"""This module holds the six rules. Each reads the evidence alone, and the resolver orders them."""
+"""This module holds the rules. Each reads the evidence alone, and the resolver orders them."""
 
 from __future__ import annotations
 
@@ -134,7 +134,7 @@ def desperation(evidence: Evidence) -> Cut | None:
     peak = _anchoring_peak(evidence)
     if peak and peak.frames <= evidence.at_most(band_ms):
         return Cut(peak.frames, removes)
-    if evidence.last_word_is_spoken and evidence.text_end < evidence.speech_end:
+    if evidence.text_is_over and evidence.text_end < evidence.speech_end:
         return Cut(evidence.text_end, removes)
     return None
 

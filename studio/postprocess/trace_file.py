@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError, field_va
 
 from studio.errors import StudioError
 from studio.postprocess.trace import Trace
-from studio.postprocess.words import Status, Word
+from studio.postprocess.words import Status, Word, letters
 from studio.text.checks import MAX_SCRIPT_CHARACTERS, has_words, is_unicode
 from studio.text.files import read_text
 
@@ -142,13 +141,9 @@ def _checked_words(record: _Record) -> tuple[Word, ...] | None:
     if heard and heard[-1].start_ms > len(record.codes) * record.frame_ms:
         raise StudioError('Its "words" run past its last frame.')
     asked = "".join(word.text for word in words if word.is_asked_for)
-    if not record.text or _letters(asked) != _letters(record.text):
+    if record.text and letters(asked) != letters(record.text):
         raise StudioError('Its "words" are not those of its "text".')
     return words
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 def checked_text(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -27,6 +28,11 @@ class Word:
     def is_asked_for(self) -> bool:
         """The text has this word, whether or not the take does."""
         return self.status not in ("repeated", "extra")
+
+
+def letters(text: str) -> str:
+    """Return a text's letters and digits, without their case or accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 def words_json(words: Sequence[Word] | None) -> list[dict[str, Any]] | None:

@@ -94,7 +94,7 @@ _THRESHOLDS = {
     "desperation_reads": _Threshold(
         "End of speech less its slack, in reads",
         "under",
-        lambda seen: _reads(seen, seen.speech_end, seen.config.desperation_slack_ms),
+        lambda seen: _reads(seen, seen.speech_end, seen.desperation_slack_ms),
     ),
     "fastest_pace": _SLOW,
     "trusted_pace": _SLOW,
