@@ -7,6 +7,8 @@ import torch
 from studio import Studio
 from studio.engine.batch import Batch
 from studio.model.codec import Codec
+from studio.postprocess.words import Word
+from studio.text.words import split_words
 
 
 def plant(monkeypatch, word, **changes):
@@ -43,3 +45,21 @@ def slowly(monkeypatch):
 def room_tone_after(monkeypatch, samples):
     plant(monkeypatch, "", hold_stop_ms=60_000)
     sounding(monkeypatch, lambda audio, numbers: audio.where(numbers < samples, audio * 1e-3))
+
+
+def plant_words(monkeypatch, status=lambda word, call: "spoken"):
+    """Whisper is spared: a text's words share its clip evenly. Gives each call's texts."""
+    calls = []
+
+    def hear(studio, clips, texts, language, progress):
+        calls.append(list(texts))
+        return [tuple(spread(clip, text)) for clip, text in zip(clips, texts, strict=True)]
+
+    def spread(clip, text):
+        words = split_words(text)
+        for index, word in enumerate(words):
+            start, end = (len(clip) // 24 * n // len(words) for n in (index, index + 1))
+            yield Word(word, start, end, status(word, len(calls)))
+
+    monkeypatch.setattr(Studio, "hear", hear)
+    return calls

@@ -112,7 +112,11 @@ def fetch_whisper(name: str, progress: Progress = ignore_progress) -> Path:
 def fetch_files(name: str, files: tuple[str, ...], progress: Progress) -> Path:
     """Return `name` if it is a folder, or else download these files of that hub repository."""
     folder = Path(name).expanduser()
-    return folder if folder.is_dir() else _download(name, files, progress)
+    if folder.is_dir():
+        return folder
+    if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name, re.ASCII):
+        raise CheckpointError(f"There is no folder or hub repository named {short_name(name)!r}.")
+    return _download(name, files, progress)
 
 
 def fetch_official_extras(name: str, progress: Progress) -> dict[str, Path]:

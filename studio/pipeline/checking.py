@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -82,6 +83,9 @@ def hear_clips(
             raise
         except StudioError as error:
             heard |= dict.fromkeys(indices, (None, str(error)))
+        except Exception as error:  # speech that is finished must not be lost to its check
+            logging.getLogger(__name__).exception("The word check failed")
+            heard |= dict.fromkeys(indices, (None, f"The word check failed ({error})."))
         else:
             for index, own in zip(indices, words, strict=True):
                 heard[index] = _within(own, len(clips[index]) * 1000 // SAMPLE_RATE), None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,14 @@ from studio.take import Take
 # This much of each take's own quiet is kept, since it holds the softest sounds.
 _LEAD_MS = 60
 _TAIL_MS = 150
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A placement says where a take lies in the audio that a listener was sent."""
+
+    offset_ms: float = 0  # added to a time in the take, this gives the time in that audio
+    past_cut_ms: float = 0  # how much beyond its cut had been sent before the cut was known
 
 
 def share_of_recording(

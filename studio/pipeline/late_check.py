@@ -12,6 +12,7 @@ from studio.audio import SAMPLE_RATE
 from studio.core import Studio
 from studio.pipeline.batches import BATCH_ROWS
 from studio.pipeline.checking import check_takes
+from studio.pipeline.joining import Placement
 from studio.progress import Progress
 from studio.take import Take
 
@@ -23,7 +24,8 @@ class _SentPart:
     index: int
     take: Take  # without its audio
     audio_bytes: int
-    sent_ms: float
+    placement: Placement
+    heard_ms: float
 
 
 class LateCheck:
@@ -33,16 +35,16 @@ class LateCheck:
         self._parts: list[_SentPart] = []
         self._audio = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
 
-    def add(self, index: int, take: Take, past_cut_ms: float) -> None:
+    def add(self, index: int, take: Take, placement: Placement) -> None:
         """Keep a part that has been sent."""
         size = self._audio.write(take.audio.tobytes())
         bare = replace(take, audio=np.zeros(0, np.float32))
-        self._parts.append(_SentPart(index, bare, size, _heard_ms(take) + past_cut_ms))
+        self._parts.append(_SentPart(index, bare, size, placement, _heard_ms(take)))
 
     def run(
         self, studio: Studio, language: str, progress: Progress
-    ) -> Iterator[tuple[int, Take, float]]:
-        """Yield each part's index, its checked take, and the ms that were sent beyond its cut."""
+    ) -> Iterator[tuple[int, Take, Placement]]:
+        """Yield each part's index, its checked take, and its placement by the new verdict."""
         self._audio.seek(0)
         for first in range(0, len(self._parts), BATCH_ROWS):
             parts = self._parts[first : first + BATCH_ROWS]
@@ -52,7 +54,9 @@ class LateCheck:
             ]
             checked = check_takes(studio, takes, progress, language)
             for part, take in zip(parts, checked, strict=True):
-                yield part.index, take, max(part.sent_ms - _heard_ms(take), 0)
+                sent_ms = part.heard_ms + part.placement.past_cut_ms
+                past_cut_ms = max(sent_ms - _heard_ms(take), 0)
+                yield part.index, take, replace(part.placement, past_cut_ms=past_cut_ms)
 
     def close(self) -> None:
         """Discard the audio."""

@@ -16,7 +16,7 @@ from studio.errors import StudioError
 from studio.pipeline.batches import Sink, run_batches
 from studio.pipeline.checking import wants_check
 from studio.pipeline.countdown import Countdown
-from studio.pipeline.joining import share_of_recording
+from studio.pipeline.joining import Placement, share_of_recording
 from studio.pipeline.late_check import LateCheck
 from studio.pipeline.plan import NO_WORDS, Plan, plan_parts, with_sample
 from studio.pipeline.retries import Slot
@@ -41,18 +41,17 @@ class Listener:
     """A listener holds the callbacks that speech is sent to."""
 
     on_audio: Callable[[Samples], None]
-    # This gets each finished take, and how many ms beyond its cut had been sent by then.
-    on_take: Callable[[Take, float], None] = lambda *_: None
+    on_take: Callable[[Take, Placement], None] = lambda *_: None
     on_note: Callable[[str], None] = lambda _: None
     on_audio_end: Callable[[], None] = lambda: None
     # After that, this gets each streamed part again, with its index first, once it is checked.
-    on_words: Callable[[int, Take, float], None] = lambda *_: None
+    on_words: Callable[[int, Take, Placement], None] = lambda *_: None
 
-    def finish_part(self, take: Take, past_cut_ms: float = 0) -> None:
+    def finish_part(self, take: Take, placement: Placement) -> None:
         """Pass on a finished take and its notes."""
         for note in filter(None, [take.origin.about, *take.origin.notes]):
             self.on_note(note)
-        self.on_take(take, past_cut_ms)
+        self.on_take(take, placement)
 
 
 class _JoiningSink(Sink):
@@ -63,18 +62,22 @@ class _JoiningSink(Sink):
         self._listener = listener
         self._ready: dict[int, Take] = {}
         self._sent = 0
+        self._sound_end = 0  # the sample at which the last part fell silent
 
     def on_done(self, slot: Slot) -> None:
         plan = self._plan
         self._ready[slot.number - 1] = slot.result()
         while take := self._ready.pop(self._sent, None):
             audio = take.heard()
+            offset = 0
             if not plan.is_one_take:
                 sound = sounding_samples(audio)
+                offset = self._sound_end + samples_in(plan.parts[self._sent].pause_ms) - sound[0]
+                self._sound_end = offset + sound[1]
                 closing_ms = plan.layout.closing_ms
                 audio = share_of_recording(take, sound, plan.parts, self._sent, closing_ms)
             self._listener.on_audio(audio)
-            self._listener.finish_part(take)
+            self._listener.finish_part(take, Placement(offset * 1000 / SAMPLE_RATE))
             self._sent += 1
 
 
@@ -92,6 +95,7 @@ class _StreamSink(Sink):
         self._pauses_ms: dict[int, int] = {}  # by the number of the part that they follow
         self._pause_due_ms = 0  # before the next plan
         self._quiet = 0  # the samples sent since the last sound
+        self._samples_sent = 0
         self._held_ending: Update | None = None
         self._late_check = LateCheck()
         self._language = "auto"
@@ -131,28 +135,34 @@ class _StreamSink(Sink):
         if slot.checks_words and update.finished and update.take and _loses_speech(update.take):
             self._held_ending = update  # only the words can tell whether the text asked for it
         else:
-            self._listener.on_audio(self._trimmer.add(update))
+            self._send(self._trimmer.add(update))
 
     def on_done(self, slot: Slot) -> None:
         assert self._trimmer is not None
         take = slot.result()
         if self._held_ending:
-            self._listener.on_audio(self._trimmer.add(replace(self._held_ending, take=take)))
+            self._send(self._trimmer.add(replace(self._held_ending, take=take)))
             self._held_ending = None
         audio = take.heard()
         past_cut_ms = self._trimmer.past_cut_ms
+        offset_ms = (self._samples_sent - len(audio)) * 1000 / SAMPLE_RATE - past_cut_ms
+        placement = Placement(offset_ms, past_cut_ms)
         if slot.unheard:
             self._language = slot.language
-            self._late_check.add(self.parts_sent, take, past_cut_ms)
+            self._late_check.add(self.parts_sent, take, placement)
         self._trimmer = None
         self._quiet = 0 if past_cut_ms else len(audio) - sounding_samples(audio)[1]
         self.parts_sent += 1
-        self._listener.finish_part(take, past_cut_ms)
+        self._listener.finish_part(take, placement)
         self._pause(self._pauses_ms.get(slot.number, 0))
+
+    def _send(self, audio: Samples) -> None:
+        self._samples_sent += len(audio)
+        self._listener.on_audio(audio)
 
     def _pause(self, milliseconds: int) -> None:
         while (missing := samples_in(milliseconds) - self._quiet) > 0:
-            self._listener.on_audio(np.zeros(min(missing, SAMPLE_RATE), np.float32))
+            self._send(np.zeros(min(missing, SAMPLE_RATE), np.float32))
             self._quiet += min(missing, SAMPLE_RATE)
 
 

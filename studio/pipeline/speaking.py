@@ -41,6 +41,10 @@ class PairedSink(TakeSink):
         super().__init__(on_take)
         self.batch_rows = max(BATCH_ROWS // arms, 1) * arms
 
+    def on_try(self, slot: Slot, take: Take) -> None:
+        """Hand the take over before its check as well, so that a stop there does not lose it."""
+        self._on_take(slot.index, take)
+
 
 class LiveSink(TakeSink):
     """This sink passes audio on while it is generated, and so retries nothing."""

@@ -11,7 +11,7 @@ from studio import Clone, Design, Library, Preset, Reader, Request, Script, Stud
 from studio.library import store
 from studio.library.take_files import load_take, trace_json
 from studio.resolve.examples import EXAMPLE_VOICES
-from tests.faults import plant
+from tests.faults import plant, plant_words
 from tests.pipeline.test_reader import takes_of
 
 
@@ -39,19 +39,23 @@ def test_takes_voices_and_votes_open_whole(library, released):
 
 
 @pytest.mark.usefixtures("mini")
-@pytest.mark.parametrize("seeds", [(None, None), (7, 8)])
+@pytest.mark.parametrize(("seeds", "check"), [((None, None), True), ((7, 8), False)])
 def test_half_read_scripts_carry_on_with_nothing_spoken_again(
-    library, expected, monkeypatch, seeds
+    library, expected, monkeypatch, seeds, check
 ):
+    # Even a fault that is only found now has no stored part spoken again.
+    plant_words(monkeypatch, lambda word, _: "wrong" if word in old_words else "spoken")
     before = [library.readings.open(number) for number in (1, 2)]
     scripts = [
         Script.parse(before[0].source, library.voices),
         Script.of(Request(before[1].source, Design("A man with a low voice, speaking fast."))),
     ]
+    old_words = {reading.parts[0].text.split()[-1] for reading in before}
     spoken = plant(monkeypatch, "")
     reader = Reader(Studio("mini", device="cpu"), library)
     for old, script, seed in zip(before, scripts, seeds, strict=True):
-        new = reader.read(replace(script, seed=seed))
+        new = reader.read(replace(script, seed=seed, check=check))
+        assert (1 in new.flags and "gets wrong" in new.flags[1]) == check
         assert (new.id, new.finished) == (old.id, True)
         assert takes_of(new)[: old.spoken] == takes_of(old)[: old.spoken]
     assert spoken == [seed for _, seed in expected["still_to_speak"]]

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.errors import CancelledError, StudioError
+from studio.pipeline.joining import Placement
 from studio.postprocess.words import words_json
 from studio.server.api.errors import RefusalError, error_json
 from studio.take import Take
 
 REPORTS_KEPT = 256
+_UNFINISHED = ("speaking", "checking")
 Json = dict[str, Any]
 
 
@@ -35,14 +37,14 @@ class Report:
         if note not in self.notes:
             self.notes.append(note)
 
-    def add(self, take: Take, past_cut_ms: float) -> Json:
+    def add(self, take: Take, placement: Placement) -> Json:
         """Add a finished part, and return its entry."""
-        self.parts.append(_part(take, past_cut_ms))
+        self.parts.append(_part(take, placement))
         return self.parts[-1]
 
-    def revise(self, index: int, take: Take, past_cut_ms: float) -> None:
+    def revise(self, index: int, take: Take, placement: Placement) -> None:
         """Replace the entry of a part whose words have now been checked."""
-        self.parts[index] = _part(take, past_cut_ms)
+        self.parts[index] = _part(take, placement)
 
     def fail(self, error: StudioError) -> None:
         """Record why the speech was not finished."""
@@ -74,18 +76,19 @@ class Report:
         return {"type": "speech.audio.done", "usage": usage, "report": self.as_json()}
 
 
-def _part(take: Take, past_cut_ms: float) -> Json:
+def _part(take: Take, placement: Placement) -> Json:
     verdict = take.verdict
     return {
         "text": take.request.text,
         "seed": take.request.seed,
         "frames": len(take.frames),
+        "offset_ms": round(placement.offset_ms),
         "onset_ms": take.onset_ms,
         "verdict": verdict and verdict.as_json()["verdict"],
         "explanation": verdict and verdict.sentence(applied=take.request.postprocess == "trim"),
         "words": words_json(take.words),
         "not_checked": take.not_checked,
-        "sent_past_cut_ms": round(past_cut_ms),
+        "sent_past_cut_ms": round(placement.past_cut_ms),
     }
 
 
@@ -101,7 +104,7 @@ class Reports:
         with self._lock:
             self._latest[report.id] = report
             if len(self._latest) > REPORTS_KEPT:
-                over = (key for key, old in self._latest.items() if old.status != "speaking")
+                over = (key for key, old in self._latest.items() if old.status not in _UNFINISHED)
                 del self._latest[next(over)]
 
     def get(self, report_id: str) -> Report:

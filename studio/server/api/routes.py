@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
+import time
 from functools import partial
 
 from starlette.applications import Starlette
@@ -24,6 +26,8 @@ from studio.server.api.websocket import converse
 from studio.text.checks import MAX_SCRIPT_CHARACTERS, check_text
 
 API_PATH = "/v1"
+_CHECK_WAIT_SECONDS = 30
+_POLL_SECONDS = 0.02
 
 
 def api(studio: Studio, voices: Voices) -> Mount:
@@ -41,7 +45,12 @@ def api(studio: Studio, voices: Voices) -> Mount:
         return SpeechResponse(service, body, is_streamed(body, request.headers))
 
     async def report(request: Request) -> Response:
-        return _json(service.reports.get(request.path_params["id"]).as_json())
+        found = service.reports.get(request.path_params["id"])
+        # A client that asks as soon as its stream has ended expects the final verdict.
+        deadline = time.monotonic() + _CHECK_WAIT_SECONDS
+        while found.status == "checking" and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL_SECONDS)
+        return _json(found.as_json())
 
     async def models(_: Request) -> Response:
         return _json({"object": "list", "data": [_model(name) for name in resolver.models()]})

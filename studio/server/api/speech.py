@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import logging
 from base64 import b64encode
@@ -47,18 +48,21 @@ class SpeechResponse(Response):
         self._streamed = streamed
         self._report = Report(body.seed, len(body.input))
         self._started = False
+        self._ended = False  # plain audio ends before its words are checked
         self._events = body.stream_format == "sse"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Send the speech, or an error in the form that the answer so far allows."""
         try:
             work = self._stream if self._streamed else self._send_whole
-            await serve_client(work, send, until_gone(receive))
+            await serve_client(work, send, self._until_abandoned(receive))
         except StudioError as error:
             self._report.fail(error)
             if not self._started:
                 await error_response(error)(scope, receive, send)
-            elif isinstance(error, CancelledError) and not isinstance(error, StoppingError):
+            elif self._ended or (
+                isinstance(error, CancelledError) and not isinstance(error, StoppingError)
+            ):
                 return
             elif self._events:
                 failure = _event({"type": "error", "error": self._report.error})
@@ -66,8 +70,14 @@ class SpeechResponse(Response):
             else:  # left unfinished, which the server turns into a broken connection
                 logging.getLogger(__name__).error(f"A stream broke off: {error}")
         else:
-            last = _event(self._report.last_event()) if self._events else b""
-            await send(_piece(last, more=False))
+            if not self._ended:
+                last = _event(self._report.last_event()) if self._events else b""
+                await send(_piece(last, more=False))
+
+    async def _until_abandoned(self, receive: Receive) -> None:
+        await until_gone(receive)
+        if self._ended:  # the client has all its audio, and may yet ask for the report
+            await asyncio.Future()
 
     def _send_whole(self, post: Post, progress: Progress) -> None:
         file: Any
@@ -87,7 +97,12 @@ class SpeechResponse(Response):
                 audio = _event({"type": "speech.audio.delta", "audio": b64encode(audio).decode()})
             post(*head, _piece(audio))
 
-        self._service.speak(self._body, self._report, write, progress)
+        def end_audio() -> None:
+            if self._started and not self._events:
+                self._ended = True
+                post(_piece(b"", more=False))
+
+        self._service.speak(self._body, self._report, write, progress, end_audio)
 
     def _head(self, more: dict[str, str]) -> Message:
         report, encoding = self._report, ENCODINGS[self._body.response_format.upper()]

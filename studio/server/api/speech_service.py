@@ -35,13 +35,20 @@ class SpeechService:
         self.resolver = VoiceResolver(studio, voices)
         self.reports = Reports()
 
-    def speak(self, body: Speech, report: Report, to: Output, progress: Progress) -> None:
-        """Speak the body's text: whole into a file, or else as a stream."""
+    def speak(
+        self,
+        body: Speech,
+        report: Report,
+        to: Output,
+        progress: Progress,
+        on_audio_end: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Speak the body's text: whole into a file, or else as a stream that is then checked."""
         voice, options, report.notes = self.resolver.resolve(body)
         script = replace(Script.solo(body.input, voice, options), check=wants_check(body.check))
         plan = make_plan(self._studio, script, progress)
         say = say_streamed if callable(to) else say_whole
-        with self._listener(body, report, plan.model, to) as listener:
+        with self._listener(body, report, plan.model, to, on_audio_end=on_audio_end) as listener:
             say(self._studio, plan, listener, progress)
 
     def speak_as_written(
@@ -68,6 +75,7 @@ class SpeechService:
         model: ChosenModel,
         to: Output,
         on_part: Callable[[Json], None] = lambda _: None,
+        on_audio_end: Callable[[], None] = lambda: None,
     ) -> Iterator[Listener]:
         report.model = model.name
         report.notes += filter(None, [*self._studio.device_notes, model.stand_in])
@@ -79,6 +87,8 @@ class SpeechService:
                 tempo.finish()
                 audio.close()
                 report.seconds = round(encoder.samples / SAMPLE_RATE, 3)
+                report.status = "checking"
+                on_audio_end()
 
             yield Listener(
                 tempo.add,

@@ -1,0 +1,66 @@
+import json
+import threading
+
+import numpy as np
+import pytest
+from websockets.sync.client import connect
+
+from studio import Request
+from tests.faults import plant_words
+from tests.server.conftest import LINE, asked, report_of, streamed, whole
+
+pytestmark = pytest.mark.usefixtures("checking")
+TWO_PARTS = "Thank you. [pause 1s] Good night."
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("answer", [whole, streamed])
+def test_whisper_hears_an_answer_by_default(client, answer):
+    _, report = answer(client)
+    assert (report["status"], report["verdict"]) == ("done", "clean")
+    assert [word["text"] for word in report["parts"][0]["words"]] == LINE.split()
+
+
+def test_a_whole_answer_is_retried_by_its_words_unless_the_check_is_off(client, monkeypatch):
+    calls = plant_words(monkeypatch, lambda _, call: "wrong" if call == 1 else "spoken")
+    _, report = whole(client, "Go.")
+    (part,) = report["parts"]
+    assert (report["verdict"], len(calls), part["words"][0]["status"]) == ("clean", 2, "spoken")
+    assert part["seed"] != 1
+    assert (whole(client, "Go.", check=False)[1]["parts"][0]["words"], len(calls)) == (None, 2)
+
+
+def test_plain_audio_ends_before_its_check_and_the_report_waits_for_that(client, monkeypatch):
+    has_ended = threading.Event()
+    plant_words(monkeypatch, lambda *_: "wrong" if has_ended.wait(20) else "spoken")
+    settings = asked("Go.", response_format="pcm")
+    with client.audio.speech.with_streaming_response.create(**settings) as response:
+        response.read()
+    threading.Timer(0.2, has_ended.set).start()
+    report = report_of(client, response)
+    assert (report["status"], report["verdict"]) == ("done", "suspect")
+
+
+def test_a_websocket_gets_the_words_in_its_last_message(client, monkeypatch):
+    plant_words(monkeypatch)
+    with connect(client.socket_url) as socket:
+        socket.send(json.dumps({"input": "Go on.", "seed": 1, "end": True}))
+        part, done = (json.loads(message) for message in socket if isinstance(message, str))
+    assert (part["part"]["verdict"]["rule"], done["report"]["verdict"]) == ("not_checked", "clean")
+    assert [word["text"] for word in done["report"]["parts"][0]["words"]] == ["Go", "on."]
+
+
+@pytest.mark.parametrize("answer", [whole, streamed])
+def test_without_whisper_an_answer_is_not_checked_and_its_parts_are_placed(
+    client, mini, monkeypatch, tmp_path, answer
+):
+    monkeypatch.setattr(mini, "whisper", str(tmp_path / "none"))
+    audio, report = answer(client, TWO_PARTS, mask_frames=0)
+    assert (report["verdict"], "clean" in json.dumps(report).lower()) == ("not_checked", False)
+    for part in report["parts"]:
+        take = mini.speak(Request(part["text"], seed=part["seed"], mask_frames=0))
+        loudest = np.abs(take.heard()).argmax()
+        near = audio[loudest + 24 * part["offset_ms"] :][:2400]
+        assert np.correlate(np.pad(near, 24), take.heard()[loudest:][:2400]).max() == pytest.approx(
+            np.square(near).sum(), rel=0.1
+        )
