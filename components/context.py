@@ -31,6 +31,7 @@ class Context:
     library: Library
     served: Path  # The page can fetch files from this folder only.
     banner: gr.HTML  # It says which models are loaded.
+    check: gr.Checkbox  # It says whether Whisper checks the words, in every tab.
 
     def model_notice(self) -> str:
         """Render the banner that names the loaded models, and any fallback or device notes."""

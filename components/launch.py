@@ -27,7 +27,10 @@ from studio.server.deadline import BodyDeadline
 from studio.server.tasks import MOST_TASKS, stop_all_tasks
 
 _PAGE = ASSETS / "page"
-_SCRIPTS = ("actions", "connection", "figure", "live", "playhead", "stretch", "switcher")
+_SCRIPTS = (
+    *("actions", "connection", "figure", "live", "words", "wordrow", "playhead", "spectrogram"),
+    *("stretch", "switcher"),
+)
 _UPLOADS = "uploads"
 _DAY_SECONDS = 24 * 60 * 60
 _MOST_OPEN_PAGES = 500  # Past this, the one that was used longest ago forgets its state.

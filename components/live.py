@@ -25,7 +25,7 @@ from studio.take import Update
 from studio.text.length import expected_length
 
 _MARGIN = 1.25  # This pads the expected length and speed, which vary from take to take.
-_FRAMES_TO_MEASURE = 7
+_FRAMES_TO_MEASURE = 6
 _LONGEST_DELAY_MS = 500  # A longer wait is made here, since the take may end early.
 _HEAD_START_SECONDS = 0.03  # The browser adds this delay.
 _CLAIM_SECONDS = 30
@@ -99,6 +99,7 @@ class Pacer:
         self._expected = round(_MARGIN * expected_length(text).read_ms / FRAME_MS)
         self._held: list[Samples] = []
         self._sent = 0
+        self._first_frames = 0  # A retake's first chunk holds all that it keeps.
         self._over = False
         self._first_at = self._runs_dry_at = 0.0
 
@@ -108,6 +109,7 @@ class Pacer:
             return
         now = time.perf_counter()
         self._first_at = self._first_at or now
+        self._first_frames = self._first_frames or update.frames
         self._held.append(update.audio)
         self._over = update.take is not None  # Audio that runs on past a guard is not played.
         flowing = now < self._runs_dry_at
@@ -122,8 +124,8 @@ class Pacer:
     def _delay_ms(self, frames: int, now: float) -> float | None:
         """Return the delay before playback, or None if it is better to wait for the next chunk."""
         speed = self._ms_per_frame
-        if frames >= _FRAMES_TO_MEASURE:
-            speed = 1000 * (now - self._first_at) / (frames - 1)
+        if (timed := frames - self._first_frames) >= _FRAMES_TO_MEASURE:
+            speed = 1000 * (now - self._first_at) / timed
         if speed is None:
             return None
         expected = self._expected if frames < self._expected else 2 * frames

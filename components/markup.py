@@ -31,13 +31,20 @@ def when(created: float) -> str:
 def panel(content: str = "", **options: Any) -> gr.HTML:
     """Hold our own markup. A control with `data-action` fires `click` with its data attributes.
 
-    A button that also has `data-slow` fires `submit`, which a `Work` handles.
+    A button that also has `data-slow` fires `submit`, or the event that it names, for a `Work`.
     """
     script = (
         "element.addEventListener('click', (event) => onsetAction(event, trigger));"
         "element.addEventListener('change', (event) => onsetChange(event, trigger))"
     )
     return gr.HTML(content, apply_default_css=False, js_on_load=script, **options)
+
+
+def check_switch(is_on: bool) -> gr.Checkbox:
+    """Make a page's one control for the word check."""
+    return gr.Checkbox(
+        is_on, label="Check the words", container=False, elem_id="check", elem_classes="bare"
+    )
 
 
 def status_line(elem_id: str | None = None) -> gr.HTML:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 import gradio as gr
+from studio.pipeline.checking import checks_by_default
 
 from components.context import Context
 from components.launch import blank_page
 from components.live import Channels
-from components.markup import notice, panel, render
+from components.markup import check_switch, notice, panel, render
 from components.tabs.compare import CompareTab
 from components.tabs.design import DesignTab
 from components.tabs.inspect import InspectTab
@@ -30,7 +31,8 @@ def studio_page(
         with gr.Row(elem_id="masthead"):
             panel(render("parts.masthead"))
             banner = panel(notice("busy", "Starting"), elem_id="model-status")
-        _add_tabs(Context(page, studio, library, served, banner), loading, live)
+            check = check_switch(checks_by_default())
+        _add_tabs(Context(page, studio, library, served, banner, check), loading, live)
     return page
 
 

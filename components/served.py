@@ -20,6 +20,7 @@ class ServedFiles:
     """These files lie in a temporary folder, which is removed when this object is dropped."""
 
     def __init__(self, root: Path) -> None:
+        self.root = root
         self._folder = TemporaryDirectory(dir=root, ignore_cleanup_errors=True)
 
     def file(self, stem: str, suffix: str, write: Callable[[Path], object]) -> Path:

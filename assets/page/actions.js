@@ -7,7 +7,7 @@ window.onsetAction = (event, trigger) => {
   if (!button || (button.dataset.confirm && !confirm(button.dataset.confirm))) return;
   const fields = [...(button.closest("[data-fields]")?.querySelectorAll("input") ?? [])];
   const values = Object.fromEntries(fields.map((field) => [field.name, field.value]));
-  trigger("slow" in button.dataset ? "submit" : "click", { ...button.dataset, ...values });
+  trigger("slow" in button.dataset ? button.dataset.slow || "submit" : "click", { ...button.dataset, ...values });
 };
 
 window.onsetChange = ({ target }, trigger) => {
@@ -44,7 +44,7 @@ const soundContext = () => (sharedContext ??= new AudioContext({ sampleRate: SAM
 
 // One sound at a time, across the whole page.
 function silenceAllBut(sounding) {
-  for (const player of [live, ...document.querySelectorAll("audio, onset-switcher")]) {
+  for (const player of [live, wordPlayer, ...document.querySelectorAll("audio, onset-switcher")]) {
     if (player !== sounding) player.pause();
   }
 }

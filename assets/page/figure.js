@@ -2,7 +2,7 @@
 const CLICK_SLACK_PX = 4;
 const NARROWEST_LABELLED_CELL_PX = 8;
 const BUSY_FRAME_MS = 200;
-const ROWS_IN_A_BAND = 4;
+const NARROW_FIGURE_PX = 560;
 
 function timeAxis(root) {
   const plot = root?.querySelector(".js-plotly-plot");
@@ -14,9 +14,12 @@ function timeAxis(root) {
   return { plot, rows, start, end, left: rows[0].left, width: rows[0].width };
 }
 
+const rowsInABand = (axis) => axis.plot.layout.meta.rowsInABand;
+const rowsOf = (axis, band) => axis.rows.slice(band * rowsInABand(axis), (band + 1) * rowsInABand(axis));
+
 // Draw the playhead in one take's band, and mark that band if there are others.
 function drawPlayhead(axis, seconds, band = 0) {
-  const rows = axis.rows.slice(band * ROWS_IN_A_BAND, (band + 1) * ROWS_IN_A_BAND);
+  const rows = rowsOf(axis, band);
   if (!rows.length) return;
   const frame = axis.plot.getBoundingClientRect();
   const [line, marker] = ["playhead", "band-marker"].map((name) => {
@@ -27,9 +30,26 @@ function drawPlayhead(axis, seconds, band = 0) {
     return part;
   });
   const share = (seconds - axis.start) / (axis.end - axis.start);
-  marker.hidden = axis.rows.length === ROWS_IN_A_BAND;
+  marker.hidden = axis.rows.length === rowsInABand(axis);
   line.hidden = !seconds || share < 0 || share > 1;
   line.style.left = `${axis.left - frame.left + share * axis.width}px`;
+}
+
+// Fit the margin to a phone, and keep the zoom when the same take is drawn again. Says if it changed either.
+function refit({ plot, start, end }) {
+  const { meta, margin, annotations } = plot.layout;
+  const changes = {};
+  const isNarrow = plot.clientWidth < NARROW_FIGURE_PX;
+  if (margin.l !== meta.margins[Number(isNarrow)]) {
+    changes["margin.l"] = meta.margins[Number(isNarrow)];
+    annotations.forEach(({ name }, n) => name && (changes[`annotations[${n}].visible`] = isNarrow === (name === "narrow")));
+  }
+  const { meta: last, range } = plot.lastView ?? {};
+  const wasZoomed = last && last !== meta && last.takes === meta.takes && range[1] - range[0] < 0.95 * last.whole[1];
+  if (wasZoomed) changes["xaxis.range"] = [...range];
+  plot.lastView = { meta, range: wasZoomed ? range : [start, end] };
+  if (Object.keys(changes).length) Plotly.relayout(plot, changes);
+  return Object.keys(changes).length > 0;
 }
 
 // Zooming, resizing and redrawing all move an axis, and Gradio reports none of them.
@@ -37,7 +57,7 @@ function followFigures(selector, draw) {
   (function everyFrame() {
     for (const root of document.querySelectorAll(selector)) {
       const axis = timeAxis(root);
-      if (!axis) continue;
+      if (!axis || refit(axis)) continue;
       const cellWidth = (axis.width * axis.plot.layout.meta.frameSeconds) / (axis.end - axis.start);
       axis.plot.classList.toggle("crowded", cellWidth < NARROWEST_LABELLED_CELL_PX);
       draw(root, axis);
@@ -60,6 +80,6 @@ function onFigureClick(selector, clicked) {
     if (!axis || Math.abs(event.clientX - pressed.clientX) > CLICK_SLACK_PX) return;
     const share = (event.clientX - axis.left) / axis.width;
     const row = Math.max(axis.rows.findLastIndex(({ top }) => top <= pressed.clientY), 0);
-    clicked(root, axis.start + share * (axis.end - axis.start), Math.floor(row / ROWS_IN_A_BAND));
+    clicked(root, axis.start + share * (axis.end - axis.start), Math.floor(row / rowsInABand(axis)));
   }, true);
 }

@@ -3,7 +3,8 @@ const playerOf = (view, mode) => view.querySelector(`.mode[data-mode="${mode}"] 
 const shownPlayer = (view) => playerOf(view, view.querySelector(".mode-toggle input:checked")?.value);
 
 followFigures(".take-view", (view, axis) => {
-  drawPlayhead(axis, (view.id === "take" ? live.seconds : undefined) ?? shownPlayer(view)?.currentTime);
+  const sounding = wordPlayer.secondsIn(view) ?? (view.id === "take" ? live.seconds : undefined);
+  drawPlayhead(axis, sounding ?? shownPlayer(view)?.currentTime);
 });
 followFigures("#growing", (_, axis) => drawPlayhead(axis, live.seconds));
 

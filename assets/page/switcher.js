@@ -30,6 +30,12 @@ class Switcher extends HTMLElement {
   shift(arm) { return this.options.align ? (this.arms[arm].dataset.shiftMs ?? 0) / 1000 : 0; }
   gain(arm) { return this.options.match ? 10 ** ((this.arms[arm].dataset.gainDb ?? 0) / 20) : 1; }
 
+  // Identical arms share a band, and the chosen one then stays chosen.
+  armIn(band) {
+    const inBand = (button) => Number(button.dataset.band) === band;
+    return inBand(this.arms[this.chosen]) ? this.chosen : this.arms.findIndex(inBand);
+  }
+
   get now() {
     if (!this.playing) return this.position;
     const time = this.position + soundContext().currentTime - this.startedAt;
@@ -152,7 +158,7 @@ const visibleSwitcher = () => [...document.querySelectorAll("onset-switcher")].f
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || isTyping(event.target)) return;
   // Space belongs to a control that was reached by keyboard.
-  if (event.key === " " && tabbedTo === event.target) return;
+  if (event.key === " " && (tabbedTo === event.target || event.target.matches?.(".say:focus-visible"))) return;
   const key = /^Digit\d$/.test(event.code) ? event.code.at(-1) : event.key.toLowerCase();
   if (visibleSwitcher()?.press(key)) event.preventDefault();
 });
@@ -164,14 +170,14 @@ followFigures(".switching", (root, axis) => {
   const switcher = root.querySelector("onset-switcher");
   if (!switcher?.sounds) return;
   const { chosen, now, playing, span, options } = switcher;
-  drawPlayhead(axis, now && now + switcher.shift(chosen), Number(switcher.arms[chosen].dataset.band));
+  const seconds = wordPlayer.secondsIn(root) ?? (now && now + switcher.shift(chosen));
+  drawPlayhead(axis, seconds, Number(switcher.arms[chosen].dataset.band));
   if (playing && options.loop && String(span) !== String(switcher.spanToPlay())) switcher.moveTo(now);
 });
 
 onFigureClick(".switching", (root, seconds, band) => {
   const switcher = root.querySelector("onset-switcher");
-  const inBand = (button) => Number(button.dataset.band) === band;
-  const arm = inBand(switcher.arms[switcher.chosen]) ? switcher.chosen : switcher.arms.findIndex(inBand);
+  const arm = switcher.armIn(band);
   switcher.moveTo(seconds - switcher.shift(arm), switcher.playing, () => (switcher.chosen = arm));
 });
 

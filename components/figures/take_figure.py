@@ -2,24 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import accumulate
 from textwrap import wrap
+from typing import TYPE_CHECKING
 
 from gradio.components.plot import PlotData
 from plotly.io.json import to_json_plotly
 
 from components.figures.take_rows import EOS, GRID, Band, Spec, draw_thresholds
+from studio.audio import SAMPLE_RATE
 from studio.request import Mode
 from studio.take import Judged
 from studio.text.length import expected_length
 
-_TITLES = ("Waveform", "Codebook 0", "Silence mask", "EOS<br>probability")
+if TYPE_CHECKING:
+    from studio.audio.spectrogram import Spectrogram
+
+_TITLES = {
+    "waveform": "Waveform",
+    "words": "Words",
+    "spectrogram": "Spectrogram<br>and pitch",
+    "codebook": "Codebook 0",
+    "mask": "Silence mask",
+    "eos": "EOS<br>probability",
+}
 # Each pair is a row's height and the gap under it, in pixels.
-_FULL = ((124, 10), (46, 10), (56, 13), (127, 0))
-_COMPACT = ((62, 2), (32, 2), (26, 2), (34, 30))
+_FULL = {
+    "waveform": (100, 4),
+    "words": (48, 8),
+    "spectrogram": (190, 8),
+    "codebook": (42, 8),
+    "mask": (46, 12),
+    "eos": (112, 0),
+}
+_COMPACT = {
+    "waveform": (62, 2),
+    "words": (36, 3),
+    "codebook": (32, 2),
+    "mask": (26, 2),
+    "eos": (34, 30),
+}
 _LEFT = 150
+_LEFT_ON_A_PHONE = 44
 
 
 def growing_figure(so_far: Judged) -> PlotData:
@@ -27,14 +53,21 @@ def growing_figure(so_far: Judged) -> PlotData:
     return take_figure(so_far, "off", 1.25 * expected_length(so_far.trace.text).read_ms / 1000)
 
 
-def take_figure(take: Judged, mode: Mode, least_seconds: float = 0) -> PlotData:
-    """Draw one take's waveform, ids, silence mask and EOS probability in a postprocess mode."""
-    (band,), layout = _stack([take], mode, _FULL, top=42)
+def take_figure(
+    take: Judged, mode: Mode, least_seconds: float = 0, spectrogram: Spectrogram | None = None
+) -> PlotData:
+    """Draw one take's rows in a postprocess mode, with a spectrogram if one is given."""
+    sizes = {name: size for name, size in _FULL.items() if spectrogram or name != "spectrogram"}
+    (band,), layout = _stack([take], mode, sizes, top=42)
     layout["xaxis"]["range"][1] = max(layout["xaxis"]["range"][1], least_seconds)
     if mode != "off":
         draw_thresholds(band)
-    for title, axis in zip(_TITLES, band.rows, strict=True):
-        _name(band, f"<b>{title}</b>", axis)
+    if spectrogram:
+        from components.figures.spectrogram_row import draw_spectrogram  # It imports librosa.
+
+        draw_spectrogram(band, spectrogram, layout)
+    for name, axis in band.rows.items():
+        _name(band, f"<b>{_TITLES[name]}</b>", axis)
     return _figure([band], layout, legend=True)
 
 
@@ -42,21 +75,26 @@ def stacked_figure(
     takes: Sequence[Judged], names: Sequence[Sequence[str]], parting: int | None
 ) -> PlotData:
     """Stack several takes, and mark the frame where they part. A name is a title and lines."""
-    bands, layout = _stack(takes, "trim", _COMPACT, top=56)
-    for row in (0, 3):  # The waveforms share one scale, and the EOS curves another.
+    checked = any(take.trace.words is not None for take in takes)
+    sizes = {name: size for name, size in _COMPACT.items() if checked or name != "words"}
+    bands, layout = _stack(takes, "trim", sizes, top=56)
+    for row in ("waveform", "eos"):  # The waveforms share one scale, and the EOS curves another.
         axes = [layout[_axis_key(band.rows[row])] for band in bands]
         axes = [axis for axis in axes if "nticks" in axis]
         for axis in axes:
             axis["range"] = min(other["range"] for other in axes)
             axis |= (
                 {"tickvals": [10 ** (axis["range"][0] / 2)], "ticktext": ["EOS"]}
-                if row
+                if row == "eos"
                 else {"nticks": 3}
             )
     for band, name in zip(bands, names, strict=True):
         title, *lines = (escape(line, quote=False) for part in name for line in wrap(part, 16))
         words = "<br>".join([f"<b>{title}</b>", *lines[:9]])
-        _name(band, words, band.rows[0], y=1, yanchor="top")
+        top = band.rows["waveform"]
+        _name(band, words, top, y=1, yanchor="top")
+        on_a_phone = {"name": "narrow", "visible": False, "xanchor": "right", "yanchor": "top"}
+        band.label(f"<b>{title}</b>", 1, 1, f"{top} domain", xref="paper", **on_a_phone)
         if parting is not None:
             band.upright(band.seconds(parting), None, EOS, "dot")
     if parting is not None:
@@ -73,9 +111,9 @@ def stacked_figure(
 
 
 def _stack(
-    takes: Sequence[Judged], mode: Mode, sizes: Sequence[tuple[int, int]], top: int
+    takes: Sequence[Judged], mode: Mode, sizes: Mapping[str, tuple[int, int]], top: int
 ) -> tuple[list[Band], Spec]:
-    rows = [*sizes] * len(takes)
+    rows = [*sizes.values()] * len(takes)
     starts = [0, *accumulate(height + gap for height, gap in rows)]
     total = starts[-1] - rows[-1][1]
     domains = [
@@ -87,11 +125,14 @@ def _stack(
     layout = dict[str, object]()
     for first, take in zip(range(0, len(rows), len(sizes)), takes, strict=True):
         own = slice(first, first + len(sizes))
-        band = Band(take, mode, names[own], (domains[own][-1][0], domains[first][1]))
-        for name, domain, axis in zip(names[own], domains[own], band.draw(), strict=True):
+        axes = dict(zip(sizes, names[own], strict=True))
+        band = Band(take, mode, axes, (domains[own][-1][0], domains[first][1]))
+        drawn = band.draw()
+        for (row, name), domain in zip(axes.items(), domains[own], strict=True):
             plain = {"domain": domain, "fixedrange": True, "showgrid": False, "zeroline": False}
-            layout[_axis_key(name)] = plain | {"ticklabelstandoff": 4} | axis
+            layout[_axis_key(name)] = plain | {"ticklabelstandoff": 4} | drawn.get(row, {})
         bands.append(band)
+    whole = [0, max(band.seconds(band.frames + 0.3) for band in bands)]
     return bands, layout | {
         "height": total + top + 28,
         "margin": {"l": _LEFT, "r": 12, "t": top, "b": 28, "autoexpand": False},
@@ -101,10 +142,19 @@ def _stack(
         "barmode": "overlay",
         "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.04, "yanchor": "bottom"},
         "hovermode": "closest",
-        "meta": {"frameSeconds": bands[0].seconds(1)},
+        "meta": {  # The page's scripts read this.
+            "frameSeconds": bands[0].seconds(1),
+            "audioSeconds": len(takes[0].audio) / SAMPLE_RATE,
+            "whole": whole,
+            "takes": str(hash(tuple(take.trace.ids for take in takes))),
+            "margins": [_LEFT, _LEFT_ON_A_PHONE],
+            "rowsInABand": len(sizes),
+            "wordsRow": 1,
+            "bands": [{"words": band.words} for band in bands],
+        },
         "xaxis": {
             "anchor": names[-1],
-            "range": [0, max(band.seconds(band.frames + 0.3) for band in bands)],
+            "range": [*whole],
             "ticksuffix": " s",
             "gridcolor": GRID,
             "zeroline": False,
@@ -118,7 +168,7 @@ def _axis_key(name: str) -> str:
 
 def _name(band: Band, text: str, axis: str, y: float = 0.5, **style: object) -> None:
     place = {"xref": "paper", "xshift": -_LEFT, "align": "left", "font": {"size": 12}}
-    band.label(text, 0, y, f"{axis} domain", **place, **style)
+    band.label(text, 0, y, f"{axis} domain", name="wide", **place, **style)
 
 
 def _figure(bands: Sequence[Band], layout: Spec, legend: bool) -> PlotData:

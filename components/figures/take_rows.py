@@ -1,9 +1,9 @@
-"""This module builds the plotly specifications of a take's four rows and its verdict."""
+"""This module builds the plotly specifications of a take's rows and its verdict."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from studio.audio import SAMPLE_RATE
 from studio.audio.levels import windows
 from studio.request import Mode
-from studio.take import Judged
+from studio.take import Judged, Take
 
 Spec = dict[str, Any]
 
@@ -35,7 +35,7 @@ class Band:
 
     take: Judged
     mode: Mode
-    rows: Sequence[str]  # These are the axes of its waveform, ids, mask and EOS curve.
+    rows: Mapping[str, str]  # Each row's name gives its axis.
     height: tuple[float, float]  # Its bottom and top are given as shares of the figure.
     traces: list[Spec] = field(default_factory=list)
     shapes: list[Spec] = field(default_factory=list)
@@ -50,10 +50,20 @@ class Band:
         """Convert a number of frames to a place on the time axis."""
         return frames * self.take.trace.frame_ms / 1000
 
-    def draw(self) -> list[Spec]:
-        """Fill the band, and return each row's axis."""
-        rows = zip((_waveform, _codebook, _mask, _eos_curve), self.rows, strict=True)
-        axes = [draw(self, axis) for draw, axis in rows]
+    @property
+    def words(self) -> list[Spec] | None:
+        """The page draws these itself, since plotly would read tags in them."""
+        if self.mode == "off" or (words := self.take.trace.words) is None:
+            return None
+        return [
+            {"text": w.text, "start": w.start_ms / 1000, "end": w.end_ms / 1000, "status": w.status}
+            for w in words
+        ]
+
+    def draw(self) -> dict[str, Spec]:
+        """Fill the band, and return the settings of each row's axis."""
+        axes = {name: _ROWS[name](self, self.rows[name]) for name in self.rows if name in _ROWS}
+        _seam(self)
         if self.mode != "off":
             _cut(self)
         return axes
@@ -66,7 +76,8 @@ class Band:
     def absent(self, text: str, axis: str) -> Spec:
         """Say why a row is empty. It still gets a trace, or plotly would leave its axis out."""
         self.traces.append({"type": "scatter", "x": [0], "y": [None], "yaxis": axis})
-        self.label(text, 0.5, 0.5, f"{axis} domain", xref="paper", xanchor="center")
+        if text:
+            self.label(text, 0.5, 0.5, f"{axis} domain", xref="paper", xanchor="center")
         return {"range": [0, 1], "showticklabels": False}
 
     def upright(self, seconds: float, axis: str | None, colour: str, dash: str = "solid") -> None:
@@ -115,13 +126,26 @@ def _waveform(band: Band, axis: str) -> Spec:
             "hoverinfo": "skip",
         }
     )
-    onset = band.take.onset_ms
-    if onset is not None:
-        band.upright(onset / 1000, axis, MASK)
-    words = "no onset" if onset is None else f"onset {onset:.0f} ms"
-    band.label(f"<b>{words}</b>", (onset or 0) / 1000, 1, f"{axis} domain", yanchor="bottom")
+    _onset(band, axis)
     reach = max(float(np.abs(audio).max()) * 1.05, 0.1)
     return {"range": [-reach, reach], "nticks": 5}
+
+
+def _onset(band: Band, axis: str) -> None:
+    onset = band.take.onset_ms
+    speech = band.take.speech_start_ms
+    words = "<b>no onset</b>"
+    if onset is not None:
+        band.upright(onset / 1000, axis, MASK, "solid" if speech == onset else "dot")
+        words = f"<b>onset {onset:.0f} ms</b>"
+    if speech is not None and speech != onset:
+        band.upright(speech / 1000, axis, MASK)
+        words += f" is a blip; <b>speech starts at {speech:.0f} ms</b>"
+    band.label(words, (onset or 0) / 1000, 1, f"{axis} domain", yanchor="bottom")
+
+
+def _words(band: Band, axis: str) -> Spec:
+    return band.absent("not checked" if band.words is None else "", axis)
 
 
 def _codebook(band: Band, axis: str) -> Spec:
@@ -230,10 +254,19 @@ def _eos_curve(band: Band, axis: str) -> Spec:
     return {"type": "log", "range": [lowest, 0.3], **ticks}
 
 
+_ROWS = {
+    "waveform": _waveform,
+    "words": _words,
+    "codebook": _codebook,
+    "mask": _mask,
+    "eos": _eos_curve,
+}
+
+
 def draw_thresholds(band: Band) -> None:
     """Draw the EOS floor, and the EOS probabilities at which the rules act."""
     seen = band.take.judgement.evidence
-    axis = band.rows[3]
+    axis = band.rows["eos"]
     if seen.floor < band.frames:
         band.upright(band.seconds(seen.floor), axis, SILENCE, "dash")
         band.label("EOS floor", band.seconds(seen.floor), 0, f"{axis} domain", yanchor="bottom")
@@ -259,6 +292,17 @@ def draw_thresholds(band: Band) -> None:
     )
 
 
+def _seam(band: Band) -> None:
+    parent = band.take.origin.parent if isinstance(band.take, Take) else None
+    if parent is None or not parent.frames:
+        return
+    seam = band.seconds(parent.frames)
+    band.upright(seam, None, SILENCE, "dashdot")
+    side = "right" if parent.frames > band.frames / 2 else "left"
+    words = "<b>kept up to here</b> ▸" if side == "right" else "◂ <b>kept up to here</b>"
+    band.label(words, seam, 0, f"{band.rows['waveform']} domain", xanchor=side, yanchor="bottom")
+
+
 def _cut(band: Band) -> None:
     verdict = band.take.judgement
     if not verdict.removes:
@@ -274,4 +318,4 @@ def _cut(band: Band) -> None:
         band.shapes.append({"type": "rect", **area, **fill})
     side = "right" if start > 0.8 * end else "left"
     words = f"<b>{'cut' if cutting else 'would be cut'} by {verdict.rule}</b>"
-    band.label(words, start, 1, f"{band.rows[0]} domain", xanchor=side, yanchor="top")
+    band.label(words, start, 1, f"{band.rows['waveform']} domain", xanchor=side, yanchor="top")

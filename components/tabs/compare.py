@@ -65,7 +65,7 @@ class CompareTab:
         if axis == SAVED:
             return self.show_saved([take_number(value) for value in chosen])
         arms = arms_along(axis, chosen)
-        (takes,) = self._speak([self._request(values)], arms, task)
+        (takes,) = self._speak([self._request(values)], arms, values, task)
         return self._work.keep(*takes)[1] | self.show([arm.label for arm in arms], takes)
 
     def _start_blind(self, values: Values, task: Task[Values]) -> Values:
@@ -85,13 +85,14 @@ class CompareTab:
             for _ in range(1 if request.greedy else plan.rounds)
         ]
         arms = [AXES[axis].arm(first), AXES[axis].arm(second)]
-        rows = self._speak(requests, arms, task)
+        rows = self._speak(requests, arms, values, task)
         return blind.show(votes.start(setup, [(one, other) for one, other in rows]))
 
     def _speak(
-        self, requests: list[Request], arms: list[Arm], task: Task[Values]
+        self, requests: list[Request], arms: list[Arm], values: Values, task: Task[Values]
     ) -> list[list[Take]]:
-        return speak_arms(self._context.studio, requests, arms, task.report, self._work.keep)
+        studio, check = self._context.studio, values[self._context.check]
+        return speak_arms(studio, requests, arms, task.report, self._work.keep, check=check)
 
     def _request(self, values: Values) -> Request:
         return self._form.request(values, both_modes=values[self._arms.axis] == "cloning")

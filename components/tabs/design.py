@@ -81,7 +81,8 @@ class DesignTab:
             **LATEST,
         )
         work.buttons.append(preload)
-        work.on(work.start.click, self._make, form.inputs | {self._board}, [self._cards])
+        inputs = form.inputs | {self._board, context.check}
+        work.on(work.start.click, self._make, inputs, [self._cards])
         work.on(preload.click, self._preload, {form.kind}, [])
         controls = [form.kind, form.description, form.speakers, form.style]
         self._cards.click(
@@ -105,7 +106,8 @@ class DesignTab:
         board: Board = values[self._board]
         parent = board.refining
         requests = self._form.requests(values, parent.take.request.seed if parent else None)
-        takes = speak_takes(self._context.studio, requests, task.report)
+        check = values[self._context.check]
+        takes = speak_takes(self._context.studio, requests, task.report, check=check)
         kept, files = self._work.keep(*takes)[1], ServedFiles(self._context.served)
         fresh = [
             Candidate(number, take, files) for number, take in enumerate(takes, board.made + 1)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import gradio as gr
 import numpy as np
+from studio.pipeline.checking import checks_by_default
 
 from components.context import QUIETLY, Values
-from components.markup import notice, panel, render
+from components.markup import check_switch, notice, panel, render
 from components.widgets.work import POLL_SECONDS, Work
 from studio.audio import Samples
 from studio.core import Studio
@@ -38,6 +39,7 @@ class _Said:
     text: str
     url: str  # which holds the audio itself, so there is nothing for another guest to fetch
     suspect: bool
+    unchecked: bool  # Guests are not told why, since the reason may name a file.
 
 
 class GuestPage:
@@ -62,11 +64,13 @@ class GuestPage:
                 self._text = gr.Textbox(
                     label="Your line", placeholder="Type anything, and press Enter", max_lines=6
                 )
+            self._check = check_switch(checks_by_default())
             work = Work(None, "guest", "Say it")
             self._takes, self._history = panel(elem_id="guest-takes"), gr.State([])
         page.load(self._watch_loading, None, stage, **QUIETLY)
         for event in (work.start.click, self._text.submit):
-            work.on(event, self._try, {self._voice, self._text, self._history}, [self._takes])
+            inputs = {self._voice, self._text, self._check, self._history}
+            work.on(event, self._try, inputs, [self._takes])
 
     def _watch_loading(self) -> Iterator[str]:
         while not self.loading.finished.wait(POLL_SECONDS):
@@ -75,7 +79,8 @@ class GuestPage:
 
     def _showcase(self, lines: Sequence[str], progress: Progress) -> str:
         samples = {
-            v: [self._say(v, line, progress) for line in lines] for v in self._voices.values()
+            v: [self._say(v, line, checks_by_default(), progress) for line in lines]
+            for v in self._voices.values()
         }
         about = self._studio.describe(self._studio.model_for("clone"))[1].extension.about
         return render("guest.voices", samples=samples, about=about)
@@ -87,17 +92,17 @@ class GuestPage:
         model = self._studio.choose(self._studio.model_for("clone"))
         if sum(lay_out(Script.of(Request(text)), model).layout.marks_ms.values()) > _MOST_PAUSE_MS:
             raise StudioError(f"A line's pauses can add up to {_MOST_PAUSE_MS // 1000} s.")
-        said = self._say(self._voices[values[self._voice]], text, task.report)
+        said = self._say(self._voices[values[self._voice]], text, values[self._check], task.report)
         history[:] = [said, *history][:_LINES_KEPT]
         return {self._takes: render("guest.takes", history=history)}
 
-    def _say(self, voice: SavedVoice, text: str, progress: Progress) -> _Said:
+    def _say(self, voice: SavedVoice, text: str, check: bool, progress: Progress) -> _Said:
         audio: list[Samples] = []
         takes: list[Take] = []
         listener = Listener(audio.append, lambda take, _: takes.append(take))
         try:
             request = Request(text, voice.clone(), model=self._studio.model_for("clone"))
-            plan = make_plan(self._studio, Script.of(request), progress)
+            plan = make_plan(self._studio, Script.of(request, check=check), progress)
             say_whole(self._studio, plan, listener, progress)
         except CancelledError:
             raise
@@ -105,4 +110,5 @@ class GuestPage:
             logging.getLogger(__name__).error(f"{voice.name} could not speak: {error}")
             raise StudioError(_FAILED) from None
         suspect = any(take.judgement.suspect for take in takes)
-        return _Said(voice.name, text, as_data_url(np.concatenate(audio)), suspect)
+        unchecked = any(take.trace.not_checked for take in takes)
+        return _Said(voice.name, text, as_data_url(np.concatenate(audio)), suspect, unchecked)

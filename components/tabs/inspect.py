@@ -10,10 +10,17 @@ import gradio as gr
 from components.context import LATEST, Context, Values, explaining
 from components.markup import panel, render
 from components.served import ServedFiles
-from components.widgets.take_view import ShownTake, TakeView
-from components.widgets.work import Work
+from components.widgets.shown_take import ShownTake
+from components.widgets.take_view import TakeView
+from components.widgets.work import IF_STOPPED, Work
 from studio.errors import StudioError
-from studio.evaluation.inspection import Inspected, inspect_recording, inspect_take, inspect_trace
+from studio.evaluation.inspection import (
+    Inspected,
+    check_inspected,
+    inspect_recording,
+    inspect_take,
+    inspect_trace,
+)
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.trace_file import is_trace_file, trace_lines
 from studio.server.tasks import Task
@@ -28,6 +35,7 @@ class InspectTab:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._subject = gr.State()
+        self._own_text = gr.State("")  # of the last trace, as against one that was typed
         self._usual = asdict(context.studio.rules)
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
@@ -40,11 +48,18 @@ class InspectTab:
                     )
                     self._line = gr.Number(1, label="Which trace", precision=0, visible=False)
                     self._text = gr.Textbox(
-                        label="What it should say", placeholder="If known", lines=2, max_lines=8
+                        label="What it should say",
+                        placeholder="If known",
+                        lines=2,
+                        max_lines=8,
+                        elem_id="inspected-text",
                     )
                 self._work = work = Work(context, "inspect", "Inspect")
+                recheck = panel(
+                    render("words.recheck"), elem_id="inspected-recheck", elem_classes="quiet"
+                )
             with gr.Column(scale=8, min_width=340):
-                self._view = TakeView("inspected", render("library.inspect"), downloads=False)
+                self._view = TakeView(context, "inspected", render("library.inspect"))
                 with gr.Accordion("The rules' constants", open=False, elem_id="constants"):
                     panel(render("parts.caption", text=_CONSTANTS))
                     self._constants = {
@@ -53,11 +68,13 @@ class InspectTab:
                     }
                     reset = gr.Button("Back to the defaults", size="sm")
 
-        self.outputs = [self._subject, self._text]
+        self.outputs = [self._subject, self._text, self._own_text]
         constants = list(self._constants.values())
         for event in (work.start.click, self._files.upload, self._line.input):
-            inputs = {self._files, self._line, self._text, self._subject}
+            inputs = {self._files, self._line, self._text, self._own_text, context.check}
             work.on(event, self._read, inputs, [*self.outputs, self._line])
+        for event in (recheck.submit, self._view.words.apply):
+            work.on(event, self._check, {self._subject, self._text}, [self._subject])
         gr.on(
             [self._subject.change, self._text.change, *(box.change for box in constants)],
             explaining(work.status, self._judge),
@@ -73,18 +90,37 @@ class InspectTab:
 
     def _showing(self, inspected: Inspected, typed: str = "") -> Values:
         subject = ShownTake(inspected, ServedFiles(self._context.served))
-        return {self._subject: subject, self._text: inspected.trace.text or typed}
+        own = inspected.trace.text
+        return {self._subject: subject, self._text: own or typed, self._own_text: own}
+
+    def _check(self, values: Values, task: Task[Values]) -> Values:
+        if (subject := values[self._subject]) is None:
+            return {}
+        return self._checked(subject, values[self._text] or "", task)
+
+    def _checked(self, subject: ShownTake, text: str, task: Task[Values]) -> Values:
+        assert isinstance(subject.take, Inspected)
+        inspected = subject.take.judged_by(subject.take.rules, text)
+        checked = check_inspected(self._context.studio, inspected, task.report)
+        return {self._subject: ShownTake(checked, subject.files)}
 
     def _read(self, values: Values, task: Task[Values]) -> Values:
+        """The figure is shown at once, and the words follow."""
+        opened = self._open(values, task)
+        if not values[self._context.check]:
+            return opened
+        task.interim.append(opened | {IF_STOPPED: "Stopped before the words were checked."})
+        return self._checked(opened[self._subject], opened[self._text], task)
+
+    def _open(self, values: Values, task: Task[Values]) -> Values:
         files = [Path(file) for file in values[self._files] or []]
         traces = [file for file in files if is_trace_file(file)]
         recordings = [file for file in files if file not in traces]
         if not files or traces[1:] or recordings[1:]:
             raise StudioError("Drop in one recording, one file of traces, or one of each.")
         # The last trace's own text must not be taken for this file's.
-        last = values[self._subject]
         typed = values[self._text] or ""
-        typed = "" if last and typed == last.take.trace.text else typed
+        typed = "" if typed == values[self._own_text] else typed
         if not traces:
             inspected = inspect_recording(self._context.studio, recordings[0], progress=task.report)
             return self._showing(inspected, typed) | {self._line: gr.update(visible=False, value=1)}
@@ -106,7 +142,7 @@ class InspectTab:
         if (subject := values[self._subject]) is None:
             return {}
         inspected = subject.take.judged_by(rules, values[self._text] or "")
-        return self._view.show(ShownTake(inspected, subject.files))
+        return self._view.show(ShownTake(inspected, subject.files), awaited=True)
 
 
 def _step(name: str) -> float:

@@ -1,4 +1,4 @@
-"""The Library tab finds kept takes, and plays, regenerates and deletes them."""
+"""The Library tab finds kept takes, and plays, regenerates, retakes and deletes them."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from functools import partial
 
 import gradio as gr
 from rich.filesize import decimal as file_size
+from studio.pipeline.retake import retake, speak_again
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render, status_line, when
 from components.tabs.compare import CompareTab
 from components.tabs.inspect import InspectTab
-from components.widgets.take_view import ShownTake, TakeView
+from components.widgets.shown_take import ShownTake
+from components.widgets.take_view import TakeView
 from components.widgets.voices_panel import VoicesPanel
 from components.widgets.work import Work
 from studio.errors import StudioError
@@ -56,7 +58,13 @@ class LibraryTab:
                     self._status = status_line("library-status")
                     self._list = panel(elem_id="takes")
                 with gr.Column(scale=8, min_width=340):
-                    self._view = TakeView("kept", render("library.welcome"))
+                    self._view = TakeView(
+                        context, "kept", render("library.welcome"), "the text below"
+                    )
+                    with self._view.words_area:
+                        self._text = gr.Textbox(
+                            label="Text for a retake", lines=1, max_lines=4, elem_id="retake-text"
+                        )
                     with gr.Column(visible=False) as self._more:
                         self._work = Work(context, "regenerate", "Regenerate from its settings")
                         with self._work.row:
@@ -69,7 +77,7 @@ class LibraryTab:
         self._tabs = tabs
         self._compare = compare
         guarded, state = partial(explaining, self._status), self._browsing
-        own = [self._list, self._status, self._more, *self._view.outputs]
+        own = [self._list, self._status, self._more, self._text, *self._view.outputs]
         gr.on(
             [self._tab.select, self._takes_tab.select, self._words.change, self._starred.change],
             guarded(self._search),
@@ -77,8 +85,13 @@ class LibraryTab:
             [self._list, self._status],
             **LATEST,
         )
-        self._list.click(guarded(self._act), state, [*own, tabs, *compare.outputs], **IN_ORDER)
-        self._work.on(self._work.start.click, self._regenerate, {state}, own)
+        clicks = [self._list.click, self._view.summary.click]
+        gr.on(clicks, guarded(self._act), state, [*own, tabs, *compare.outputs], **IN_ORDER)
+        inputs = {state, self._context.check}
+        self._work.on(self._work.start.click, self._regenerate, inputs, own)
+        inputs |= {self._view.shown, self._text}
+        self._work.on(self._view.words.submit, self._retake, inputs, own)
+        self._view.check_with(self._work)
 
         def to_inspect(at: Browsing) -> Values:
             opened = inspect.show_take(f"take {at.opened}", self._opened(at))
@@ -116,9 +129,14 @@ class LibraryTab:
         return changes | self._listed(at)
 
     def _open(self, at: Browsing, take_id: int, play: bool = False) -> Values:
-        shown = ShownTake(self._takes.open(take_id), self._context.served, f"Take {take_id}")
+        shown = self._view.kept(take_id)
+        assert isinstance(shown.take, Take)
         at.opened = take_id
-        return self._view.show(shown, play) | {self._more: gr.update(visible=True)}
+        text = shown.take.origin.written or shown.take.request.text
+        return self._view.show(shown, play) | {
+            self._more: gr.update(visible=True),
+            self._text: text,
+        }
 
     def _opened(self, at: Browsing) -> Take:
         if at.opened is None:
@@ -136,14 +154,29 @@ class LibraryTab:
     def _regenerate(self, values: Values, task: Task[Values]) -> Values:
         at: Browsing = values[self._browsing]
         old_id, old = at.opened, self._opened(at)
-        new = self._context.studio.speak(old.request, task.report)
+        check = values[self._context.check]
+        new = speak_again(self._context.studio, old, task.report, check=check)
+        return self._keep(at, new, _difference(old, new, f"take {old_id}"))
+
+    def _retake(self, values: Values, task: Task[Values]) -> Values:
+        shown, parent = self._view.held(values)
+        new = retake(
+            self._context.studio,
+            parent,
+            int(values[gr.EventData].word),
+            parent_id=shown.take_id,
+            text=(values[self._text] or "").strip() or None,
+            check=values[self._context.check],
+            progress=task.report,
+        )
+        return self._keep(values[self._browsing], new, play=True)
+
+    def _keep(self, at: Browsing, new: Take, remark: str = "", play: bool = False) -> Values:
         ids, told = self._work.keep(new)
         if not ids:
-            return told | self._view.show(ShownTake(new, self._context.served))
-        words = f"Kept as take {ids[0]}. {_difference(old, new, f'take {old_id}')}"
-        return (
-            self._open(at, ids[0]) | self._listed(at) | {self._work.status: notice("ready", words)}
-        )
+            return told | self._view.show(ShownTake(new, self._context.served), play)
+        told = {self._work.status: notice("ready", f"Kept as take {ids[0]}. {remark}")}
+        return self._open(at, ids[0], play) | self._listed(at) | told
 
     def _listed(self, at: Browsing) -> Values:
         entries, total = self._takes.find(at.words, at.starred, PAGE_SIZE, at.page * PAGE_SIZE)

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 import gradio as gr
+from studio.pipeline.retake import retake
 
-from components.context import QUIETLY, Context, Values
+from components.context import IN_ORDER, QUIETLY, Context, Values, explaining
 from components.figures.take_figure import growing_figure
 from components.live import Channels, Pacer
 from components.markup import notice, render
+from components.served import ServedFiles
 from components.widgets.earlier_readings import EarlierReadings
 from components.widgets.reading_view import Following, ReadingView
-from components.widgets.take_view import ShownTake, TakeView
+from components.widgets.shown_take import ShownTake
+from components.widgets.take_view import TakeView
 from components.widgets.voice_form import VoiceForm
-from components.widgets.work import POLL_SECONDS, Work
+from components.widgets.work import IF_STOPPED, POLL_SECONDS, Work
 from studio.audio import FRAME_MS
 from studio.errors import StudioError
 from studio.library.reading import Reading
@@ -26,6 +29,7 @@ from studio.library.take_files import load_take
 from studio.pipeline.plan import Plan, make_plan
 from studio.pipeline.script import Script
 from studio.pipeline.speaking import speak_one
+from studio.progress import Progress
 from studio.resolve.examples import STORED_TAKES, StoredTake
 from studio.server.tasks import Task
 from studio.take import Take, Update
@@ -33,6 +37,9 @@ from studio.take import Take, Update
 RUN_ON_MS = 10_000
 _FIRST_DRAW_SECONDS = 0.5
 _REDRAW_SECONDS = 2  # the browser may share its cores with the model
+_STOPPED_LATE = "Stopped. The take is kept as it stands."
+
+Speak = Callable[[Progress, Callable[[Update], None]], Take]
 
 
 class SpeakTab:
@@ -64,7 +71,9 @@ class SpeakTab:
                     self._growing_figure = gr.Plot(
                         show_label=False, container=False, elem_classes="figure"
                     )
-                self._view = view = TakeView("take", render("parts.welcome"))
+                self._view = view = TakeView(
+                    context, "take", render("parts.welcome"), "what the Text box now says"
+                )
                 work.buttons.append(view.run_on)
                 self._reading = reading = ReadingView(
                     context, "long-take", work, form.inputs, self._edited
@@ -88,7 +97,11 @@ class SpeakTab:
         reading.after(generating)
         changed = [context.page.load, tab.select, generating.then, reading.acted.then]
         earlier.connect(changed, self._load, set(), [*form.restorable, *view.outputs], view.hide)
-        work.on(view.run_on.click, self._run_on, {view.shown}, outputs)
+        work.on(view.run_on.click, self._run_on, {view.shown, context.check}, outputs)
+        work.on(view.words.submit, self._retake, inputs | {view.shown}, outputs, listening)
+        view.check_with(work)
+        open_parent = explaining(work.status, self._open_parent)
+        view.summary.click(open_parent, None, [work.status, *view.outputs], **IN_ORDER)
 
     def _watch_loading(self) -> Iterator[Values]:
         loading, banner = self._loading, self._context.banner
@@ -108,6 +121,9 @@ class SpeakTab:
     def _open_instead(self, stored: StoredTake, at: Following) -> Values:
         return self._reading.close(at) | self._open(stored)
 
+    def _open_parent(self, event: gr.EventData) -> Values:
+        return self._view.show(self._view.kept(int(event.take)))
+
     def _load(self, reading: Reading, _: Values) -> Values:
         return self.form.restored(reading, self._reading.reader.first_request(reading))
 
@@ -122,36 +138,71 @@ class SpeakTab:
                 if at.reading:
                     task.interim.append(self._reading.close(at))
                 pacer = Pacer(channel, plan.parts[0].text, self._speeds.get(plan.model.source))
-                return self._speak(plan, task, pacer)
+                return self._speak(self._running_on(plan), values, task, pacer)
         return self._reading.read(plan, at, task, lambda _: self._view.hide())
 
     def _run_on(self, values: Values, task: Task[Values]) -> Values:
         """The seed repeats the take, so running on is the same request with a later end."""
-        script = Script.of(values[self._view.shown].take.request, split=False)
-        return self._speak(make_plan(self._context.studio, script, task.report), task, None)
+        request = self._view.held(values)[1].request
+        script = Script.of(request, split=False, check=values[self._context.check])
+        plan = make_plan(self._context.studio, script, task.report)
+        return self._speak(self._running_on(plan), values, task, None)
 
-    def _speak(self, plan: Plan, task: Task[Values], pacer: Pacer | None) -> Values:
-        """With a pacer, the take is heard and drawn as it grows."""
+    def _running_on(self, plan: Plan) -> Speak:
         assert plan.whole is not None
         run_on_ms = plan.whole.request.run_on_ms + RUN_ON_MS
         plan = replace(plan, whole=plan.whole.changed(run_on_ms=run_on_ms))
+        return partial(speak_one, self._context.studio, plan)
+
+    def _retake(self, values: Values, task: Task[Values]) -> Values:
+        with closing(self._live.claim(values[self._channel])) as channel:
+            shown, parent = self._view.held(values)
+            if shown.take_id is None:  # The retake takes its place on the page.
+                (shown.take_id,) = self._context.library.takes.add(parent)
+            text, seed = self.form.text(values), self.form.seed(values)
+
+            def speak(progress: Progress, on_update: Callable[[Update], None]) -> Take:
+                return retake(
+                    self._context.studio,
+                    parent,
+                    int(values[gr.EventData].word),
+                    parent_id=shown.take_id,
+                    text=text,
+                    seed=None if seed == parent.request.seed else seed,
+                    check=values[self._context.check],
+                    progress=progress,
+                    on_update=on_update,
+                )
+
+            pacer = Pacer(channel, text or parent.request.text, parent.timing.ms_per_frame)
+            return self._speak(speak, values, task, pacer)
+
+    def _speak(
+        self, speak: Speak, values: Values, task: Task[Values], pacer: Pacer | None
+    ) -> Values:
+        """With a pacer, the take is heard and drawn as it grows. Its words come last."""
+        files = ServedFiles(self._context.served)
         so_far = ""
-        early: list[Take] = []
+        early: ShownTake | None = None
         drawn_at = 0.0
         not_growing = {self._growing: gr.update(visible=False), self._growing_figure: None}
 
         def on_update(update: Update) -> None:
-            nonlocal so_far, drawn_at
-            so_far = f": {update.frames * FRAME_MS / 1000:.1f} s so far"
+            nonlocal so_far, drawn_at, early
+            so_far = "" if update.finished else f": {update.frames * FRAME_MS / 1000:.1f} s so far"
             drawn_at = drawn_at or time.monotonic() - _REDRAW_SECONDS + _FIRST_DRAW_SECONDS
-            if pacer is None or early:
-                return
-            pacer.add(update)
-            # A guard has fired: trim and report are complete while off runs on.
-            if update.take and not update.finished:
-                early.append(update.take)
-                task.interim.append(self._show(update.take, final=False) | not_growing)
-            elif not update.finished and time.monotonic() - drawn_at > _REDRAW_SECONDS:
+            if pacer:
+                pacer.add(update)
+            # After a guard, trim and report are complete while off runs on.
+            if update.take and (values[self._context.check] if update.finished else pacer):
+                early = ShownTake(update.take, files, can_retake=True)
+                shown = self._show(early, final=False, awaited=values[self._context.check])
+                task.interim.append(shown | not_growing | {IF_STOPPED: _STOPPED_LATE})
+            elif (
+                pacer
+                and not (early or update.finished)
+                and (time.monotonic() - drawn_at > _REDRAW_SECONDS)
+            ):
                 figure, drawn_at = growing_figure(update.so_far()), time.monotonic()
                 shown = {self._growing: gr.update(visible=True), self._growing_figure: figure}
                 task.interim.append(shown)
@@ -161,15 +212,20 @@ class SpeakTab:
 
         task.interim.append(not_growing)
         try:
-            take = speak_one(self._context.studio, plan, report, on_update)
+            take = speak(report, on_update)
         except StudioError:
-            if early:  # it is on the page as a finished take
-                self._work.keep(*early)
+            if early and isinstance(early.take, Take):  # it is on the page as a finished take
+                early.take_id = next(iter(self._work.keep(early.take)[0]), None)
             raise
-        self._speeds[plan.model.source] = take.timing.ms_per_frame
-        return self._work.keep(take)[1] | self._show(take, final=True) | not_growing
+        self._speeds[take.request.model or ""] = take.timing.ms_per_frame
+        ids, told = self._work.keep(take)
+        final = ShownTake(take, files, take_id=next(iter(ids), None), can_retake=True)
+        return told | self._show(final, final=True) | not_growing
 
-    def _show(self, take: Take, final: bool) -> Values:
-        can_run_on = not (take.ended or len(take.frames) == take.request.max_frames)
-        run_on = {self._view.run_on: gr.update(visible=can_run_on, interactive=final)}
-        return self._view.show(ShownTake(take, self._context.served)) | run_on
+    def _show(self, shown: ShownTake, final: bool, awaited: bool = False) -> Values:
+        take = shown.take
+        assert isinstance(take, Take)
+        # A retake's request alone would not repeat it.
+        is_over = take.ended or len(take.frames) == take.request.max_frames or take.origin.parent
+        run_on = {self._view.run_on: gr.update(visible=not is_over, interactive=final)}
+        return self._view.show(shown, awaited=awaited) | run_on

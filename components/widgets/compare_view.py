@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import gradio as gr
@@ -11,14 +12,15 @@ from components.context import Values
 from components.figures.take_figure import stacked_figure
 from components.markup import panel, render
 from components.served import ServedFiles
-from components.widgets.take_words import onset_words
+from components.widgets.take_facts import onset_words, speech_after_blip
 from studio.evaluation.arms import parting_frame
 from studio.evaluation.playback import alignment_shift_ms, matching_gains_db
+from studio.evaluation.word_table import word_table
 from studio.take import Take, identical
 
 
 class CompareView:
-    """This card holds the arms' player and their stacked figure."""
+    """This card holds the arms' player, their stacked figure and their words."""
 
     def __init__(self, served: Path) -> None:
         self._served = served
@@ -28,7 +30,8 @@ class CompareView:
             self._figure = gr.Plot(
                 show_label=False, container=False, visible=False, elem_classes="figure"
             )
-        self.outputs = [self._files, self._player, self._figure]
+            self._words = panel(elem_id="word-table")
+        self.outputs = [self._files, self._player, self._figure, self._words]
 
     def show(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
         """Return the updates that display these arms. Identical takes share one drawing."""
@@ -40,10 +43,12 @@ class CompareView:
             {
                 "label": labels[n],
                 "url": files.sound(f"arm-{first + 1}", takes[first].heard),
+                "whole_url": _whole_url(files, takes[first], first + 1),
                 "band": drawn.index(first),
                 "same_as": first + 1 if first != n else None,
                 "parts": _parting_from_the_last(takes, n),
                 "onset": onset_words(takes[n].onset_ms),
+                "speech": speech_after_blip(takes[n]),
                 "shift_ms": alignment_shift_ms(takes[n]),
                 "gain_db": gains[n],
                 "verdict": takes[n].judgement,
@@ -69,7 +74,20 @@ class CompareView:
             self._files: files,
             self._player: player,
             self._figure: gr.update(value=figure, visible=True),
+            self._words: render(
+                "words.table",
+                rows=word_table([take.words or () for take in takes]),
+                labels=labels,
+                checked=[take.words is not None for take in takes],
+            ),
         }
+
+
+def _whole_url(files: ServedFiles, take: Take, arm: int) -> str:
+    """Single words are played from here, since some may lie past the cut."""
+    if take.judgement.removes:
+        return files.sound(f"arm-{arm}-whole", partial(take.heard, "report"))
+    return files.sound(f"arm-{arm}", take.heard)
 
 
 def _parting_from_the_last(takes: Sequence[Take], arm: int) -> int | None:

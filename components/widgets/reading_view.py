@@ -1,4 +1,4 @@
-"""This view shows a reading as it grows, and plays, redoes and exports its parts."""
+"""This view shows a reading as it grows, and plays, redoes, retakes and exports its parts."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from studio.pipeline.retake import retake_part
 
 from components.context import IN_ORDER, QUIETLY, Context, Values, explaining
 from components.markup import notice, panel, render
 from components.served import ServedFiles, download, url_of
-from components.widgets.take_view import ShownTake, TakeView
+from components.widgets.take_view import TakeView
 from components.widgets.work import Work
 from studio.audio import SAMPLE_RATE
 from studio.audio.encoding import FORMATS
@@ -72,13 +74,20 @@ class ReadingView:
         self.at = gr.State(Following())
         self._list = panel(elem_id=elem_id, elem_classes="reading")
         with gr.Column(visible=False) as self._part:
-            self._view = TakeView(f"{elem_id}-part", "")
+            self._view = view = TakeView(
+                context, f"{elem_id}-part", "", "its line as the box now has it"
+            )
         self.outputs = [self._list, self._part, *self._view.outputs]
         act = explaining(work.status, self._act)
-        self._list.click(act, self.at, [work.status, *self.outputs], **IN_ORDER)
+        clicks = [self._list.click, view.summary.click]
+        gr.on(clicks, act, self.at, [work.status, *self.outputs], **IN_ORDER)
         self.acted = work.on(
-            self._list.submit, self._act_slowly, {self.at, *form_inputs}, self.outputs
+            partial(gr.on, [self._list.submit, view.words.submit]),
+            self._act_slowly,
+            {self.at, view.shown, *form_inputs},
+            self.outputs,
         )
+        view.check_with(work)
         self.after(self.acted)
 
     def after(self, job: Any) -> None:
@@ -164,13 +173,15 @@ class ReadingView:
                 at.loudness = event.value
             case "play":
                 changes |= self._play(at, self._opened(at), int(event.part))
+            case "open":  # A retake's parent stands for no part any more.
+                at.playing = None
+                changes |= self._view.show(self._view.kept(int(event.take), can_retake=False))
         return changes | self._draw(at)
 
     def _play(self, at: Following, reading: Reading, number: int) -> Values:
         outcome = reading.spoken_part(number)[1]
-        take = self._context.library.takes.open(outcome.take)
+        shown = self._view.kept(outcome.take, f"Part {number}, take {outcome.take}")
         at.playing = number
-        shown = ShownTake(take, self._context.served, f"Part {number}, take {outcome.take}")
         return self._view.show(shown, play=True) | {self._part: gr.update(visible=True)}
 
     def _act_slowly(self, values: Values, task: Task[Values]) -> Values:
@@ -178,6 +189,8 @@ class ReadingView:
         reading = self._opened(at)
         if event.action == "redo":
             return self._redo(values, reading, int(event.part), task)
+        if event.action == "retake":
+            return self._retake(values, reading, int(event.word), task)
         if event.action == "join":
             self._export(at, reading, ".wav", None, task.report)
             return self._draw(at)
@@ -197,6 +210,23 @@ class ReadingView:
                 reading, number, script, task.report, lambda new: self._follow(at, new)
             )
             at.page = at.page if at.only_flagged else (number - 1) // PAGE_SIZE
+        return self._play(at, reading, number) | self._finished(at, reading, task)
+
+    def _retake(self, values: Values, reading: Reading, word: int, task: Task[Values]) -> Values:
+        at: Following = values[self.at]
+        shown, _ = self._view.held(values)
+        if at.playing is None or reading.spoken_part(at.playing)[1].take != shown.take_id:
+            raise StudioError(
+                "That part has another take by now; play it, and pick the word again."
+            )
+        script = self._script_of(values) if at.is_in_form else None
+        at.busy = True
+        task.interim.append(self._draw(at))
+        studio, library = self._context.studio, self._context.library
+        reading, number = retake_part(
+            studio, library, reading, at.playing, word, script, task.report
+        )
+        at.reading = reading.id
         return self._play(at, reading, number) | self._finished(at, reading, task)
 
     def _export(

@@ -53,7 +53,7 @@ class ShowcasePanel:
         """Wire the panel up."""
         work = self._work
         outputs = [self._stage, self._shown]
-        inputs = {self.voices, self._lines, self._language, self._showcase}
+        inputs = {self.voices, self._lines, self._language, self._showcase, self._context.check}
         for event in (work.start.click, self.added.change):
             work.on(event, self._speak, inputs, outputs)
         export = explaining(work.status, self._export)
@@ -83,7 +83,13 @@ class ShowcasePanel:
                 failure.update(told)
 
         exhibits = values[self._showcase].read(
-            self._context.studio, voices, lines, values[self._language], task.report, keep
+            self._context.studio,
+            voices,
+            lines,
+            values[self._language],
+            task.report,
+            keep,
+            check=values[self._context.check],
         )
         return failure | self._draw(exhibits, values[self.voices], lines)
 

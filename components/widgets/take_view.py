@@ -1,23 +1,24 @@
-"""The take view shows a take's facts, its figure, and its three modes side by side."""
+"""The take view shows a take's facts, its figure, its words, and its three modes side by side."""
 
 from __future__ import annotations
 
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from studio.pipeline.checking import check_takes
 
-from components.context import IN_ORDER, LATEST, Values
+from components.context import IN_ORDER, LATEST, Context, Values
 from components.figures.take_figure import take_figure
 from components.markup import notice, panel, render
-from components.served import ServedFiles, download
-from components.widgets.take_words import facts, mode_sentence, notes
+from components.served import download
+from components.widgets.shown_take import ShownTake
+from components.widgets.take_facts import facts, mode_sentence, notes, numbered_words
+from components.widgets.work import Work
 from studio.audio.encoding import FORMATS
 from studio.errors import StudioError
-from studio.library.take_files import save_audio, save_trace
 from studio.request import MODES, Mode
-from studio.take import Judged, Take
+from studio.server.tasks import Task
+from studio.take import Take
 
 _CAPTION = (
     "Click to seek, drag to zoom, double-click to reset. No cut is placed before the EOS floor, "
@@ -26,41 +27,23 @@ _CAPTION = (
 )
 
 
-class ShownTake:
-    """This holds a take or an inspected recording, and the files that the page fetches."""
-
-    def __init__(self, take: Judged, served: Path | ServedFiles, tag: str = "") -> None:
-        self.take = take
-        self.tag = tag
-        self.files = served if isinstance(served, ServedFiles) else ServedFiles(served)
-
-    def url(self, mode: Mode) -> str | None:
-        """Return the URL of its sound in a mode, or None if it has no audio."""
-        take = self.take
-        if not len(take.audio):
-            return None
-        # The name says what it holds, so that modes which sound the same share one file.
-        stem = f"{take.frames_heard(mode)}{'-faded' if take.fades(mode) else ''}"
-        return self.files.sound(stem, partial(take.heard, mode), isinstance(take, Take))
-
-    def export(self, mode: Mode, suffix: str) -> Path:
-        """Write its audio in the suffix's format, or for .json its trace, and return the file."""
-        take = self.take
-        assert isinstance(take, Take)
-        stem = f"onset-{take.origin.model}-seed{take.request.seed}"
-        if suffix == ".json":
-            return self.files.file(stem, suffix, partial(save_trace, take))
-        return self.files.file(f"{stem}-{mode}", suffix, lambda f: save_audio(take, f, mode))
-
-
 class TakeView:
-    """This card shows one take, or a welcome text while there is none."""
+    """This card shows one take, or a welcome text while there is none.
 
-    def __init__(self, elem_id: str, welcome: str, downloads: bool = True) -> None:
+    Its tab handles three events: `words.submit` to retake from `event.word`, `words.apply` to
+    check the words, and `summary.click` to open the parent `event.take`.
+    """
+
+    def __init__(
+        self, context: Context, elem_id: str, welcome: str, retake_text: str | None = None
+    ) -> None:
+        """`retake_text` says where a retake gets its text. With none, nothing is saved either."""
+        self._context = context
         self.shown = gr.State()
         self._welcome = welcome
+        self._retake_text = retake_text
         with gr.Column(elem_id=elem_id, elem_classes=["card", "take-view"]) as self._card:
-            self._summary = panel(welcome)
+            self.summary = panel(welcome)
             with gr.Column(visible=False) as self._body:
                 self._figure = gr.Plot(
                     show_label=False,
@@ -68,7 +51,15 @@ class TakeView:
                     elem_id=f"{elem_id}-figure",
                     elem_classes="figure",
                 )
-                panel(render("parts.caption", text=_CAPTION))
+                with gr.Row(elem_classes="under-figure"):
+                    spectral = gr.Checkbox(
+                        label="Spectrogram and pitch",
+                        container=False,
+                        elem_classes=["bare", "unfold"],
+                    )
+                    caption = panel(render("words.caption", text=_CAPTION))
+                with gr.Column() as self.words_area:
+                    self.words = panel()
                 self._modes = panel()
                 with gr.Row(elem_id=f"{elem_id}-actions", elem_classes="tight"):
                     self._mode = gr.Radio(
@@ -79,15 +70,46 @@ class TakeView:
                         elem_classes=["mode-toggle", "bare"],
                     )
                     self.run_on = gr.Button("Run off 10 s further", size="md", visible=False)
-                    self._downloads = panel(_downloads(), visible=downloads, elem_classes="push")
-        self.outputs = [self.shown, self._card, self._summary, self._body, self._modes, self.run_on]
+                    self._downloads = panel(
+                        _downloads(), visible=retake_text is not None, elem_classes="push"
+                    )
+        self.outputs = [self.shown, self._card, self.summary, self._body, self._modes]
+        self.outputs += [self.words, self.run_on]
         # The mode is read afresh for each take, since it may be switched while one is generated.
         chosen = [self.shown, self._mode]
-        gr.on([self._mode.change, self.shown.change], _figure, chosen, self._figure, **LATEST)
+        zooms = gr.State(0)
+        redrawn = [self._mode.change, self.shown.change, spectral.change, zooms.change]
+        gr.on(redrawn, _figure, [*chosen, spectral], self._figure, **LATEST)
+        caption.click(_zoom, self.shown, zooms, **LATEST)
         self._downloads.click(_download, chosen, self._downloads, **IN_ORDER)
 
-    def show(self, shown: ShownTake, play: bool = False) -> Values:
-        """Return the updates that display a take, and with `play` start its sound."""
+    def check_with(self, work: Work) -> None:
+        """Have this work check a take that has no words, when that is asked for."""
+
+        def check(values: Values, task: Task[Values]) -> Values:
+            shown, take = self.held(values)
+            (take,) = check_takes(self._context.studio, [take], task.report)
+            checked = ShownTake(take, shown.files, shown.tag, shown.take_id, shown.can_retake)
+            return self.show(checked) | {self.run_on: gr.skip()}
+
+        work.on(self.words.apply, check, {self.shown}, self.outputs)
+
+    def held(self, values: Values) -> tuple[ShownTake, Take]:
+        """Return what an event found in the view, and its take."""
+        shown = _unexpired(values[self.shown])
+        assert isinstance(shown.take, Take)
+        return shown, shown.take
+
+    def kept(self, take_id: int, tag: str = "", can_retake: bool = True) -> ShownTake:
+        """Open a take from the library, to be shown."""
+        take = self._context.library.takes.open(take_id)
+        return ShownTake(take, self._context.served, tag or f"Take {take_id}", take_id, can_retake)
+
+    def show(self, shown: ShownTake, play: bool = False, awaited: bool = False) -> Values:
+        """Return the updates that display a take, and with `play` start its sound.
+
+        Its words are `awaited` if the job that is running will bring them.
+        """
         take = shown.take
         cards = [
             {
@@ -102,15 +124,25 @@ class TakeView:
         same = len({take.frames_heard(mode) for mode in MODES}) == 1 and take.trace.ended
         return {
             self.shown: shown,
-            self._summary: render(
+            self.summary: render(
                 "parts.summary",
                 text=take.trace.text,
                 tag=shown.tag,
                 facts=facts(take),
                 notes=notes(take),
+                parent=take.origin.parent if isinstance(take, Take) else None,
+                opens_parent=self._retake_text is not None,
             ),
             self._card: gr.update(visible=True),
             self._body: gr.update(visible=True),
+            self.words: render(
+                "words.strip",
+                trace=take.trace,
+                words=numbered_words(take),
+                url=shown.url("off"),
+                retake_text=self._retake_text if shown.can_retake else None,
+                awaited=awaited,
+            ),
             self._modes: render("parts.modes", cards=cards, same=same, play=play),
             self.run_on: gr.update(visible=False),
         }
@@ -121,12 +153,27 @@ class TakeView:
 
     def clear(self) -> Values:
         """Return the updates that put the welcome text back."""
-        hidden = {self._body: gr.update(visible=False), self._modes: ""}
-        return {self.shown: None, self._summary: self._welcome} | hidden
+        hidden = {self._body: gr.update(visible=False), self._modes: "", self.words: ""}
+        return {self.shown: None, self.summary: self._welcome} | hidden
 
 
-def _figure(shown: ShownTake | None, mode: Mode) -> Any:
-    return gr.skip() if shown is None else take_figure(shown.take, mode)
+def _unexpired(shown: ShownTake | None) -> ShownTake:
+    if shown is None:
+        raise StudioError("This take has expired from the page; it is in the Library.")
+    return shown
+
+
+def _figure(shown: ShownTake | None, mode: Mode, spectral: bool) -> Any:
+    if shown is None:
+        return gr.skip()
+    return take_figure(shown.take, mode, spectrogram=shown.spectrogram() if spectral else None)
+
+
+def _zoom(shown: ShownTake | None, event: gr.EventData) -> Any:
+    if shown is None:
+        return gr.skip()
+    shown.stretch = float(event.start), float(event.end)
+    return id(shown), shown.stretch
 
 
 def _downloads() -> str:
@@ -135,8 +182,6 @@ def _downloads() -> str:
 
 def _download(shown: ShownTake | None, mode: Mode, event: gr.EventData) -> str:
     try:
-        if shown is None:
-            raise StudioError("This take has expired from the page; it is in the Library.")
-        return _downloads() + download(shown.export(mode, event.suffix))
+        return _downloads() + download(_unexpired(shown).export(mode, event.suffix))
     except StudioError as error:
         return _downloads() + notice("error", str(error))

@@ -49,6 +49,7 @@ class TextForm:
     ) -> None:
         """Unless `in_parts`, the text is for one take."""
         self._studio = context.studio
+        self._check = context.check
         self._as_script = as_script
         self._in_parts = in_parts
         with gr.Group():
@@ -75,20 +76,15 @@ class TextForm:
                 info="Off, it is one continuous take.",
                 visible=self._in_parts,
             )
-            self.check = gr.Checkbox(
-                label="Check each part with Whisper",
-                info="Retries on missing or extra words.",
-                visible=self._in_parts,
-            )
             self._list = gr.Textbox(
                 label="Pronunciations", placeholder="SQL = sequel", lines=3, max_lines=8
             )
             self._as_found = gr.State("")
             self._list_status = status_line()
         self._settings: Values = {"language": self.language, "preprocess": self.preprocess}
-        self._settings |= {"split": self.split, "check": self.check}
+        self._settings |= {"split": self.split}
         self.restorable = [self.text, self.model, *self._settings.values()]
-        self.inputs: set[Any] = {*self.restorable, self._list, self._as_found}
+        self.inputs: set[Any] = {*self.restorable, self._list, self._as_found, self._check}
 
     def connect(self, opened: Sequence[Any]) -> None:
         """Wire the form up. `opened` are the events after which it is in view."""
@@ -141,8 +137,8 @@ class TextForm:
         return self.with_options(self._as_script(request), values)
 
     def with_options(self, script: Script, values: Values) -> Script:
-        """Return the script, to be split and checked as the form says."""
-        return replace(script, split=values[self.split], check=values[self.check])
+        """Return the script, to be split and checked as the page says."""
+        return replace(script, split=values[self.split], check=values[self._check])
 
     def restored(self, source: str, settings: dict[str, Any]) -> Values:
         """Return the form as it was for a reading."""

@@ -256,10 +256,18 @@ class VoiceForm:
         """Say whether the text box holds no words."""
         return self._words.is_blank(values)
 
+    def text(self, values: Values) -> str | None:
+        """Return the text as it is typed, or None if the box holds no words."""
+        return None if self.is_blank(values) else values[self._words.text]
+
+    def seed(self, values: Values) -> int | None:
+        """Return the seed, if one was typed."""
+        return self._settings.seed(values)
+
     def script(self, values: Values) -> Script:
         """Return the script of the form's voice and text, with a seed only if one was typed."""
         script = self._words.script(values, self.request(values))
-        return replace(script, seed=self._settings.seed(values))
+        return replace(script, seed=self.seed(values))
 
     def request(self, values: Values, both_modes: bool = False) -> Request:
         """Return the request. For `both_modes`, a clone has both its transcript and its mask."""

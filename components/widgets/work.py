@@ -10,13 +10,14 @@ from typing import Any
 import gradio as gr
 
 from components.context import QUIETLY, Context, Values
-from components.markup import Tone, notice, status_line
+from components.markup import notice, status_line
 from studio.errors import CancelledError, StudioError
 from studio.server.tasks import Task
 from studio.take import Take
 
 POLL_SECONDS = 0.2
 _HEARTBEAT_SECONDS = 3  # Gradio notices that a visitor has left only between updates
+IF_STOPPED = "if stopped"  # Under this key, a job's early results say what Stop now means.
 Job = Callable[[Values, Task[Values]], Values]
 
 
@@ -82,12 +83,14 @@ class Work:
         _stop(visitor)
         visitor.task = task
         task.start()
+        stopped = ""
         try:
             yield {self.status: notice("busy", task.step), **self._switched(busy=True)}
             # Stop answers at once, even in a step that cannot be broken off.
             sent, sent_at = Values(), time.monotonic()
             while not (task.finished.wait(POLL_SECONDS) or task.cancel.is_set()):
                 news = {self.status: notice("busy", task.step, task.share)} | task.news()
+                stopped = news.pop(IF_STOPPED, stopped)
                 # Each update costs the browser time, on cores that the model may be using.
                 if news != sent or time.monotonic() - sent_at > _HEARTBEAT_SECONDS:
                     sent, sent_at = {self.status: news[self.status]}, time.monotonic()
@@ -95,12 +98,14 @@ class Work:
         finally:
             task.cancel.set()  # the visitor has left, if the task is still running
         done = {self.status: "", **self._switched(busy=False), **task.news()}
+        stopped = done.pop(IF_STOPPED, stopped)
         if task.result is not None:
             yield done | self._models_loaded() | task.result
         else:
             error = task.error or CancelledError()
-            tone: Tone = "note" if isinstance(error, CancelledError) else "error"
-            told = notice(tone, str(error)) + self.remedy(error)
+            told = notice("error", str(error)) + self.remedy(error)
+            if isinstance(error, CancelledError):
+                told = notice("note", stopped or str(error))
             yield done | {self.status: told} | self._switched(busy=False)
 
     def _models_loaded(self) -> Values:

@@ -2,9 +2,50 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from studio.evaluation.inspection import Inspected
+from studio.postprocess.resolver import Verdict
+from studio.postprocess.words import Word
 from studio.request import Mode
 from studio.take import Judged, Take
+
+
+@dataclass(frozen=True)
+class NumberedWord:
+    """This is a word as the strip under the figure shows it."""
+
+    word: Word
+    number: int  # in the text. Added speech has that of the next word, or else of the last.
+    opens_fault: bool
+    is_seam: bool  # A retake's new frames start at it.
+
+
+def numbered_words(take: Judged) -> list[NumberedWord]:
+    """Return a take's words, each with the number that a retake from it needs."""
+    words = take.trace.words or ()
+    parent = take.origin.parent if isinstance(take, Take) else None
+    last = sum(word.is_asked_for for word in words)
+    numbered: list[NumberedWord] = []
+    number = 1
+    for word in words:
+        opens_fault = word.status not in ("spoken", numbered[-1].word.status if numbered else "")
+        is_seam = parent is not None and word.is_asked_for and number == parent.word > 1
+        numbered.append(NumberedWord(word, min(number, last), opens_fault, is_seam))
+        number += word.is_asked_for
+    return numbered
+
+
+def speech_after_blip(take: Judged) -> str | None:
+    """Format when speech starts, if a blip has set the onset off before that."""
+    return None if take.speech_start_ms == take.onset_ms else onset_words(take.speech_start_ms)
+
+
+def _onset_facts(take: Judged) -> dict[str, str]:
+    onset = onset_words(take.onset_ms) if len(take.audio) else "no audio"
+    if speech := speech_after_blip(take):
+        return {"Onset": f"{onset} (a blip)", "Speech starts": speech}
+    return {"Onset": onset}
 
 
 def onset_words(onset_ms: float | None) -> str:
@@ -24,7 +65,7 @@ def facts(take: Judged) -> dict[str, str]:
         "Voice": request.voice.label if request.voice else "",
         "Seed": "greedy" if request.greedy else str(request.seed),
         "Masked frames": str(request.mask_frames or "none"),
-        "Onset": onset_words(take.onset_ms),
+        **_onset_facts(take),
         "First audio": f"{timing.first_audio_ms:,.0f} ms",
         "Per frame": f"{timing.ms_per_frame:,.0f} ms on {take.origin.device.upper()}",
     }
@@ -38,10 +79,16 @@ def _inspected_facts(seen: Inspected) -> dict[str, str]:
         "File": seen.name,
         "Ids from": seen.source,
         "Frames": f"{len(seen.frames):,} of {seen.trace.frame_ms:g} ms",
-        "Onset": onset_words(seen.onset_ms) if len(seen.audio) else "no audio",
-        "Verdict": seen.judgement.rule,
+        **_onset_facts(seen),
+        "Verdict": _verdict_name(seen.judgement),
         "Rules": seen.rules.fingerprint,
     }
+
+
+def _verdict_name(verdict: Verdict) -> str:
+    if verdict.rule in ("clean", "not_checked") and not verdict.checked:
+        return "words not checked"
+    return verdict.rule
 
 
 def notes(take: Judged) -> list[str]:
