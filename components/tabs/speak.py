@@ -159,7 +159,7 @@ class SpeakTab:
             shown, parent = self._view.held(values)
             if shown.take_id is None:  # The retake takes its place on the page.
                 (shown.take_id,) = self._context.library.takes.add(parent)
-            text, seed = self.form.text(values), self.form.seed(values)
+            text, seed = self.form.new_text(values), self.form.seed(values)
 
             def speak(progress: Progress, on_update: Callable[[Update], None]) -> Take:
                 return retake(
@@ -174,7 +174,7 @@ class SpeakTab:
                     on_update=on_update,
                 )
 
-            pacer = Pacer(channel, text or parent.request.text, parent.timing.ms_per_frame)
+            pacer = Pacer(channel, (text or parent.request).text, parent.timing.ms_per_frame)
             return self._speak(speak, values, task, pacer)
 
     def _speak(

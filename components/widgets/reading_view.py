@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
-from studio.pipeline.retake import retake_part
 
 from components.context import IN_ORDER, QUIETLY, Context, Values, explaining
 from components.markup import notice, panel, render
@@ -222,10 +221,7 @@ class ReadingView:
         script = self._script_of(values) if at.is_in_form else None
         at.busy = True
         task.interim.append(self._draw(at))
-        studio, library = self._context.studio, self._context.library
-        reading, number = retake_part(
-            studio, library, reading, at.playing, word, script, task.report
-        )
+        reading, number = self.reader.retake(reading, at.playing, word, script, task.report)
         at.reading = reading.id
         return self._play(at, reading, number) | self._finished(at, reading, task)
 

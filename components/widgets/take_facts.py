@@ -95,7 +95,8 @@ def notes(take: Judged) -> list[str]:
     """List what else a listener should know, such as a stand-in model or lost audio."""
     if isinstance(take, Take):
         written = take.origin.written and f"Written as “{take.origin.written}”"
-        return [note for note in (written, take.origin.about, *take.origin.notes) if note]
+        lineage = take.origin.parent and take.origin.parent.sentence()  # It has a line of its own.
+        return [n for n in (written, take.origin.about, *take.origin.notes) if n and n != lineage]
     assert isinstance(take, Inspected)
     return [*take.losses, *take.judgement.limits]
 

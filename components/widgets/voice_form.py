@@ -20,6 +20,7 @@ from components.widgets.work import Work
 from studio.audio.reference import load_reference
 from studio.errors import StudioError, TranscriptError
 from studio.library.reading import Reading
+from studio.pipeline.retake import NewText
 from studio.pipeline.script import Script
 from studio.request import Clone, Design, Preset, Request, Voice, kind_of
 from studio.resolve.examples import EXAMPLE_VOICES
@@ -256,9 +257,12 @@ class VoiceForm:
         """Say whether the text box holds no words."""
         return self._words.is_blank(values)
 
-    def text(self, values: Values) -> str | None:
-        """Return the text as it is typed, or None if the box holds no words."""
-        return None if self.is_blank(values) else values[self._words.text]
+    def new_text(self, values: Values) -> NewText | None:
+        """Return the text for a retake, or None if the box holds no words."""
+        if self.is_blank(values):
+            return None
+        asked = self._words.request(values)
+        return NewText(asked.text, asked.preprocess, asked.pronunciations)
 
     def seed(self, values: Values) -> int | None:
         """Return the seed, if one was typed."""
