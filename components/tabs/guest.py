@@ -79,7 +79,7 @@ class GuestPage:
 
     def _showcase(self, lines: Sequence[str], progress: Progress) -> str:
         samples = {
-            v: [self._say(v, line, checks_by_default(), progress) for line in lines]
+            v: [self._say(v, line, progress) for line in lines]
             for v in self._voices.values()
         }
         about = self._studio.describe(self._studio.model_for("clone"))[1].extension.about
@@ -92,11 +92,11 @@ class GuestPage:
         model = self._studio.choose(self._studio.model_for("clone"))
         if sum(lay_out(Script.of(Request(text)), model).layout.marks_ms.values()) > _MOST_PAUSE_MS:
             raise StudioError(f"A line's pauses can add up to {_MOST_PAUSE_MS // 1000} s.")
-        said = self._say(self._voices[values[self._voice]], text, values[self._check], task.report)
+        said = self._say(self._voices[values[self._voice]], text, task.report, values[self._check])
         history[:] = [said, *history][:_LINES_KEPT]
         return {self._takes: render("guest.takes", history=history)}
 
-    def _say(self, voice: SavedVoice, text: str, check: bool, progress: Progress) -> _Said:
+    def _say(self, voice: SavedVoice, text: str, progress: Progress, check: bool | None = None) -> _Said:
         audio: list[Samples] = []
         takes: list[Take] = []
         listener = Listener(audio.append, lambda take, _: takes.append(take))

@@ -7,6 +7,7 @@ from functools import partial
 
 import gradio as gr
 from rich.filesize import decimal as file_size
+from studio.pipeline.checking import check_takes
 from studio.pipeline.retake import retake, speak_again
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
@@ -154,8 +155,10 @@ class LibraryTab:
     def _regenerate(self, values: Values, task: Task[Values]) -> Values:
         at: Browsing = values[self._browsing]
         old_id, old = at.opened, self._opened(at)
-        check = values[self._context.check]
-        new = speak_again(self._context.studio, old, task.report, check=check)
+        studio = self._context.studio
+        new = speak_again(studio, old, task.report)
+        if values[self._context.check] and new.verdict:
+            (new,) = check_takes(studio, [new], task.report)
         return self._keep(at, new, _difference(old, new, f"take {old_id}"))
 
     def _retake(self, values: Values, task: Task[Values]) -> Values:
