@@ -40,11 +40,10 @@ def panel(content: str = "", **options: Any) -> gr.HTML:
     return gr.HTML(content, apply_default_css=False, js_on_load=script, **options)
 
 
-def check_switch(is_on: bool) -> gr.Checkbox:
+def check_switch(is_on: bool, visible: bool = True) -> gr.Checkbox:
     """Make a page's one control for the word check."""
-    return gr.Checkbox(
-        is_on, label="Check the words", container=False, elem_id="check", elem_classes="bare"
-    )
+    look: dict[str, Any] = {"container": False, "elem_id": "check", "elem_classes": "bare"}
+    return gr.Checkbox(is_on, label="Check the words", visible=visible, **look)
 
 
 def status_line(elem_id: str | None = None) -> gr.HTML:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 import gradio as gr
-from studio.pipeline.checking import checks_by_default
 
 from components.context import Context
 from components.launch import blank_page
@@ -20,6 +19,7 @@ from components.tabs.script import ScriptTab
 from components.tabs.speak import SpeakTab
 from studio.core import Studio
 from studio.library.library import Library
+from studio.pipeline.checking import checks_by_default
 from studio.server.tasks import Task
 
 

@@ -119,12 +119,13 @@ addEventListener("keydown", (event) => {
 });
 
 // Inspect checks a text once its typing pauses.
+const isChecking = () => document.querySelector("#check input:checked") && !document.querySelector('#inspected input[value="off"]:checked');
 let typingPause;
 addEventListener("input", ({ target }) => {
   if (!target.closest?.("#inspected-text")) return;
   clearTimeout(typingPause);
   typingPause = setTimeout(function check() {
     if (document.querySelector("#inspect-work .busy")) typingPause = setTimeout(check, TYPING_PAUSE_MS);
-    else if (document.querySelector("#check input").checked) document.querySelector("#inspected-recheck button").click();
+    else if (isChecking()) document.querySelector("#inspected-recheck button").click();
   }, TYPING_PAUSE_MS);
 });

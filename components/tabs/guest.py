@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import gradio as gr
 import numpy as np
-from studio.pipeline.checking import checks_by_default
 
 from components.context import QUIETLY, Values
 from components.markup import check_switch, notice, panel, render
@@ -17,6 +16,7 @@ from studio.audio import Samples
 from studio.core import Studio
 from studio.errors import CancelledError, StudioError
 from studio.library.voice_file import SavedVoice
+from studio.pipeline.checking import checks_by_default
 from studio.pipeline.listening import Listener, say_whole
 from studio.pipeline.plan import lay_out, make_plan
 from studio.pipeline.script import Script
@@ -64,7 +64,7 @@ class GuestPage:
                 self._text = gr.Textbox(
                     label="Your line", placeholder="Type anything, and press Enter", max_lines=6
                 )
-            self._check = check_switch(checks_by_default())
+            self._check = check_switch(checks_by_default(), visible=checks_by_default())
             work = Work(None, "guest", "Say it")
             self._takes, self._history = panel(elem_id="guest-takes"), gr.State([])
         page.load(self._watch_loading, None, stage, **QUIETLY)
@@ -79,8 +79,7 @@ class GuestPage:
 
     def _showcase(self, lines: Sequence[str], progress: Progress) -> str:
         samples = {
-            v: [self._say(v, line, progress) for line in lines]
-            for v in self._voices.values()
+            v: [self._say(v, line, progress) for line in lines] for v in self._voices.values()
         }
         about = self._studio.describe(self._studio.model_for("clone"))[1].extension.about
         return render("guest.voices", samples=samples, about=about)
@@ -92,11 +91,14 @@ class GuestPage:
         model = self._studio.choose(self._studio.model_for("clone"))
         if sum(lay_out(Script.of(Request(text)), model).layout.marks_ms.values()) > _MOST_PAUSE_MS:
             raise StudioError(f"A line's pauses can add up to {_MOST_PAUSE_MS // 1000} s.")
-        said = self._say(self._voices[values[self._voice]], text, task.report, values[self._check])
+        check = values[self._check] and checks_by_default()  # A guest cannot overrule the host.
+        said = self._say(self._voices[values[self._voice]], text, task.report, check)
         history[:] = [said, *history][:_LINES_KEPT]
         return {self._takes: render("guest.takes", history=history)}
 
-    def _say(self, voice: SavedVoice, text: str, progress: Progress, check: bool | None = None) -> _Said:
+    def _say(
+        self, voice: SavedVoice, text: str, progress: Progress, check: bool | None = None
+    ) -> _Said:
         audio: list[Samples] = []
         takes: list[Take] = []
         listener = Listener(audio.append, lambda take, _: takes.append(take))

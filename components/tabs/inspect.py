@@ -71,8 +71,10 @@ class InspectTab:
         self.outputs = [self._subject, self._text, self._own_text]
         constants = list(self._constants.values())
         for event in (work.start.click, self._files.upload, self._line.input):
-            inputs = {self._files, self._line, self._text, self._own_text, context.check}
-            work.on(event, self._read, inputs, [*self.outputs, self._line])
+            inputs = {self._files, self._line, self._text, self._own_text}
+            work.on(
+                event, self._read, inputs | self._view.check_inputs, [*self.outputs, self._line]
+            )
         for event in (recheck.submit, self._view.words.apply):
             work.on(event, self._check, {self._subject, self._text}, [self._subject])
         gr.on(
@@ -107,7 +109,7 @@ class InspectTab:
     def _read(self, values: Values, task: Task[Values]) -> Values:
         """The figure is shown at once, and the words follow."""
         opened = self._open(values, task)
-        if not values[self._context.check]:
+        if not self._view.wants_check(values):
             return opened
         task.interim.append(opened | {IF_STOPPED: "Stopped before the words were checked."})
         return self._checked(opened[self._subject], opened[self._text], task)
@@ -122,7 +124,9 @@ class InspectTab:
         typed = values[self._text] or ""
         typed = "" if typed == values[self._own_text] else typed
         if not traces:
-            inspected = inspect_recording(self._context.studio, recordings[0], progress=task.report)
+            inspected = inspect_recording(
+                self._context.studio, recordings[0], progress=task.report, check=False
+            )
             return self._showing(inspected, typed) | {self._line: gr.update(visible=False, value=1)}
         lines = list(trace_lines(traces[0]))
         which = min(max(values[self._line] or 1, 1), len(lines))

@@ -7,8 +7,6 @@ from functools import partial
 
 import gradio as gr
 from rich.filesize import decimal as file_size
-from studio.pipeline.checking import check_takes
-from studio.pipeline.retake import retake, speak_again
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render, status_line, when
@@ -20,6 +18,8 @@ from components.widgets.voices_panel import VoicesPanel
 from components.widgets.work import Work
 from studio.errors import StudioError
 from studio.evaluation.arms import parting_frame
+from studio.pipeline.checking import check_takes
+from studio.pipeline.retake import retake, speak_again
 from studio.server.tasks import Task
 from studio.take import Take, identical
 
@@ -88,7 +88,7 @@ class LibraryTab:
         )
         clicks = [self._list.click, self._view.summary.click]
         gr.on(clicks, guarded(self._act), state, [*own, tabs, *compare.outputs], **IN_ORDER)
-        inputs = {state, self._context.check}
+        inputs = {state, *self._view.check_inputs}
         self._work.on(self._work.start.click, self._regenerate, inputs, own)
         inputs |= {self._view.shown, self._text}
         self._work.on(self._view.words.submit, self._retake, inputs, own)
@@ -133,11 +133,8 @@ class LibraryTab:
         shown = self._view.kept(take_id)
         assert isinstance(shown.take, Take)
         at.opened = take_id
-        text = shown.take.origin.written or shown.take.request.text
-        return self._view.show(shown, play) | {
-            self._more: gr.update(visible=True),
-            self._text: text,
-        }
+        more = {self._more: gr.update(visible=True), self._text: _as_written(shown.take)}
+        return self._view.show(shown, play) | more
 
     def _opened(self, at: Browsing) -> Take:
         if at.opened is None:
@@ -157,19 +154,20 @@ class LibraryTab:
         old_id, old = at.opened, self._opened(at)
         studio = self._context.studio
         new = speak_again(studio, old, task.report)
-        if values[self._context.check] and new.verdict:
+        if self._view.wants_check(values) and new.verdict:
             (new,) = check_takes(studio, [new], task.report)
         return self._keep(at, new, _difference(old, new, f"take {old_id}"))
 
     def _retake(self, values: Values, task: Task[Values]) -> Values:
         shown, parent = self._view.held(values)
+        typed = (values[self._text] or "").strip()
         new = retake(
             self._context.studio,
             parent,
             int(values[gr.EventData].word),
             parent_id=shown.take_id,
-            text=(values[self._text] or "").strip() or None,
-            check=values[self._context.check],
+            text=None if typed in ("", _as_written(parent)) else typed,
+            check=self._view.wants_check(values),
             progress=task.report,
         )
         return self._keep(values[self._browsing], new, play=True)
@@ -197,6 +195,10 @@ class LibraryTab:
             when=when,
         )
         return {self._list: listing}
+
+
+def _as_written(take: Take) -> str:
+    return (take.origin.written or take.request.text).strip()
 
 
 def _difference(old: Take, new: Take, name: str) -> str:

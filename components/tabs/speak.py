@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 
 import gradio as gr
-from studio.pipeline.retake import retake
 
 from components.context import IN_ORDER, QUIETLY, Context, Values, explaining
 from components.figures.take_figure import growing_figure
@@ -27,6 +26,7 @@ from studio.errors import StudioError
 from studio.library.reading import Reading
 from studio.library.take_files import load_take
 from studio.pipeline.plan import Plan, make_plan
+from studio.pipeline.retake import retake
 from studio.pipeline.script import Script
 from studio.pipeline.speaking import speak_one
 from studio.progress import Progress
@@ -91,13 +91,13 @@ class SpeakTab:
             opened = [*view.outputs, *reading.outputs]
             button.click(partial(self._open_instead, stored), reading.at, opened, **QUIETLY)
         outputs = [*view.outputs, *reading.outputs, self._growing, self._growing_figure]
-        inputs = form.inputs | {self._channel, reading.at}
+        inputs = form.inputs | {self._channel, reading.at, *view.check_inputs}
         listening = self._channel, "onsetListen()"
         generating = work.on(work.start.click, self._generate, inputs, outputs, listening)
         reading.after(generating)
         changed = [context.page.load, tab.select, generating.then, reading.acted.then]
         earlier.connect(changed, self._load, set(), [*form.restorable, *view.outputs], view.hide)
-        work.on(view.run_on.click, self._run_on, {view.shown, context.check}, outputs)
+        work.on(view.run_on.click, self._run_on, {view.shown, *view.check_inputs}, outputs)
         work.on(view.words.submit, self._retake, inputs | {view.shown}, outputs, listening)
         view.check_with(work)
         open_parent = explaining(work.status, self._open_parent)
@@ -138,20 +138,20 @@ class SpeakTab:
                 if at.reading:
                     task.interim.append(self._reading.close(at))
                 pacer = Pacer(channel, plan.parts[0].text, self._speeds.get(plan.model.source))
-                return self._speak(self._running_on(plan), values, task, pacer)
+                return self._speak(self._running_on(plan, values), values, task, pacer)
         return self._reading.read(plan, at, task, lambda _: self._view.hide())
 
     def _run_on(self, values: Values, task: Task[Values]) -> Values:
         """The seed repeats the take, so running on is the same request with a later end."""
         request = self._view.held(values)[1].request
-        script = Script.of(request, split=False, check=values[self._context.check])
-        plan = make_plan(self._context.studio, script, task.report)
-        return self._speak(self._running_on(plan), values, task, None)
+        plan = make_plan(self._context.studio, Script.of(request, split=False), task.report)
+        return self._speak(self._running_on(plan, values), values, task, None)
 
-    def _running_on(self, plan: Plan) -> Speak:
+    def _running_on(self, plan: Plan, values: Values) -> Speak:
         assert plan.whole is not None
         run_on_ms = plan.whole.request.run_on_ms + RUN_ON_MS
-        plan = replace(plan, whole=plan.whole.changed(run_on_ms=run_on_ms))
+        script = replace(plan.script, check=self._view.wants_check(values))
+        plan = replace(plan, script=script, whole=plan.whole.changed(run_on_ms=run_on_ms))
         return partial(speak_one, self._context.studio, plan)
 
     def _retake(self, values: Values, task: Task[Values]) -> Values:
@@ -169,7 +169,7 @@ class SpeakTab:
                     parent_id=shown.take_id,
                     text=text,
                     seed=None if seed == parent.request.seed else seed,
-                    check=values[self._context.check],
+                    check=self._view.wants_check(values),
                     progress=progress,
                     on_update=on_update,
                 )
@@ -182,6 +182,7 @@ class SpeakTab:
     ) -> Values:
         """With a pacer, the take is heard and drawn as it grows. Its words come last."""
         files = ServedFiles(self._context.served)
+        check = self._view.wants_check(values)
         so_far = ""
         early: ShownTake | None = None
         drawn_at = 0.0
@@ -194,9 +195,9 @@ class SpeakTab:
             if pacer:
                 pacer.add(update)
             # After a guard, trim and report are complete while off runs on.
-            if update.take and (values[self._context.check] if update.finished else pacer):
+            if update.take and (check if update.finished else pacer):
                 early = ShownTake(update.take, files, can_retake=True)
-                shown = self._show(early, final=False, awaited=values[self._context.check])
+                shown = self._show(early, final=False, awaited=check)
                 task.interim.append(shown | not_growing | {IF_STOPPED: _STOPPED_LATE})
             elif (
                 pacer

@@ -221,8 +221,10 @@ class ReadingView:
         script = self._script_of(values) if at.is_in_form else None
         at.busy = True
         task.interim.append(self._draw(at))
-        reading, number = self.reader.retake(reading, at.playing, word, script, task.report)
-        at.reading = reading.id
+        reading, number = self.reader.retake(
+            reading, at.playing, word, script, task.report, lambda new: self._follow(at, new)
+        )
+        at.page = at.page if at.only_flagged else (number - 1) // PAGE_SIZE
         return self._play(at, reading, number) | self._finished(at, reading, task)
 
     def _export(

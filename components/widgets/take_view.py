@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import gradio as gr
-from studio.pipeline.checking import check_takes
 
 from components.context import IN_ORDER, LATEST, Context, Values
 from components.figures.take_figure import take_figure
@@ -16,6 +15,7 @@ from components.widgets.take_facts import facts, mode_sentence, notes, numbered_
 from components.widgets.work import Work
 from studio.audio.encoding import FORMATS
 from studio.errors import StudioError
+from studio.pipeline.checking import check_takes
 from studio.request import MODES, Mode
 from studio.server.tasks import Task
 from studio.take import Take
@@ -75,6 +75,7 @@ class TakeView:
                     )
         self.outputs = [self.shown, self._card, self.summary, self._body, self._modes]
         self.outputs += [self.words, self.run_on]
+        self.check_inputs = {context.check, self._mode}
         # The mode is read afresh for each take, since it may be switched while one is generated.
         chosen = [self.shown, self._mode]
         zooms = gr.State(0)
@@ -82,6 +83,10 @@ class TakeView:
         gr.on(redrawn, _figure, [*chosen, spectral], self._figure, **LATEST)
         caption.click(_zoom, self.shown, zooms, **LATEST)
         self._downloads.click(_download, chosen, self._downloads, **IN_ORDER)
+
+    def wants_check(self, values: Values) -> bool:
+        """Say from `check_inputs` whether the next take's words are to be checked."""
+        return bool(values[self._context.check]) and values[self._mode] != "off"
 
     def check_with(self, work: Work) -> None:
         """Have this work check a take that has no words, when that is asked for."""
