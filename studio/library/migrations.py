@@ -13,9 +13,11 @@ from studio.errors import StudioError
 from studio.library.keys import part_keys, sampled_voice_id, voice_id
 from studio.library.reading import Part, part_seed
 from studio.library.take_files import parse_origin
+from studio.postprocess.config import RuleConfig
 from studio.text.chunks import Phrase
 
-_DEFAULT_RULES_OF_FORMAT_1 = "cbba16bb19e4"
+# These defaults have changed since. A reading that had them carries on under today's.
+_OLD_DEFAULTS = {"ceiling_reads": 3.6, "desperation_reads": 3.6, "desperation_slack_ms": 1000}
 _TO_FORMAT_2 = (
     "ALTER TABLE takes ADD COLUMN parent INTEGER",
     "ALTER TABLE readings DROP COLUMN recipe",
@@ -74,13 +76,13 @@ def _keys(rows: list[Row], parts: list[Part], folder: Path) -> list[str]:
     for row, part in by_tries:
         if row["take"] is None or _speaker(part) in voices:
             continue
-        with suppress(StudioError, OSError, ValueError, TypeError):  # another part may do
+        with suppress(StudioError, OSError, ValueError, TypeError, KeyError):  # another part may do
             trace = json.loads((folder / "takes" / f"{row['take']}.json").read_bytes())
             origin = parse_origin(trace)
             request = replace(origin.request, model=row["model_source"])
             assert request.voice is not None
-            rules = trace.get("rules_fingerprint")
-            own_rules = None if rules == _DEFAULT_RULES_OF_FORMAT_1 else rules
+            chosen = dict(trace["rules"].items() - _OLD_DEFAULTS.items())
+            own_rules = RuleConfig(**chosen).own_fingerprint
             if parts[0].number > 0 or part.number < 0:
                 voice = voice_id(request.voice, row["clip"], request, origin.revision, own_rules)
                 voices[_speaker(part)] = voice

@@ -9,7 +9,6 @@ from studio.library.library import Library
 from studio.library.reading import Outcome, Part, Reading
 from studio.pipeline.plan import Plan
 from studio.pipeline.retries import is_settled
-from studio.postprocess.config import RuleConfig
 from studio.request import Clone
 from studio.resolve.requests import ResolvedVoice
 from studio.text.names import stable_id
@@ -106,6 +105,5 @@ def _keyed(parts: tuple[Part, ...], voice_ids: dict[str, str]) -> tuple[Part, ..
 def _voice_id(resolved: ResolvedVoice, revision: str) -> str:
     voice = resolved.voice
     digest = voice.audio.digest if isinstance(voice, Clone) and voice.audio else None
-    rules = resolved.model.rules
-    own_rules = None if rules == RuleConfig() else rules.fingerprint
+    own_rules = resolved.model.rules.own_fingerprint
     return voice_id(voice, digest, resolved.options, revision, own_rules)

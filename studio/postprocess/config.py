@@ -87,6 +87,11 @@ class RuleConfig:
         return {name: value for name, value in values if value != _AS_FIRST_RELEASED.get(name)}
 
     @property
+    def own_fingerprint(self) -> str | None:
+        """Return the fingerprint, unless these are the defaults, which stored keys leave out."""
+        return None if self == RuleConfig() else self.fingerprint
+
+    @property
     def fingerprint(self) -> str:
         """Return a short hash that changes with any of the constants."""
         values = {name: float(value) for name, value in self.as_json().items()}

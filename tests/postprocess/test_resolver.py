@@ -113,7 +113,7 @@ def test_no_real_duration_is_stopped_cut_or_flagged_even_with_a_margin():
     rows = table("durations.tsv")
     assert len(rows) == 167
     for row in rows:
-        for stretch in (0.7, 1, 1.2):
+        for stretch in (0.7, 1, 1.3):
             frames = round(float(row["duration_s"]) * stretch / 0.08)
             assert verdict_of("#" * frames, row["text"]) == ("clean", frames, False), row
 

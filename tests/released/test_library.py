@@ -10,6 +10,9 @@ import pytest
 from studio import Clone, Design, Library, Preset, Reader, Request, Script, Studio
 from studio.library import store
 from studio.library.take_files import load_take, trace_json
+from studio.pipeline.plan import make_plan
+from studio.pipeline.resuming import reading_for
+from studio.postprocess.config import RuleConfig
 from studio.resolve.examples import EXAMPLE_VOICES
 from tests.faults import plant, plant_words
 from tests.pipeline.test_reader import takes_of
@@ -59,6 +62,17 @@ def test_half_read_scripts_carry_on_with_nothing_spoken_again(
         assert (new.id, new.finished) == (old.id, True)
         assert takes_of(new)[: old.spoken] == takes_of(old)[: old.spoken]
     assert spoken == [seed for _, seed in expected["still_to_speak"]]
+
+
+@pytest.mark.usefixtures("mini")
+def test_a_reading_with_a_constant_of_its_own_is_still_found(library, released):
+    for file in (released / "library" / "takes").glob("*.json"):
+        trace = json.loads(file.read_bytes())
+        file.write_text(json.dumps(trace | {"rules": trace["rules"] | {"seam_ms": 640}}))
+    script = Script.parse(library.readings.open(1).source, library.voices)
+    for rules, found in [(RuleConfig(seam_ms=640), 1), (RuleConfig(), 0)]:
+        plan = make_plan(Studio("mini", rules=rules, device="cpu"), script)
+        assert reading_for(plan, library, None).id == found
 
 
 def test_deleting_an_old_reading_takes_its_rejected_try_too(library):
