@@ -36,7 +36,7 @@ function drawPlayhead(axis, seconds, band = 0) {
 }
 
 // Fit the margin to a phone, and keep the zoom when the same take is drawn again. Says if it changed either.
-function refit({ plot, start, end }) {
+function refit(root, { plot, start, end }) {
   const { meta, margin, annotations } = plot.layout;
   const changes = {};
   const isNarrow = plot.clientWidth < NARROW_FIGURE_PX;
@@ -44,10 +44,10 @@ function refit({ plot, start, end }) {
     changes["margin.l"] = meta.margins[Number(isNarrow)];
     annotations.forEach(({ name }, n) => name && (changes[`annotations[${n}].visible`] = isNarrow === (name === "narrow")));
   }
-  const { meta: last, range } = plot.lastView ?? {};
+  const { meta: last, range } = root.lastView ?? {}; // Gradio replaces the plot's own element.
   const wasZoomed = last && last !== meta && last.takes === meta.takes && range[1] - range[0] < 0.95 * last.whole[1];
   if (wasZoomed) changes["xaxis.range"] = [...range];
-  plot.lastView = { meta, range: wasZoomed ? range : [start, end] };
+  root.lastView = { meta, range: wasZoomed ? range : [start, end] };
   if (Object.keys(changes).length) Plotly.relayout(plot, changes);
   return Object.keys(changes).length > 0;
 }
@@ -57,7 +57,7 @@ function followFigures(selector, draw) {
   (function everyFrame() {
     for (const root of document.querySelectorAll(selector)) {
       const axis = timeAxis(root);
-      if (!axis || refit(axis)) continue;
+      if (!axis || refit(root, axis)) continue;
       const cellWidth = (axis.width * axis.plot.layout.meta.frameSeconds) / (axis.end - axis.start);
       axis.plot.classList.toggle("crowded", cellWidth < NARROWEST_LABELLED_CELL_PX);
       draw(root, axis);

@@ -14,11 +14,11 @@ function wordElement(word, className, left, width) {
   return element;
 }
 
-// A word that is too long for its box stands upright, and in a still narrower box it is left out.
+// A word that is too long for a narrow box stands upright, and in a still narrower box it is left out.
 function wordBox(word, left, width, height) {
-  const fits = ruler.measureText(word.text).width <= width - 2;
-  const box = wordElement(word, fits ? "" : "upright", left, width);
-  if (fits || (width >= NARROWEST_UPRIGHT_PX && height > 24)) {
+  const isLevel = ruler.measureText(word.text).width <= width - 2 || width > height;
+  const box = wordElement(word, isLevel ? "" : "upright", left, width);
+  if (isLevel || (width >= NARROWEST_UPRIGHT_PX && height > 24)) {
     box.append(Object.assign(document.createElement("span"), { className: "spelling", textContent: word.text }));
   }
   return box;

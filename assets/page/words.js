@@ -82,11 +82,29 @@ function nextFault(strip) {
   return after || faults[0];
 }
 
+// The job's status line may be far from the word, so the mark stays lit and an error is scrolled to.
+function followJob(mark, workArea) {
+  mark.classList.add("asked");
+  let hasStarted = false;
+  const watch = new MutationObserver(() => {
+    if (workArea.querySelector(".busy")) hasStarted = true;
+    if (!hasStarted || workArea.querySelector(".busy")) return;
+    watch.disconnect();
+    mark.classList.remove("asked");
+    workArea.querySelector(".notice.error")?.scrollIntoView({ behavior: "smooth", block: "nearest" });
+  });
+  watch.observe(workArea, { subtree: true, childList: true, attributeFilter: ["class"] });
+}
+
 addEventListener("click", (event) => {
   const { target } = event;
   const strip = target.closest?.(".word-strip");
-  // A second job would stop the one that is running.
-  if (strip && target.closest("[data-slow]") && strip.closest(".tabitem").querySelector(".work-area .busy")) event.stopPropagation();
+  const mark = strip && target.closest("[data-slow]");
+  if (mark) {
+    const workArea = strip.closest(".tabitem").querySelector(".work-area");
+    if (workArea.querySelector(".busy")) event.stopPropagation(); // A second job would stop the one that is running.
+    else followJob(mark, workArea);
+  }
   const word = target.closest?.(".next-fault") ? nextFault(strip) : target.closest?.(".word-list .say, .word-row .word");
   if (!word) return;
   if (word.matches(".say")) focusWord(word);

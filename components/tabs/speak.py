@@ -51,6 +51,7 @@ class SpeakTab:
         self._live = live
         self._speeds: dict[str, float] = {}  # of each model's last take, in ms a frame
         self._channel = gr.Textbox(visible=False)
+        self._used_seed = gr.State()  # what the Seed box held for the last take
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
                 self.form = form = VoiceForm(context, "reference", in_parts=True)
@@ -91,6 +92,7 @@ class SpeakTab:
             opened = [*view.outputs, *reading.outputs]
             button.click(partial(self._open_instead, stored), reading.at, opened, **QUIETLY)
         outputs = [*view.outputs, *reading.outputs, self._growing, self._growing_figure]
+        outputs.append(self._used_seed)
         inputs = form.inputs | {self._channel, reading.at, *view.check_inputs}
         listening = self._channel, "onsetListen()"
         generating = work.on(work.start.click, self._generate, inputs, outputs, listening)
@@ -98,7 +100,8 @@ class SpeakTab:
         changed = [context.page.load, tab.select, generating.then, reading.acted.then]
         earlier.connect(changed, self._load, set(), [*form.restorable, *view.outputs], view.hide)
         work.on(view.run_on.click, self._run_on, {view.shown, *view.check_inputs}, outputs)
-        work.on(view.words.submit, self._retake, inputs | {view.shown}, outputs, listening)
+        inputs = inputs | {view.shown, self._used_seed}
+        work.on(view.words.submit, self._retake, inputs, outputs, listening)
         view.check_with(work)
         open_parent = explaining(work.status, self._open_parent)
         view.summary.click(open_parent, None, [work.status, *view.outputs], **IN_ORDER)
@@ -137,6 +140,7 @@ class SpeakTab:
             if plan.is_one_take:
                 if at.reading:
                     task.interim.append(self._reading.close(at))
+                task.interim.append({self._used_seed: self.form.seed(values)})
                 pacer = Pacer(channel, plan.parts[0].text, self._speeds.get(plan.model.source))
                 return self._speak(self._running_on(plan, values), values, task, pacer)
         return self._reading.read(plan, at, task, lambda _: self._view.hide())
@@ -160,6 +164,8 @@ class SpeakTab:
             if shown.take_id is None:  # The retake takes its place on the page.
                 (shown.take_id,) = self._context.library.takes.add(parent)
             text, seed = self.form.new_text(values), self.form.seed(values)
+            # A seed that was left in its box would only bring an earlier take back.
+            is_new_seed = seed not in (values[self._used_seed], parent.request.seed)
 
             def speak(progress: Progress, on_update: Callable[[Update], None]) -> Take:
                 return retake(
@@ -168,14 +174,14 @@ class SpeakTab:
                     int(values[gr.EventData].word),
                     parent_id=shown.take_id,
                     text=text,
-                    seed=None if seed == parent.request.seed else seed,
+                    seed=seed if is_new_seed else None,
                     check=self._view.wants_check(values),
                     progress=progress,
                     on_update=on_update,
                 )
 
             pacer = Pacer(channel, (text or parent.request).text, parent.timing.ms_per_frame)
-            return self._speak(speak, values, task, pacer)
+            return self._speak(speak, values, task, pacer) | {self._used_seed: seed}
 
     def _speak(
         self, speak: Speak, values: Values, task: Task[Values], pacer: Pacer | None

@@ -227,6 +227,9 @@ def test_without_whisper_or_with_the_check_off_nothing_is_clean(page, monkeypatc
     generate(page, TEXT)
     expect(trim).to_contain_text("not checked")
     assert "clean" not in page.locator("#take").inner_text().lower()
+    field(page, "Check the words").check()
+    page.locator("#take .mode-toggle").get_by_text("off").click()
+    generate(page, TEXT)
     assert calls == [1]
 
 
@@ -249,6 +252,7 @@ def test_one_click_retakes_under_speak_and_in_the_library(page, screenshot):
     field(page, "Text").fill("A stall on the corner sells warm milk.")
     button(page, "Retake from word 6").click()
     expect(page.locator("#speak-status")).to_contain_text("Word 1 of the take is “The”")
+    expect(page.locator("#speak-status")).to_be_in_viewport()
     field(page, "Text").fill("The shop on the corner sells warm milk.")
     button(page, "Retake from word 6").click()
     expect(view.locator(".say").filter(has_text="milk.")).to_be_visible()
@@ -256,6 +260,14 @@ def test_one_click_retakes_under_speak_and_in_the_library(page, screenshot):
     second_id, second = newest()
     assert_retaken(second, first, first_id, 6)
     screenshot(page, "retake")
+    for typed, is_used in (("3", False), ("4", True)):  # Only a newly typed seed is wanted.
+        field(page, "Seed").fill(typed)
+        kept = f"as take {newest()[0] + 1}."
+        button(page, "Retake from word 1").first.click()
+        expect(page.locator("#speak-status")).to_contain_text(kept)
+        assert (newest()[1].request.seed == int(typed)) == is_used
+    for ancestor in (second_id + 1, second_id):
+        button(page, f"Open take {ancestor}").click()
     button(page, f"Open take {first_id}").click()
     expect(view.locator("h2")).to_contain_text(TEXT)
 
@@ -266,7 +278,7 @@ def test_one_click_retakes_under_speak_and_in_the_library(page, screenshot):
     expect(view.locator("h2")).to_contain_text("is shut.")
     assert_retaken(newest()[1], second, second_id, 6)
     button(page, "Regenerate from its settings").click()
-    expect(page.locator("#regenerate-status")).to_contain_text("Kept as take " + str(second_id + 2))
+    expect(page.locator("#regenerate-status")).to_contain_text("Kept as take " + str(second_id + 4))
     expect(view.locator(".parent")).to_contain_text(f"take {second_id}")
 
 
