@@ -12,7 +12,7 @@ from studio.audio.spectrogram import BAND_HZ, FINEST_HOP, RANGE_DB, Spectrogram
 
 _SHADES = ("#0b0a1f", "#2c1160", "#721f81", "#c43c75", "#f9795d", "#fcf4b6")
 _PITCH = "#5ff5e0"  # The picture under it is dark in both themes.
-_TICKS_HZ = (500, 1_000, 2_000, 4_000, 8_000)
+_TICKS_HZ = (1_000, 2_000, 4_000, 8_000)
 _PITCH_AXIS = "y99"  # This is past the axes of the rows.
 
 
@@ -46,7 +46,7 @@ def draw_spectrogram(band: Band, seen: Spectrogram, layout: Spec) -> None:
             "x": seconds.round(3),
             "y": seen.pitch_hz.round(1),
             "mode": "markers",
-            "marker": {"color": _PITCH, "size": 5, "line": {"color": _SHADES[0], "width": 0.5}},
+            "marker": {"color": _PITCH, "size": 4},
             "hovertemplate": "%{y:.0f} Hz at %{x:.2f} s<extra></extra>",
         }
     )

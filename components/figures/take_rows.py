@@ -140,7 +140,7 @@ def _onset(band: Band, axis: str) -> None:
         words = f"<b>onset {onset:.0f} ms</b>"
     if speech is not None and speech != onset:
         band.upright(speech / 1000, axis, MASK)
-        words += f" is a blip; <b>speech starts at {speech:.0f} ms</b>"
+        words += f" (blip), <b>speech {speech:.0f} ms</b>"
     band.label(words, (onset or 0) / 1000, 1, f"{axis} domain", yanchor="bottom")
 
 

@@ -15,6 +15,7 @@ from components.widgets.voice_form import VoiceForm
 from components.widgets.work import Work
 from studio.evaluation.arms import AXES, Arm, arms_along, check_arm_count, speak_arms
 from studio.library.blind_test import Setup
+from studio.pipeline.checking import check_takes
 from studio.request import Request, new_seed
 from studio.server.tasks import Task
 from studio.take import Take
@@ -51,8 +52,13 @@ class CompareTab:
 
     def show_saved(self, take_ids: Sequence[int]) -> Values:
         """Return the changes that compare takes from the library."""
+        return self._show_saved(take_ids, self._saved(take_ids))
+
+    def _saved(self, take_ids: Sequence[int]) -> list[Take]:
         check_arm_count(len(take_ids))
-        takes = [self._context.library.takes.open(take) for take in take_ids]
+        return [self._context.library.takes.open(take) for take in take_ids]
+
+    def _show_saved(self, take_ids: Sequence[int], takes: Sequence[Take]) -> Values:
         return self.show([f"take {n}" for n in take_ids], takes) | self._arms.of_saved(take_ids)
 
     def show(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
@@ -63,7 +69,13 @@ class CompareTab:
         axis = values[self._arms.axis]
         chosen = self._arms.checked(axis, values[self._arms.values])
         if axis == SAVED:
-            return self.show_saved([take_number(value) for value in chosen])
+            take_ids = [take_number(value) for value in chosen]
+            takes = self._saved(take_ids)
+            if values[self._context.check]:
+                unheard = [take for take in takes if take.words is None]
+                checked = iter(check_takes(self._context.studio, unheard, task.report))
+                takes = [next(checked) if take.words is None else take for take in takes]
+            return self._show_saved(take_ids, takes)
         arms = arms_along(axis, chosen)
         (takes,) = self._speak([self._request(values)], arms, values, task)
         return self._work.keep(*takes)[1] | self.show([arm.label for arm in arms], takes)

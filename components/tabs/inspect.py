@@ -8,7 +8,7 @@ from pathlib import Path
 import gradio as gr
 
 from components.context import LATEST, Context, Values, explaining
-from components.markup import panel, render
+from components.markup import panel, render, status_line
 from components.served import ServedFiles
 from components.widgets.shown_take import ShownTake
 from components.widgets.take_view import TakeView
@@ -55,6 +55,8 @@ class InspectTab:
                         elem_id="inspected-text",
                     )
                 self._work = work = Work(context, "inspect", "Inspect")
+                # Judging has a line of its own, since it goes on while the words are checked.
+                judging = status_line("judging-status")
                 recheck = panel(
                     render("words.recheck"), elem_id="inspected-recheck", elem_classes="quiet"
                 )
@@ -79,9 +81,9 @@ class InspectTab:
             work.on(event, self._check, {self._subject, self._text}, [self._subject])
         gr.on(
             [self._subject.change, self._text.change, *(box.change for box in constants)],
-            explaining(work.status, self._judge),
+            explaining(judging, self._judge),
             {self._subject, self._text, *constants},
-            [work.status, *self._view.outputs],
+            [judging, *self._view.outputs],
             **LATEST,
         )
         reset.click(lambda: list(self._usual.values()), None, constants, **LATEST)

@@ -88,7 +88,7 @@ def _inspected_facts(seen: Inspected) -> dict[str, str]:
 def _verdict_name(verdict: Verdict) -> str:
     if verdict.rule in ("clean", "not_checked") and not verdict.checked:
         return "words not checked"
-    return verdict.rule
+    return f"{verdict.rule}, suspect" if verdict.suspect and verdict.removes else verdict.rule
 
 
 def notes(take: Judged) -> list[str]:

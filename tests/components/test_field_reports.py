@@ -60,7 +60,7 @@ def test_endings(page, monkeypatch):
         sounding(patch, lambda audio, _: audio + 0.1)
         generate(page, text)
         expect(page.locator("#take .summary")).to_contain_text("still sounding")
-        expect(trim).to_contain_text("Clean")
+        expect(trim).to_contain_text("Nothing to cut")
     with monkeypatch.context() as patch:
         sounding(patch, lambda audio, _: audio * np.nan)
         expect(generate(page, text)).to_contain_text("NaN")
@@ -68,7 +68,7 @@ def test_endings(page, monkeypatch):
     field(page, "Description").fill("A woman, speaking slowly.")
     generate(page, "Breathe in... hold... and let go.")
     expect(page.locator("#take h2")).to_contain_text("Breathe in")
-    expect(trim).to_contain_text("Clean")
+    expect(trim).to_contain_text("Nothing to cut")
 
 
 def test_a_partial_transcript_is_caught_and_the_heard_one_offered(page, screenshot):

@@ -23,7 +23,7 @@ def hosted(mini, tmp_path_factory):
         library.voices.add(name, voice.clip)
     options = ["--guest", "ann <b>", "--guest", "Tom", "--guest-line", "Welcome to our shop."]
     with serving(os.environ | {"ONSET_HOME": str(home)}, "--model", "mini", *options) as process:
-        process.library = library
+        process.library, process.home = library, home
         yield process
 
 
@@ -37,6 +37,7 @@ def test_guests_hear_the_chosen_voices_and_only_their_own_lines(visit, hosted, s
     line = "We went for a walk after lunch, and then we took the train home in the evening."
     expect(one.locator("#guest-voices h3")).to_have_text(["Ann <b>", "Tom"])
     expect(one.locator("#guest-voices .line")).to_have_text(["“Welcome to our shop.”"] * 2)
+    expect(field(one, "Check the words")).to_have_count(0)  # The host has turned the check off.
     one.get_by_role("radio", name="Tom").check()
     say(one, line)
     say(other, "Good <i>night</i>.")
@@ -47,6 +48,22 @@ def test_guests_hear_the_chosen_voices_and_only_their_own_lines(visit, hosted, s
     assert word_error_rate([line], transcribe([decode_audio(io.BytesIO(sound), "it", 60)])) <= 0.5
     assert "Private" not in one.content() + httpx.get(f"{hosted.url}config").text
     assert hosted.library.takes.find() == ([], 0)
+
+
+def test_their_words_are_checked_and_a_failure_names_no_file(visit, hosted, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "ONSET_CHECK"}
+    environment |= {"ONSET_HOME": str(hosted.home), "ONSET_WHISPER": str(tmp_path / "secret")}
+    with serving(environment, "--model", "mini", "--guest", "Tom") as process:
+        page = visit(process.url)
+        say(page, "Good morning.")
+        said = page.locator("#guest-takes .card")
+        expect(said).to_contain_text("Its words could not be checked.")
+        assert "secret" not in page.content()
+        field(page, "Check the words").uncheck()
+        say(page, "Good night.")
+        expect(said.first).to_have_text("Tom “Good night.”")
+        expect(page.locator("[data-action]")).to_have_count(0)
+        page.close()
 
 
 def test_they_have_no_files_no_uploads_and_no_api(hosted):

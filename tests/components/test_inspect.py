@@ -36,9 +36,9 @@ def test_a_recording_is_judged_and_judged_again_when_a_constant_changes(page, sc
     page.get_by_text("The rules' constants").click()
     screenshot(page, "inspect")
     field(page, "seam_ms").fill("2000")
-    expect(trim).to_contain_text("Clean")
+    expect(trim).to_contain_text("Nothing to cut")
     field(page, "seam_ms").fill("-1")
-    expect(page.locator("#inspect-status")).to_contain_text("seam_ms must be a number from 0")
+    expect(page.locator("#judging-status")).to_contain_text("seam_ms must be a number from 0")
     button(page, "Back to the defaults").click()
     expect(view).to_contain_text("cut by ended_tail")
 

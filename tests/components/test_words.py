@@ -14,7 +14,7 @@ from studio.errors import DownloadError
 from studio.library.take_files import load_take
 from studio.postprocess.words import Word
 from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
-from tests.components.browser import button, download, field, generate, open_tab
+from tests.components.browser import button, choose, download, field, generate, open_tab
 
 WOMAN = EXAMPLE_VOICES[0]
 TEXT = "The shop on the corner sells fresh bread."
@@ -160,7 +160,7 @@ def test_a_blip_is_told_from_the_start_of_speech(page, mini):
     takes = mini.speak_all([replace(request, seed=seed) for seed in range(3)])
     take = max(takes, key=lambda take: take.speech_start_ms - take.onset_ms)
     view = open_in_library(page, Library().takes.add(take)[0])
-    said = f"onset {take.onset_ms:.0f} ms is a blip; speech starts at {take.speech_start_ms:.0f} ms"
+    said = f"onset {take.onset_ms:.0f} ms (blip), speech {take.speech_start_ms:.0f} ms"
     expect(view.locator(".figure")).to_contain_text(said)
     expect(view).not_to_contain_text("Clean")
     button(page, "Check them now").click()
@@ -327,6 +327,16 @@ def test_compare_lines_its_arms_up_by_word_and_a_blind_test_shows_none(page, scr
         expect(page.locator(".arm").nth(arm)).to_have_attribute("aria-pressed", "true")
     screenshot(page, "compare-words")
 
+    unheard = Library().takes.add(replace(take, words=None))[0]
+    open_tab(page, "Library")
+    for take_id in (entry.id, unheard):
+        page.locator(f"#takes [data-action=pick][data-take='{take_id}']").click()
+    button(page, "Compare ticked").click()
+    expect(page.locator("#word-table thead")).to_contain_text(f"take {unheard} not checked")
+    button(page, "Compare").click()
+    expect(rows.first.locator(".say")).to_have_count(2)
+
+    choose(page, "Vary", "Masked frames")
     open_tab(page, "Blind test")
     field(page, "Texts, one a line").fill("Good morning.")
     field(page, "number input for Seeds for each text").fill("2")
@@ -340,7 +350,7 @@ def test_inspect_checks_a_recording_against_the_text_as_it_is_typed(page, tmp_pa
     open_tab(page, "Inspect")
     page.locator("#inspected-files input[type=file]").set_input_files(tmp_path / "cut.wav")
     view = page.locator("#inspected")
-    expect(view).to_contain_text("With no text, the words cannot be checked.")
+    expect(view).to_contain_text("With no text, this is only what Whisper heard.")
     field(page, "What it should say").fill(WOMAN.transcript)
     expect(view.locator(".word-strip .missing .say").last).to_have_text("river.")
     expect(view.locator("[data-mode=trim]")).to_contain_text("Suspect")
