@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 
 from studio.audio import Samples
+from studio.model import whisper_decoding
 from studio.model.catalog import fetch_whisper
 from studio.model.whisper import Whisper
 from studio.progress import ignore_progress
@@ -27,4 +28,4 @@ def _whisper() -> Whisper:
 
 def transcribe(clips: Sequence[Samples]) -> list[str]:
     """Return what `whisper-base` hears in each English clip."""
-    return _whisper().transcribe(clips, "en", ignore_progress)
+    return whisper_decoding.transcribe(_whisper(), clips, "en", ignore_progress)

@@ -18,13 +18,12 @@ from studio.model.catalog import (
     fetch_codec_of,
     fetch_config,
     fetch_model,
-    fetch_whisper,
     require_available,
     short_name,
 )
 from studio.model.config import ModelConfig
 from studio.postprocess.config import RuleConfig
-from studio.progress import TRANSCRIBING, Progress, ignore_progress
+from studio.progress import Progress, ignore_progress
 from studio.request import Clone, Options, Precision, Request, Voice, device_name, kind_of
 from studio.resolve.requests import ChosenModel, ResolvedRequest, ResolvedVoice, resolve_voice
 from studio.resolve.stand_in import DefaultModel
@@ -34,9 +33,9 @@ from studio.text.feed import TextFeed
 
 if TYPE_CHECKING:
     from studio.audio import Samples
+    from studio.engine.listener import Listener
     from studio.engine.model_cache import ModelCache
     from studio.engine.worker import Worker
-    from studio.model.whisper import Whisper
     from studio.postprocess.words import Word
 
 T = TypeVar("T")
@@ -70,6 +69,7 @@ class Studio:
         self.whisper = whisper or os.environ.get("ONSET_WHISPER") or _WHISPER
         self._defaults: dict[str, DefaultModel] = {}
         self._model_cache: ModelCache | None = None
+        self._listeners: dict[str, Listener] = {}
         self._starting = threading.Lock()
 
     def speak(self, request: Request, progress: Progress = ignore_progress) -> Take:
@@ -187,7 +187,7 @@ class Studio:
             assert model.precision is not None
             jobs = [resolved.changed(precision=model.precision) for resolved in requests]
             updates = self._working().stream(
-                model.files, model.precision, jobs, self.rules, progress
+                model.files, model.precision, jobs, model.rules, progress
             )
             with closing(updates):
                 for update in updates:
@@ -213,9 +213,7 @@ class Studio:
         progress: Progress = ignore_progress,
     ) -> list[str]:
         """Return Whisper's transcripts. `language` is a code such as "en", or is detected."""
-        return self._with_whisper(
-            lambda whisper, report: whisper.transcribe(clips, language, report), progress
-        )
+        return self._listener().transcribe(clips, language, progress)
 
     def hear(
         self,
@@ -229,24 +227,11 @@ class Studio:
         `language` is a code such as "en", or is detected. With an empty text, the words are the
         transcript's. A `StudioError` is raised if Whisper cannot be had.
         """
-        from studio.hearing.statuses import hear  # imports torch
+        return self._listener().hear(clips, texts, language, progress)
 
-        def hear_all(whisper: Whisper, report: Progress) -> list[tuple[Word, ...]]:
-            return [
-                hear(whisper, clip, text, language, lambda _: report(TRANSCRIBING, None))
-                for clip, text in zip(clips, texts, strict=True)
-            ]
-
-        return self._with_whisper(hear_all, progress)
-
-    def _with_whisper(self, use: Callable[[Whisper, Progress], T], progress: Progress) -> T:
-        self._models()
-        folder = fetch_whisper(self.whisper, progress)
-
-        def call(models: ModelCache, report: Progress) -> T:
-            return models.with_whisper(folder, lambda whisper: use(whisper, report), report)
-
-        return self.run(call, progress)
+    def prepare_hearing(self) -> None:
+        """Start to download and load Whisper in the background, and return at once."""
+        self._listener().prepare()
 
     def transcribed(
         self, clone: Clone, model: str | None = None, progress: Progress = ignore_progress
@@ -375,6 +360,12 @@ class Studio:
     ) -> T:
         default = self._default(model, kind)
         return default.fetch(fetch, check_weights) if default else fetch(self._chosen(model, kind))
+
+    def _listener(self) -> Listener:
+        from studio.engine.listener import Listener  # imports torch
+
+        listener = Listener(self.whisper, self._models(), self._working())
+        return self._listeners.setdefault(self.whisper, listener)
 
     def _working(self) -> Worker:
         self._models()

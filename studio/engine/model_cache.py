@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 
@@ -29,7 +27,6 @@ from studio.paths import data_folder
 from studio.progress import Progress
 from studio.request import Precision
 
-T = TypeVar("T")
 _MODELS_KEPT = 2  # one that designs voices, and one that clones them
 _HEADROOM_BYTES = 3e9  # what must stay free for a second model to be kept
 _ENCODED_FRAMES = 375  # 30 s at a time, since attention grows as the square
@@ -136,14 +133,14 @@ class ModelCache:
         self._codec = load_codec(folder, device, dtype, progress, self._codec)
         return self._codec
 
-    def with_whisper(self, folder: Path, use: Callable[[Whisper], T], progress: Progress) -> T:
-        """Call `use` with the Whisper checkpoint in `folder`, which then stays loaded."""
-        with explaining_lack_of_memory("transcribe"):
-            if self._whisper is None or self._whisper.folder != folder:
-                progress("Loading Whisper", None)
-                device = self.placement.beside_the_models("Whisper", WHISPER_BYTES)
+    def whisper(self, folder: Path, progress: Progress) -> Whisper:
+        """Return the Whisper checkpoint in `folder`, which then stays loaded."""
+        if self._whisper is None or self._whisper.folder != folder:
+            progress("Loading Whisper", None)
+            device = self.placement.beside_the_models("Whisper", WHISPER_BYTES)
+            with explaining_lack_of_memory("load Whisper"):
                 self._whisper = Whisper(folder, device)
-            return use(self._whisper)
+        return self._whisper
 
     def _load(
         self, files: ModelFiles, device: torch.device, precision: Precision, progress: Progress

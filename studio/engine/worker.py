@@ -45,6 +45,7 @@ class _QueuedRequest:
     jobs: Sequence[Job] = ()
     rules: RuleConfig = field(default_factory=RuleConfig)
     device_call: Callable[[Progress], Any] | None = None
+    brief: bool = False  # the device call is short enough to run between two frames
     results: SimpleQueue[Any] = field(default_factory=SimpleQueue)
     status: tuple[str, float | None] = (WAITING, None)
     withdrawn: bool = False  # the caller's thread may set this at any moment
@@ -84,11 +85,16 @@ class Worker:
     A request joins the open batch of its model between two frames. Any other request, and any
     device call, starts once no batch has a frame to decode: either every batch has ended, or all
     their rows are waiting for text. Batches that are open together take turns, a frame each.
+
+    A brief call does not wait for that. It runs between two frames, and while there are frames to
+    decode, brief calls get at most half of the time.
     """
 
     def __init__(self, model_cache: ModelCache) -> None:
         self._model_cache = model_cache
         self._waiting: deque[_QueuedRequest] = deque()
+        self._brief: deque[_QueuedRequest] = deque()
+        self._brief_turn = 0.0  # the time until which frames come first
         self._batches: list[_OpenBatch] = []  # at most one for each model
         self._lock = threading.Lock()
         self._thread: DeviceThread | None = None  # borrowed while there is work
@@ -118,15 +124,18 @@ class Worker:
                 unfinished -= update.finished
                 yield update
 
-    def run(self, device_call: Callable[[Progress], T], progress: Progress) -> T:
+    def run(
+        self, device_call: Callable[[Progress], T], progress: Progress, brief: bool = False
+    ) -> T:
         """Queue a call to run on the device thread, and wait for its result."""
-        with closing(self._submit(_QueuedRequest(device_call=device_call), progress)) as results:
+        request = _QueuedRequest(device_call=device_call, brief=brief)
+        with closing(self._submit(request, progress)) as results:
             return next(results)
 
     def _submit(self, request: _QueuedRequest, progress: Progress) -> Generator[Any]:
         try:
             with self._lock:
-                self._waiting.append(request)
+                (self._brief if request.brief else self._waiting).append(request)
                 if self._thread is None:
                     self._thread = DeviceThread.borrow()
                     self._thread.submit(self._work)
@@ -144,16 +153,20 @@ class Worker:
     def _work(self) -> None:
         # No local here may refer to a batch, which would keep its model loaded past its eviction.
         while self._batches or not self._give_back_thread_if_idle():
-            if sum(map(self._step, tuple(self._batches))):
-                continue
-            if request := self._next_to_start():
+            is_busy = bool(sum(map(self._step, tuple(self._batches))))
+            if not is_busy and (request := self._next_to_start()):
                 self._start(request)
-            elif self._batches:
+                is_busy = True
+            if self._brief and not (is_busy and time.monotonic() < self._brief_turn):
+                started = time.monotonic()
+                self._start(self._brief.popleft())
+                self._brief_turn = 2 * time.monotonic() - started
+            elif self._batches and not is_busy:
                 time.sleep(_TEXT_POLL_SECONDS)
 
     def _give_back_thread_if_idle(self) -> bool:
         with self._lock:
-            if self._waiting:
+            if self._waiting or self._brief:
                 return False
             assert self._thread is not None
             self._thread.give_back()

@@ -11,12 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from studio.audio import Samples, samples_in
+from studio.audio import Samples
 from studio.audio.levels import WINDOW, dc_offset, window_levels_dbfs
 from studio.audio.speech import find_speech
-from studio.model.whisper import STEP_MS
+from studio.model.whisper_decoding import STEP_SAMPLES
 
-STEP_SAMPLES = samples_in(STEP_MS)
 _UNDER_SPEECH_DB = 28  # anything quieter is a pause
 _OVER_NOISE_DB = 6
 _FILLER = 0.003  # the attention on a step, under which the filler explains it better
@@ -24,9 +23,12 @@ _FLOOR = 0.0002
 # The rest are counted in steps.
 _SMOOTHING = 5
 _LAG = 2  # attention moves to a word this long after its sound starts
-_PAUSE = 7  # a shorter silence may be a consonant
-_SNAP = 8  # a pause draws a boundary to itself across this much speech
 _VAD_DELAY = 3
+_GAP = 3  # the shortest silence that can divide a word from what is left over
+_PAUSE = 6  # a shorter silence may be a consonant
+_SNAP = 8  # a pause draws a boundary to itself across this much speech, or a long one twice it
+_TAIL = 25  # attention may leave a drawn-out word this long before it ends
+_SAFE_END = 4  # a word keeps this much of a leftover that follows it with no gap
 _LEAST_LEFT_OVER = 12  # less than this is the edge of a word
 
 
@@ -43,22 +45,27 @@ def voiced_steps(audio: Samples) -> np.ndarray:
     return np.flatnonzero(active & (levels > floor))
 
 
-def align(scores: np.ndarray, sizes: Sequence[int], voiced: np.ndarray) -> list[np.ndarray]:
-    """Share the voiced steps out among words, of `sizes` tokens each.
+def align(attention: np.ndarray, spans: Sequence[range], voiced: np.ndarray) -> list[np.ndarray]:
+    """Share the voiced steps out among words, given their tokens' attention as [token, step].
 
-    `scores` is [token, head, step]. The result has the steps left over before the first word,
-    those of the first word, those left over after it, and so on. Any of them may be empty.
+    `spans` has each word's tokens, and any between two spans are punctuation. The result has the
+    steps left over before the first word, those of the first word, those left over after it, and
+    so on. Any of them may be empty.
     """
-    weights = np.exp(scores - scores.max(axis=2, keepdims=True))
-    attention = (weights / weights.sum(axis=2, keepdims=True)).mean(axis=1)
     edges = (0, 0), (_SMOOTHING // 2, _SMOOTHING // 2 + _LAG)
     smooth = sliding_window_view(np.pad(attention, edges, "edge"), _SMOOTHING, axis=1).mean(axis=2)
     gains = np.log((smooth[:, voiced + _LAG] + _FLOOR) / _FILLER)
-    firsts = np.cumsum([0, *sizes])
-    entries = _best_path(np.insert(gains, firsts, 0, axis=0))
-    fillers = firsts + np.arange(len(firsts))
-    left_over = [[entries[filler], entries[filler + 1]] for filler in fillers]
-    return np.split(voiced, _tidied(left_over, voiced)[1:-1])
+    filler = np.zeros(len(voiced))
+    states = [filler]
+    marks = [(0, 0, 1)]  # each leftover's punctuation, its filler, and the state after it
+    next_starts = [*(span.start for span in spans[1:]), len(gains)]
+    for span, next_start in zip(spans, next_starts, strict=True):
+        word_end = len(states) + len(span)
+        states += [*gains[span.start : max(span.stop, next_start)], filler]
+        marks.append((word_end, len(states) - 1, len(states)))
+    entries = np.array(_best_path(np.stack(states)))[np.array(marks)]
+    silences = np.diff(voiced, prepend=voiced[0], append=voiced[-1]) - 1  # before each step
+    return np.split(voiced, _snapped(_leftovers(entries, silences), silences)[1:-1])
 
 
 def _best_path(gains: np.ndarray) -> list[int]:
@@ -75,17 +82,36 @@ def _best_path(gains: np.ndarray) -> list[int]:
     return entries[::-1]
 
 
-def _tidied(left_over: list[list[int]], voiced: np.ndarray) -> list[int]:
-    """Give short leftovers to the words beside them, and move boundaries to nearby pauses."""
-    count = len(voiced)
-    for number, (first, stop) in enumerate(left_over):
-        if stop - first < _LEAST_LEFT_OVER and len(left_over) > 1:
-            at = 0 if number == 0 else count if number == len(left_over) - 1 else stop
-            left_over[number] = [at, at]
-    bounds = np.array(left_over).ravel()
-    pauses = np.flatnonzero(np.diff(voiced) > _PAUSE) + 1
+def _leftovers(entries: np.ndarray, silences: np.ndarray) -> np.ndarray:
+    """Return where each leftover starts and stops, once each word has the rest of its sound.
+
+    Punctuation attends both to the end of its word and to the speech after the pause. So a word
+    ends at the longest silence within reach, and a short leftover joins the word that it touches.
+    """
+    bounds = list[int]()
+    for number, (first, filler, stop) in enumerate(entries):
+        leads_the_next = not number
+        if number and first < stop:
+            earliest = min(max(first - _SNAP // 2, bounds[-1] + 1), first)
+            reach = silences[earliest : min(max(first + _TAIL, filler + _SNAP), stop) + 1]
+            if reach.max() >= _GAP:
+                first = earliest + int(reach.argmax())
+                leads_the_next = number < len(entries) - 1 and silences[stop] < _GAP
+            else:
+                first = stop if stop - filler <= _TAIL else filler + _SAFE_END
+        if stop - first < _LEAST_LEFT_OVER:
+            first = stop = first if leads_the_next else stop
+        bounds += [first, stop]
+    return np.array(bounds)
+
+
+def _snapped(bounds: np.ndarray, silences: np.ndarray) -> np.ndarray:
+    """Move the boundary that is nearest to each pause onto it, if that is near."""
+    pauses = np.flatnonzero(silences >= _PAUSE)
+    count = len(silences) - 1
     for before, pause, after in zip([0, *pauses], pauses, [*pauses[1:], count], strict=False):
         inner = bounds[(bounds > before) & (bounds < after)]
-        if len(inner) and abs((nearest := inner[abs(inner - pause).argmin()]) - pause) <= _SNAP:
+        reach = np.clip(silences[pause], _SNAP, 2 * _SNAP)
+        if len(inner) and abs((nearest := inner[abs(inner - pause).argmin()]) - pause) <= reach:
             bounds[bounds == nearest] = pause
-    return bounds.tolist()
+    return bounds

@@ -7,117 +7,193 @@ each transcript is aligned, and the speech that it leaves over is transcribed ag
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-import regex
 
 from studio.audio import Samples
 from studio.audio.pieces import pieces
-from studio.hearing.alignment import STEP_SAMPLES, align, voiced_steps
+from studio.hearing.alignment import align, voiced_steps
+from studio.hearing.tokens import Spelled, style_for, written
 from studio.model.draft import Draft
-from studio.model.whisper import STEP_MS, WINDOW_SECONDS, Prediction, Whisper, Window
-from studio.text.language import UNSPACED
-from studio.text.words import word_spans
+from studio.model.whisper import STEP_MS, WINDOW_SECONDS, Whisper
+from studio.model.whisper_decoding import STEP_SAMPLES, Prediction, Run, Window
+from studio.progress import TRANSCRIBING, Progress
 
 UNINTELLIGIBLE = "…"
-_LEAST_VOICED_MS = 300  # less than this is not listened to again
 _MOST_ROUNDS = 3
-_MARGIN_STEPS = 2
-_NO_SPACE_BEFORE = regex.compile(rf"\W*{UNSPACED}")
+_MOST_FORCED_WORDS = 100
+# These are counted in steps.
+_MARGIN = 3
+_FIRST_WORD = 25
+_LONGEST_WINDOW = WINDOW_SECONDS * 1000 // STEP_MS
 
 
 @dataclass(frozen=True, eq=False)
 class Passage:
-    """A passage is a stretch of the clip that Whisper reads as one window."""
+    """A passage is a stretch of the clip that Whisper reads as one window, with its transcript."""
 
     window: Window
     first_step: int
-    voiced: np.ndarray  # counted from `first_step`
+    tokens: list[int]
 
-    def force(self, words: Sequence[str]) -> list[list[Prediction]]:
-        """Return the predictions for each word's tokens, and last for the end of the text."""
-        groups = token_groups(self.window.whisper, words)
-        predictions = iter(self.window.force([token for group in groups for token in group]))
-        return [[next(predictions) for _ in group] for group in groups] + [list(predictions)]
-
-    def timed(self, groups: Sequence[Sequence[Prediction]]) -> list[np.ndarray]:
-        """Return the clip's steps around and in each word, as `align` orders them."""
-        if not any(groups):
-            return [self.voiced + self.first_step]
-        scores = np.stack([prediction.scores for group in groups for prediction in group])
-        shares = align(scores, list(map(len, groups)), self.voiced)
-        return [steps + self.first_step for steps in shares]
+    def timed(
+        self, text: Spelled, predictions: Sequence[Prediction], steps: np.ndarray
+    ) -> list[np.ndarray]:
+        """Share out steps of the clip around and among a text's words, as `align` orders them."""
+        if not text.words:
+            return [steps]
+        attention = np.stack([one.attention for one in predictions[: len(text.tokens)]])
+        shares = align(attention, text.spans, steps - self.first_step)
+        return [share + self.first_step for share in shares]
 
 
 @dataclass(frozen=True, eq=False)
 class Heard:
-    """This is a word of a transcript."""
+    """This is a word of a passage's transcript, or speech in which Whisper found no words."""
 
     text: str
-    steps: np.ndarray  # the voiced steps of the clip that it takes, which may be none
+    steps: np.ndarray  # the voiced steps of the clip that it takes, and never none
     passage: Passage
+    place: int  # how many of the transcript's tokens come before it
+    log_probability: float = 0
 
 
-def token_groups(whisper: Whisper, words: Sequence[str]) -> list[list[int]]:
-    """Tokenize each word as it stands in a transcript."""
-    return [whisper.tokens(w if _NO_SPACE_BEFORE.match(w) else f" {w}") for w in words]
+@dataclass(frozen=True, eq=False)
+class Forced:
+    """This is what Whisper made of a word of the text, when forced to read it in some place."""
+
+    steps: np.ndarray
+    log_probability: float
+    support: float  # how much more log-probability it has than it would have over silence
 
 
-def listen(
-    whisper: Whisper,
-    clip: Samples,
-    asked: Sequence[str],
-    language: str | None,
-    report: Callable[[float], None],
-) -> list[Heard]:
-    """Return a clip's words in time order. The words `asked` for serve as the draft."""
-    tokens = [token for group in token_groups(whisper, asked) for token in group]
-    draft = Draft(tokens, whisper.spelling)
-    heard = list[Heard]()
-    for piece in pieces(clip, WINDOW_SECONDS):
-        pause = partial(report, piece.start / len(clip))
-        pause()
-        if len(voiced := voiced_steps(clip[piece])):
-            for passage in {word.passage for word in heard}:
-                passage.window.put_aside()
-            window = whisper.encode(clip[piece], language, pause)
-            passage = Passage(window, piece.start // STEP_SAMPLES, voiced)
-            heard += _words_of(passage, clip, draft, pause, _MOST_ROUNDS)
-    return heard
+class Listening:
+    """A listening reads one clip, and keeps only the windows that it last used on the device."""
+
+    def __init__(
+        self, whisper: Whisper, clip: Samples, language: str | None, progress: Progress, run: Run
+    ) -> None:
+        """With no `language`, it is detected once, in the first speech."""
+        self.language = language
+        self._whisper = whisper
+        self._clip = clip
+        self._progress = progress
+        self._run = run
+        self._style = ""
+        self._share = 0.0
+        self._open = list[Window]()
+
+    def words(self, asked: Sequence[str]) -> list[Heard]:
+        """Return the clip's words in time order. The words `asked` for serve as the draft."""
+        text = written(asked)
+        draft = Draft(self._whisper.tokens(text), self._whisper.spelling)
+        self._style = style_for(text, self.language)
+        heard = list[Heard]()
+        for piece in pieces(self._clip, WINDOW_SECONDS):
+            self._share = piece.start / max(len(self._clip), 1)
+            self._progress(TRANSCRIBING, self._share)
+            if len(voiced := voiced_steps(self._clip[piece])):
+                self._put_aside()
+                steps = range(piece.start // STEP_SAMPLES, -(-piece.stop // STEP_SAMPLES))
+                heard += self._words_in(steps, voiced + steps.start, draft, _MOST_ROUNDS)
+        return heard
+
+    def force(self, asked: Sequence[str], heard: Sequence[Heard]) -> list[Forced] | None:
+        """Read words of the text in place of those heard. Return None if they are too many."""
+        steps = np.concatenate([word.steps for word in heard])
+        around = _around(steps)
+        if len(asked) > _MOST_FORCED_WORDS or len(around) > _LONGEST_WINDOW:
+            return None
+        passage = heard[0].passage
+        if passage is not heard[-1].passage:
+            self._put_aside()
+            passage = Passage(self._window(around), around.start, [])
+        elif passage.window not in self._open:
+            self._put_aside()
+            self._open.append(passage.window)
+        text = Spelled.from_words(self._whisper, asked)
+        before = passage.tokens[: heard[0].place]
+        if len(before + text.tokens) > passage.window.most_tokens:
+            return None
+        predictions = passage.window.force(before + text.tokens)[len(before) :]
+        unheard = self._silence.force(before + text.tokens)[len(before) :]
+        shares = passage.timed(text, predictions, steps)
+        shares[1] = np.concatenate(shares[:2])
+        return [
+            Forced(
+                np.concatenate(shares[2 * number + 1 : 2 * number + 3]),
+                _total(predictions, span),
+                _total(predictions, span) - _total(unheard, span),
+            )
+            for number, span in enumerate(text.spans)
+        ]
+
+    def _words_in(
+        self, steps: range, voiced: np.ndarray, draft: Draft, rounds: int
+    ) -> Iterator[Heard]:
+        from_the_start = copy(draft)
+        window = self._window(steps)
+        transcript = Spelled.of(self._whisper, window.transcribe(draft))
+        passage = Passage(window, steps.start, transcript.tokens)
+        predictions = window.force(transcript.tokens)
+        shares = passage.timed(transcript, predictions, voiced)
+        may_listen_again = rounds > 1 and bool(transcript.words)
+        if may_listen_again and len(shares[2]) and shares[2][-1] < voiced[-1]:
+            # The first word attends to the first speech, even if Whisper has skipped that.
+            cut = _silence_at_the_end(shares[2], voiced)
+            for part in range(steps.start, cut), range(cut, steps.stop):
+                inside = voiced[(voiced >= part.start) & (voiced < part.stop)]
+                yield from self._words_in(part, inside, from_the_start, rounds - 1)
+            return
+        places = [0, *(span.stop for span in transcript.spans)]
+        for number, share in enumerate(shares):
+            if not len(share):
+                continue
+            if number % 2:
+                span = transcript.spans[number // 2]
+                text = transcript.words[number // 2]
+                yield Heard(text, share, passage, span.start, _total(predictions, span))
+            elif may_listen_again:
+                yield from self._words_in(_around(share, steps), share, copy(draft), rounds - 1)
+            else:
+                yield Heard(UNINTELLIGIBLE, share, passage, places[number // 2])
+
+    def _window(self, steps: range) -> Window:
+        audio = self._clip[steps.start * STEP_SAMPLES : steps.stop * STEP_SAMPLES]
+        window = Window(self._whisper, audio, self.language, self._reporting, self._style)
+        self.language = window.language
+        self._open.append(window)
+        return window
+
+    @cached_property
+    def _silence(self) -> Window:
+        silence = np.zeros(_MARGIN * STEP_SAMPLES, np.float32)
+        return Window(self._whisper, silence, self.language, self._reporting, self._style)
+
+    def _put_aside(self) -> None:
+        while self._open:
+            self._open.pop().put_aside()
+
+    def _reporting(self, call: Callable[[], Any]) -> Any:
+        self._progress(TRANSCRIBING, self._share)
+        return self._run(call)
 
 
-def _words_of(
-    passage: Passage, clip: Samples, draft: Draft, pause: Callable[[], None], rounds: int
-) -> Iterator[Heard]:
-    window = passage.window
-    tokens = window.transcribe(draft)
-    words, groups = _grouped(window.whisper, tokens, window.force(tokens))
-    for number, steps in enumerate(passage.timed(groups)):
-        if number % 2:
-            yield Heard(words[number // 2], steps, passage)
-        elif len(steps) * STEP_MS >= _LEAST_VOICED_MS and words and rounds > 1:
-            first = max(steps[0] - _MARGIN_STEPS, 0)
-            stretch = clip[first * STEP_SAMPLES : (steps[-1] + 1 + _MARGIN_STEPS) * STEP_SAMPLES]
-            again = Passage(window.whisper.encode(stretch, None, pause), first, steps - first)
-            yield from _words_of(again, clip, draft, pause, rounds - 1)
+def _total(predictions: Sequence[Prediction], span: range) -> float:
+    return sum(predictions[token].log_probability for token in span)
 
 
-def _grouped(
-    whisper: Whisper, tokens: list[int], predictions: list[Prediction]
-) -> tuple[list[str], list[list[Prediction]]]:
-    """Split a transcript into words. A token that spans two words is given to both."""
-    text = ""
-    spans = list[tuple[int, int]]()
-    for stop in range(1, len(tokens) + 1):
-        piece = whisper.text(tokens[len(spans) : stop])
-        if not piece.endswith("\ufffd") or stop == len(tokens):
-            spans += [(len(text), len(text + piece))] * (stop - len(spans))
-            text += piece
-    words = word_spans(text)
-    groups = [
-        [p for p, (a, b) in zip(predictions, spans, strict=False) if a < stop and b > start]
-        for start, stop in words
-    ]
-    return [text[start:stop].replace("\ufffd", "") for start, stop in words], groups
+def _around(steps: np.ndarray, within: range = range(2**31)) -> range:
+    return range(max(steps[0] - _MARGIN, within.start), min(steps[-1] + 1 + _MARGIN, within.stop))
+
+
+def _silence_at_the_end(leftover: np.ndarray, voiced: np.ndarray) -> int:
+    """Return the middle of the longest silence near a leftover's end, or the latest of equals."""
+    stop = int(np.searchsorted(voiced, leftover[-1])) + 1
+    near = voiced[stop - min(_FIRST_WORD, len(leftover)) : stop + 1]
+    after = len(near) - 1 - int(np.diff(near)[::-1].argmax())
+    return int(near[after - 1] + near[after] + 1) // 2

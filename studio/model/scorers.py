@@ -18,6 +18,7 @@ from studio.model.catalog import fetch_files, fetch_whisper
 from studio.model.config import json_file
 from studio.model.speaker_encoder import SpeakerEncoder
 from studio.model.whisper import WHISPER_BYTES, Whisper
+from studio.model.whisper_decoding import transcribe
 from studio.progress import Progress, ignore_progress
 
 SCORERS_BYTES = WHISPER_BYTES + 0.5e9  # with WavLM
@@ -45,7 +46,7 @@ class Scorers:
         transcripts: dict[int, str] = {}
         for language in dict.fromkeys(languages):
             own = [n for n, one in enumerate(languages) if one == language]
-            texts = self._whisper.transcribe([clips[n] for n in own], language, progress)
+            texts = transcribe(self._whisper, [clips[n] for n in own], language, progress)
             transcripts |= zip(own, texts, strict=True)
         return [transcripts[n] for n in range(len(clips))]
 

@@ -7,7 +7,7 @@ the attention of either every head or none.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 KV = tuple[Tensor, Tensor]  # one layer's keys and values, each [1, head, position, dim]
-_WHOLE_PADDING = 40  # positions after the audio that are all computed
-_THINNING = 8
+_WHOLE_PADDING = 25  # positions after the audio that are all computed
+_THINNING = 16
 
 
 @dataclass(frozen=True)
@@ -105,12 +105,11 @@ class Encoder(nn.Module):
         )
         self.layer_norm = nn.LayerNorm(width)
 
-    def forward(self, mel: Tensor, frames: int, pause: Callable[[], None]) -> Encoded:
-        """Encode [band, time], of which the first `frames` positions are audio.
+    def embed(self, mel: Tensor, frames: int) -> Encoded:
+        """Return the first layer's input for [band, time], whose first `frames` positions sound.
 
         Whisper needs the padding after a short clip, but its positions are much alike. So one in
-        `_THINNING` is computed, and attention counts it that many times. `pause` is called
-        between layers.
+        `_THINNING` is computed, and attention counts it that many times.
         """
         x = F.gelu(self.conv2(F.gelu(self.conv1(mel)))).T + self.embed_positions.weight
         whole = min(frames + _WHOLE_PADDING, len(x))
@@ -118,13 +117,17 @@ class Encoder(nn.Module):
         x = x[torch.tensor([*range(whole), *thinned], device=x.device)]
         bias = x.new_zeros(1, len(x))
         bias[:, whole:] = math.log(_THINNING)
-        for layer in self.layers:
-            pause()
-            normed = layer.self_attn_layer_norm(x)
-            attention = layer.self_attn
-            x = x + attention(attention.queries(normed), attention.keys_and_values(normed), bias)
-            x = x + layer.feed_forward(x)
-        return Encoded(self.layer_norm(x), bias)
+        return Encoded(x, bias)
+
+    def step(self, number: int, encoded: Encoded) -> Encoded:
+        """Apply one layer, so that other work can use the device between two."""
+        x, bias = encoded
+        layer = self.layers[number]
+        normed = layer.self_attn_layer_norm(x)
+        attention = layer.self_attn
+        x = x + attention(attention.queries(normed), attention.keys_and_values(normed), bias)
+        x = x + layer.feed_forward(x)
+        return Encoded(self.layer_norm(x) if layer is self.layers[-1] else x, bias)
 
 
 class Decoder(nn.Module):
@@ -144,12 +147,12 @@ class Decoder(nn.Module):
     def start(self, encoded: Encoded) -> DecoderState:
         """Project the audio's keys and values, and make an empty KV cache for the text."""
         positions = self.embed_positions.weight
-        states = encoded.states.to(positions.device)
+        states = encoded.states.to(positions)
         audio = [layer.encoder_attn.keys_and_values(states) for layer in self.layers]
         shape = len(self.layers), 2, 1, self.heads, len(positions), states.shape[1] // self.heads
         return DecoderState(
             [(keys.contiguous(), values.contiguous()) for keys, values in audio],
-            encoded.bias.to(positions.device),
+            encoded.bias.to(positions),
             positions.new_empty(shape),
         )
 

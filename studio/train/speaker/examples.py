@@ -18,6 +18,7 @@ from studio.errors import StudioError
 from studio.model.catalog import ModelFiles, fetch_whisper
 from studio.model.codec import load_codec
 from studio.model.whisper import Whisper
+from studio.model.whisper_decoding import transcribe
 from studio.paths import write_or_explain
 from studio.progress import Progress, ignore_progress
 from studio.request import Clone, Request
@@ -68,7 +69,7 @@ def prepare_utterances(
         )
 
         def transcribed() -> bytes:
-            return recogniser().transcribe([audio], code, ignore_progress)[0].encode()
+            return transcribe(recogniser(), [audio], code, ignore_progress)[0].encode()
 
         def encoded() -> bytes:
             np.save(
