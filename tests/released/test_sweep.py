@@ -70,6 +70,8 @@ def test_it_carries_on_and_speaks_nothing_again(home, mini, monkeypatch, way):
     seeds = json.loads((home / "expected.json").read_bytes())["sweep_seeds"]
     assert (items, [row.seed for row in summary.rows]) == ([0], [*seeds, *[2176395088] * 2])
     assert {file: file.read_bytes() for file in finished} == finished
+    folder = SweepFolder(path)
+    assert folder.take(0).rules == folder.take(17).rules != mini.rules
     assert [(folder.path, folder.id) for folder in SweepFolder.known()] == [(path, OLD_ID)]
     assert f"?sweep={OLD_ID}&" in (path / "report.html").read_text("utf-8")
 

@@ -17,6 +17,7 @@ from studio.errors import StudioError
 from studio.evaluation.sweep.folder import SweepFolder
 from studio.evaluation.sweep.plan import SweepPlan
 from studio.evaluation.sweep.work import ItemWorker, Result
+from studio.postprocess.config import RuleConfig
 from studio.progress import SPEAKING, Progress, ignore_progress
 
 _CORES_A_WORKER = 2
@@ -27,9 +28,9 @@ _POLL_SECONDS = 0.5
 class RemoteWorker:
     """A Ray actor is sent each item's references, so the machines need no shared disk."""
 
-    def __init__(self, plan: SweepPlan, device: str) -> None:
+    def __init__(self, plan: SweepPlan, device: str, rules: RuleConfig | None = None) -> None:
         self._clips = TemporaryDirectory(prefix="onset-")
-        self._worker = ItemWorker(Studio(device=device), plan, Path(self._clips.name))
+        self._worker = ItemWorker(Studio(device=device), plan, Path(self._clips.name), rules)
 
     def run(self, item: int | None, clips: dict[str, bytes]) -> list[Result] | str:
         """Run an item, or return an error's message, which Ray would bury in a traceback."""
@@ -72,6 +73,7 @@ class Cluster:
         self, ray: Any, folder: SweepFolder, waiting: deque[int], progress: Progress
     ) -> Generator[tuple[int, list[Result]]]:
         plan = folder.plan
+        rules = folder.rules()
         has = ray.cluster_resources()
         gpus = int(has.get("GPU", 0))
         cores = int(has.get("CPU", 1))
@@ -90,7 +92,7 @@ class Cluster:
 
         def start_worker() -> None:
             # It gets no item until it answers, since its machine may be gone.
-            send(ray.remote(RemoteWorker).options(**share).remote(plan, self.device), None)
+            send(ray.remote(RemoteWorker).options(**share).remote(plan, self.device, rules), None)
 
         for _ in range(min(count, len(waiting))):
             start_worker()

@@ -24,6 +24,7 @@ from studio.evaluation.sweep.plan import SweepPlan
 from studio.evaluation.sweep.work import Result
 from studio.library.take_files import load_take
 from studio.paths import data_folder, write_or_explain
+from studio.postprocess.config import RuleConfig
 from studio.request import Clone
 from studio.take import Take
 
@@ -145,6 +146,14 @@ class SweepFolder:
             return load_take(*self._take_files(number))
         except _DAMAGE:
             raise StudioError(f"Take {number} is missing from the sweep's folder.") from None
+
+    def rules(self) -> RuleConfig | None:
+        """Return the constants that its takes were made with, if it has a take to tell by."""
+        for item, slots in enumerate(self.plan.items):
+            if self._rows_file(item).exists():
+                with suppress(StudioError):  # another take may do
+                    return self.take(slots[0].number).rules
+        return None
 
     def _marks(self) -> list[Path]:
         return [mark for mark, path in _marked_paths().items() if path == self.path]

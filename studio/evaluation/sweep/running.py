@@ -65,6 +65,6 @@ def carry_on(
 def _here(
     studio: Studio, folder: SweepFolder, items: Sequence[int], progress: Progress
 ) -> Finished:
-    worker = ItemWorker(studio, folder.plan, folder.clips)
+    worker = ItemWorker(studio, folder.plan, folder.clips, folder.rules())
     for item in items:
         yield item, worker.run(item, progress)

@@ -17,6 +17,7 @@ from studio.evaluation.sweep.measures import Measured, first_audible_ms, measure
 from studio.evaluation.sweep.plan import SweepPlan
 from studio.library.take_files import trace_bytes
 from studio.model.catalog import fetch_model
+from studio.postprocess.config import RuleConfig
 from studio.progress import Progress
 from studio.request import Clone, Request
 from studio.take import Take, Update
@@ -44,7 +45,11 @@ class _HeardEnoughError(Exception):
 class ItemWorker:
     """An item worker runs a plan's items, and keeps its scorers loaded between them."""
 
-    def __init__(self, studio: Studio, plan: SweepPlan, clips: Path) -> None:
+    def __init__(
+        self, studio: Studio, plan: SweepPlan, clips: Path, rules: RuleConfig | None = None
+    ) -> None:
+        """`rules` are those that the sweep began with, if it has begun, so that its takes agree."""
+        self._rules = rules or studio.rules
         self._studio = studio
         self._plan = plan
         self._clips = clips
@@ -55,7 +60,9 @@ class ItemWorker:
         """Speak an item as one batch, and then time, transcribe and measure its takes."""
         plan = self._plan
         slots = self._plan.items[item]
-        takes = self._studio.speak_all([plan.request(s, self._clips) for s in slots], progress)
+        requests = self._studio.resolve_all([plan.request(s, self._clips) for s in slots], progress)
+        requests[0].model.rules = self._rules
+        takes = self._studio.generate(requests, progress)
         if takes[0].origin.revision != plan.revision:
             raise StudioError("The model's weights are not those that this sweep began with.")
         # Arms that came out the same are scored once, so that noise cannot make them differ.
