@@ -31,7 +31,7 @@ _TITLES = {
 # Each pair is a row's height and the gap under it, in pixels.
 _FULL = {
     "waveform": (100, 4),
-    "words": (48, 8),
+    "words": (56, 8),
     "spectrogram": (190, 8),
     "codebook": (42, 8),
     "mask": (46, 12),
@@ -77,7 +77,7 @@ def stacked_figure(
     """Stack several takes, and mark the frame where they part. A name is a title and lines."""
     checked = any(take.trace.words is not None for take in takes)
     sizes = {name: size for name, size in _COMPACT.items() if checked or name != "words"}
-    bands, layout = _stack(takes, "trim", sizes, top=56)
+    bands, layout = _stack(takes, "trim", sizes, top=70)
     for row in ("waveform", "eos"):  # The waveforms share one scale, and the EOS curves another.
         axes = [layout[_axis_key(band.rows[row])] for band in bands]
         axes = [axis for axis in axes if "nticks" in axis]
@@ -105,7 +105,7 @@ def stacked_figure(
         {"label": label, "method": "relayout", "args": [{"xaxis.range": list(seconds)}]}
         for label, seconds in views.items()
     ]
-    place = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "pad": {"b": 20}}
+    place = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "pad": {"b": 34}}
     menu = {"type": "buttons", "direction": "right", "buttons": buttons, "showactive": False}
     return _figure(bands, layout | {"updatemenus": [menu | place]}, legend=False)
 

@@ -8,6 +8,7 @@ from studio.core import Studio
 from studio.errors import StudioError
 from studio.library.take_files import save_audio, save_trace
 from studio.model.catalog import MINI
+from studio.pipeline.checking import check_takes
 from studio.request import Clone, Request, Sampling
 from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
 from studio.take import Take
@@ -24,7 +25,8 @@ def write_stored_takes() -> None:
     request = Request(_TEXT, voice, seed=1)
     masked, unmasked = studio.speak_all([request, replace(request, mask_frames=0)])
     failed = _first_failure(studio, replace(request, text=_SHORT_TEXT, run_on_ms=4_000))
-    for stored, take in zip(STORED_TAKES, [masked, unmasked, failed], strict=True):
+    takes = check_takes(studio, [masked, unmasked, failed])
+    for stored, take in zip(STORED_TAKES, takes, strict=True):
         save_audio(take, stored.audio, "off")
         save_trace(take, stored.trace)
 
