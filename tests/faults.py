@@ -62,4 +62,5 @@ def plant_words(monkeypatch, status=lambda word, call: "spoken"):
             yield Word(word, start, end, status(word, len(calls)))
 
     monkeypatch.setattr(Studio, "hear", hear)
+    monkeypatch.setattr(Studio, "prepare_hearing", lambda _: None)
     return calls

@@ -77,6 +77,8 @@ def _speak(studio: Studio, slots: Sequence[Slot], sink: Sink, countdown: Countdo
         if update.take and slot.checks_words:
             update = replace(update, take=replace(update.take, not_checked=NOT_YET))
         sink.on_update(slot, update)
+        if slot.checks_words and not all(update.silent):  # no sooner, or the first sound would wait
+            studio.prepare_hearing()
         if not (update.finished and update.take):
             return
         slot.unheard = update.take if slot.checks_words else None

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
-from studio.postprocess.words import Word
+from studio.postprocess.words import Word, letters
 
 _VERBS = {"missing": "lacks", "wrong": "gets wrong", "repeated": "repeats", "extra": "adds"}
 _MOST_FAULTS = 4
@@ -42,7 +42,7 @@ def quoted(words: Sequence[Word]) -> str:
         is_unspaced = _is_unspaced(text[-1:]) and _is_unspaced(word.text[:1])
         text += word.text if is_unspaced else f" {word.text}"
     text = " ".join(text.split())
-    if not text:
+    if not letters(text):
         return "speech"
     return f"“{text} …”" if words[_MOST_QUOTED:] else f"“{text}”"
 

@@ -42,6 +42,7 @@ def test_speech_after_the_last_word_is_cut(pieces, keep):
     [
         ([*OPENING, ("there.", "", "missing")], "it lacks “there.” (word 3)"),
         ([("See", W), ("you", W, "wrong"), ("there.", W)], "it gets wrong “you” (word 2)"),
+        ([("…", W, "extra"), *SAID], "it adds speech at 0.0 s"),
         ([("Well", W, "extra"), *SAID], "it adds “Well” at 0.0 s"),
         ([*OPENING, ("you", W, "repeated"), ("there.", W)], "it repeats “you” at 0.8 s"),
         (

@@ -79,8 +79,9 @@ class SpeechService:
     ) -> Iterator[Listener]:
         report.model = model.name
         report.notes += filter(None, [*self._studio.device_notes, model.stand_in])
+        encoder = open_encoder(to, ENCODINGS[body.response_format.upper()])
         with ExitStack() as audio:
-            encoder = audio.enter_context(open_encoder(to, ENCODINGS[body.response_format.upper()]))
+            audio.enter_context(encoder)
             tempo = Tempo(body.speed, encoder.add)
 
             def end_audio() -> None:
