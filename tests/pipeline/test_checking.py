@@ -12,11 +12,14 @@ from studio.evaluation.arms import arms_along, speak_arms
 from studio.pipeline.checking import NOT_YET, checks_by_default
 from studio.pipeline.listening import Listener, say_streamed
 from studio.pipeline.speaking import speak_one
+from studio.postprocess.words import Word
 from studio.progress import ignore_progress as quietly
+from studio.take import Update
 from studio.text.words import split_words
 from tests.faults import plant, plant_words
 from tests.pipeline.test_one_policy import LINE, SINKS, TWO_PARTS, planned
 from tests.pipeline.test_reader import takes_of
+from tests.pipeline.test_stream_trimmer import take_of
 
 pytestmark = pytest.mark.usefixtures("checking")
 SHORT = "Thank you. [pause] Good night."
@@ -33,7 +36,6 @@ def stop(*_):
 @pytest.fixture
 def say(onset, mini, monkeypatch, tmp_path):
     monkeypatch.setattr("studio.core.Studio", lambda *_, **__: mini)
-    monkeypatch.setenv("ONSET_HOME", str(tmp_path))
 
     def run(text, *options):
         files = ["--out", "a.wav", "--trace", "a.json"]
@@ -112,6 +114,7 @@ def test_say_retries_by_the_words_and_exits_with_3_unless_the_check_is_off(say, 
 
 
 def test_without_whisper_a_take_is_delivered_as_not_checked(say, mini, monkeypatch, tmp_path):
+    monkeypatch.setenv("ONSET_HOME", str(tmp_path))
     monkeypatch.setattr(mini, "whisper", str(tmp_path / "no-whisper"))
     for text in ("Go.", SHORT):
         code, told, traces = say(text)
@@ -173,6 +176,36 @@ def test_a_stream_is_checked_only_after_its_last_part(mini, monkeypatch):
     )
     say_streamed(mini, planned(mini, TWO_PARTS), listener, quietly)
     assert events == ["part", "part", "end", [LINE, "Thank you."], (0, 4), (1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("tail", "last_word", "sent_frames", "late_ms"),
+    [
+        ("." * 7 + "####", Word("window.", 2160, 2480), 31, 0),  # the rules alone would cut it
+        ("." * 7 + "####", Word("window.", 1200, 1600), 23, 0),
+        ("#" * 10, Word("window.", 1200, 1600), 30, 800),
+    ],
+)
+def test_a_stream_keeps_a_late_last_word_and_reports_extra_speech_that_it_sent(
+    mini, monkeypatch, tail, last_word, sent_frames, late_ms
+):
+    take = take_of("#" * 20 + tail, ended=True)
+    words = [Word(word, 400 * n, 400 * n + 400) for n, word in enumerate(LINE.split()[:3])]
+    end_ms = 80 * len(take.frames)
+    extra = [Word("Hm", end_ms - len(tail.strip(".")) * 80, end_ms, "extra")]
+    words += [last_word, *(extra if last_word.end_ms < end_ms else [])]
+    update = Update(0, take.audio, take.trace.silent, len(take.frames), take, True, None)
+    plant_words(monkeypatch)
+    monkeypatch.setitem(vars(mini), "generate", lambda _, __, on_update: on_update(update))
+    monkeypatch.setitem(vars(mini), "hear", lambda *_: [tuple(words)])
+    sent, parts = [], []
+    listener = Listener(
+        sent.append, lambda *part: parts.append(part), on_words=lambda _, *part: parts.append(part)
+    )
+    say_streamed(mini, planned(mini), listener, quietly)
+    checked, placement = parts[-1]
+    assert (sum(map(len, sent)), placement.past_cut_ms) == (1920 * sent_frames, late_ms)
+    assert (checked.words, checked.verdict.suspect) == (tuple(words), False)
 
 
 def test_arms_get_words_and_outlive_a_stop_during_their_check(mini, monkeypatch):

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from websockets.sync.client import connect
 
-from studio import Request
-from tests.faults import plant_words
-from tests.server.conftest import LINE, asked, report_of, streamed, whole
+from studio import Request, Studio
+from tests.faults import plant, plant_words
+from tests.server.conftest import LINE, api_of, asked, report_of, streamed, whole
 
 pytestmark = pytest.mark.usefixtures("checking")
 TWO_PARTS = "Thank you. [pause 1s] Good night."
@@ -48,6 +48,20 @@ def test_a_websocket_gets_the_words_in_its_last_message(client, monkeypatch):
         part, done = (json.loads(message) for message in socket if isinstance(message, str))
     assert (part["part"]["verdict"]["rule"], done["report"]["verdict"]) == ("not_checked", "clean")
     assert [word["text"] for word in done["report"]["parts"][0]["words"]] == ["Go", "on."]
+
+
+@pytest.mark.slow
+def test_text_that_was_fed_is_checked_whole_in_its_language(checkpoints, library, monkeypatch):
+    studio = Studio(str(checkpoints / "small-presets"), "float32")
+    plant(monkeypatch, "", max_frames=20, hold_stop_ms=10_000)
+    opening = {"voice": "ryan", "text_layout": "fed", "language": "zh", "input": "今天 天气 "}
+    with api_of(studio, library) as client, connect(client.socket_url) as socket:
+        socket.send(json.dumps(opening))
+        socket.send(json.dumps({"input": "很好。", "end": True}))
+        *_, done = (json.loads(message) for message in socket if isinstance(message, str))
+    (part,) = done["report"]["parts"]
+    asked_for = [w["text"] for w in part["words"] if w["status"] not in ("extra", "repeated")]
+    assert (asked_for, done["report"]["verdict"]) == ([*"今天天气很", "好。"], "suspect")
 
 
 @pytest.mark.parametrize("answer", [whole, streamed])
