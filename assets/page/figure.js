@@ -53,20 +53,21 @@ function refit(root, { plot, start, end }) {
 }
 
 // Zooming, resizing and redrawing all move an axis, and Gradio reports none of them.
-function followFigures(selector, draw) {
-  (function everyFrame() {
-    for (const root of document.querySelectorAll(selector)) {
-      const axis = timeAxis(root);
-      if (!axis || refit(root, axis)) continue;
-      const cellWidth = (axis.width * axis.plot.layout.meta.frameSeconds) / (axis.end - axis.start);
-      axis.plot.classList.toggle("crowded", cellWidth < NARROWEST_LABELLED_CELL_PX);
-      draw(root, axis);
-    }
-    // Redraw slowly while the model works, since it may share its cores with this page.
-    if (document.querySelector(".notice.busy")) setTimeout(everyFrame, BUSY_FRAME_MS);
-    else requestAnimationFrame(everyFrame);
-  })();
-}
+const followers = [];
+const followFigures = (selector, draw) => followers.push({ selector, draw });
+
+(function everyFrame() {
+  // Redraw slowly while the model works, since it may share its cores with this page.
+  if (document.querySelector(".notice.busy")) setTimeout(everyFrame, BUSY_FRAME_MS);
+  else requestAnimationFrame(everyFrame);
+  for (const root of document.querySelectorAll(".take-view, .switching, #growing")) {
+    const axis = timeAxis(root);
+    if (!axis || refit(root, axis)) continue;
+    const cellWidth = (axis.width * axis.plot.layout.meta.frameSeconds) / (axis.end - axis.start);
+    axis.plot.classList.toggle("crowded", cellWidth < NARROWEST_LABELLED_CELL_PX);
+    for (const { selector, draw } of followers) if (root.matches(selector)) draw(root, axis);
+  }
+})();
 
 // A press that moves is plotly's zoom, not a click.
 function onFigureClick(selector, clicked) {
