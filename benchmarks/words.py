@@ -15,10 +15,13 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import numpy as np
+import soxr
 
 from studio import Studio
 from studio.audio import FRAME_MS, FRAME_SAMPLES, SAMPLE_RATE, Samples, samples_in
@@ -124,10 +127,13 @@ def outcomes(case: Case, verdict: Verdict) -> dict[str, bool]:
     if case.fault != "none":
         start, end = (samples * 1000 / SAMPLE_RATE for samples in case.span)
         earliest = 2 * start - end if case.fault == "repeat" else start  # either copy will do
-        near = [
-            w for w in words if earliest - _NEAR_MS <= w.end_ms and w.start_ms <= end + _NEAR_MS
-        ]
-        found["named and placed"] = any(word.status == STATUS_OF[case.fault] for word in near)
+        next_starts = [*(word.start_ms for word in words[1:]), np.inf]
+        found["named and placed"] = any(
+            word.status == STATUS_OF[case.fault]
+            and word.start_ms <= end + _NEAR_MS
+            and next_start >= earliest - _NEAR_MS
+            for word, next_start in zip(words, next_starts, strict=True)
+        )
     if case.fault == "extra words":
         speech_end = sounding_samples(case.audio[: case.span[0]])[1]
         lost = speech_end - verdict.keep_frames * FRAME_SAMPLES
@@ -155,17 +161,22 @@ def count_faults(studio: Studio, cases: Sequence[Case]) -> None:
         print(f"{fault}: {counts}; {cost:.2f} s of CPU time for each second of audio")
 
 
+@cache
+def _judge() -> tuple[Any, Any]:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model = transformers.AutoModelForCTC.from_pretrained(_JUDGE)
+    return transformers.AutoProcessor.from_pretrained(_JUDGE), model.requires_grad_(False)
+
+
 def judged_starts_ms(audio: Samples, words: Sequence[Word]) -> list[int]:
     """Return the start of each English word by wav2vec2, with a CTC forced alignment."""
-    import soxr
-    import torch
-    from transformers import AutoModelForCTC, AutoProcessor
-
-    processor = AutoProcessor.from_pretrained(_JUDGE)
+    processor, model = _judge()
     samples = soxr.resample(audio, SAMPLE_RATE, _JUDGE_RATE)
-    with torch.inference_mode():
-        inputs = processor(samples, sampling_rate=_JUDGE_RATE, return_tensors="pt")
-        scores = AutoModelForCTC.from_pretrained(_JUDGE)(**inputs).logits[0].log_softmax(1).numpy()
+    inputs = processor(samples, sampling_rate=_JUDGE_RATE, return_tensors="pt")
+    scores = model(**inputs).logits[0].log_softmax(1).numpy()
     vocabulary = processor.tokenizer.get_vocab()
     spelled = [[vocabulary[c] for c in f"{w.text.upper()}|" if c in vocabulary] for w in words]
     states = np.full(2 * sum(map(len, spelled)) + 1, processor.tokenizer.pad_token_id)

@@ -7,6 +7,7 @@ speech which no word explains is left over. Silence takes no part, so no word st
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,31 +19,43 @@ from studio.model.whisper_decoding import STEP_SAMPLES
 
 _UNDER_SPEECH_DB = 28  # anything quieter is a pause
 _OVER_NOISE_DB = 6
+_OVER_STEADY_NOISE_DB = 15
+_FAINTEST_DBFS = -55
 _FILLER = 0.003  # the attention on a step, under which the filler explains it better
 _FLOOR = 0.0002
+_NEAR_PEAK = 0.7
 # The rest are counted in steps.
 _SMOOTHING = 5
-_LAG = 2  # attention moves to a word this long after its sound starts
 _VAD_DELAY = 3
 _GAP = 3  # the shortest silence that can divide a word from what is left over
 _PAUSE = 6  # a shorter silence may be a consonant
 _SNAP = 8  # a pause draws a boundary to itself across this much speech, or a long one twice it
 _TAIL = 25  # attention may leave a drawn-out word this long before it ends
-_SAFE_END = 4  # a word keeps this much of a leftover that follows it with no gap
+_SAFE_END = 6  # a word keeps this much of a leftover that follows it with no gap
 _LEAST_LEFT_OVER = 12  # less than this is the edge of a word
 
 
-def voiced_steps(audio: Samples) -> np.ndarray:
-    """Return the numbers of the 20 ms steps that hold speech, and not silence, noise or breath."""
+class Sound(NamedTuple):
+    """This holds the numbers of the 20 ms steps that stand above the noise."""
+
+    voiced: np.ndarray  # those that the VAD takes for speech, and not for a breath
+    audible: np.ndarray  # all of them
+
+
+def find_sound(audio: Samples, first_step: int) -> Sound:
+    """Find the sound in a piece of a clip, which starts at `first_step`."""
+    if len(audio) < STEP_SAMPLES:
+        return Sound(np.zeros(0, int), np.zeros(0, int))
+    levels = window_levels_dbfs(audio - dc_offset(audio), STEP_SAMPLES)
     speech = find_speech(audio)
     if speech is None:
-        return np.zeros(0, int)
-    levels = window_levels_dbfs(audio - dc_offset(audio), STEP_SAMPLES)
+        floor = max(np.percentile(levels, 10) + _OVER_STEADY_NOISE_DB, _FAINTEST_DBFS)
+        return Sound(np.zeros(0, int), np.flatnonzero(levels > floor) + first_step)
     floor = max(speech.level_dbfs - _UNDER_SPEECH_DB, speech.noise_dbfs + _OVER_NOISE_DB)
-    floor = min(floor, speech.level_dbfs - _OVER_NOISE_DB)
+    loud = levels > min(floor, speech.level_dbfs - _OVER_NOISE_DB)
     active = speech.spoken[np.arange(len(levels)) * STEP_SAMPLES // WINDOW]
     active = sliding_window_view(np.pad(active, (0, _VAD_DELAY)), _VAD_DELAY + 1).any(axis=1)
-    return np.flatnonzero(active & (levels > floor))
+    return Sound(np.flatnonzero(active & loud) + first_step, np.flatnonzero(loud) + first_step)
 
 
 def align(attention: np.ndarray, spans: Sequence[range], voiced: np.ndarray) -> list[np.ndarray]:
@@ -52,9 +65,12 @@ def align(attention: np.ndarray, spans: Sequence[range], voiced: np.ndarray) -> 
     steps left over before the first word, those of the first word, those left over after it, and
     so on. Any of them may be empty.
     """
-    edges = (0, 0), (_SMOOTHING // 2, _SMOOTHING // 2 + _LAG)
+    if not len(voiced):
+        return [voiced] * (2 * len(spans) + 1)
+    edges = (0, 0), (_SMOOTHING // 2, _SMOOTHING // 2)
     smooth = sliding_window_view(np.pad(attention, edges, "edge"), _SMOOTHING, axis=1).mean(axis=2)
-    gains = np.log((smooth[:, voiced + _LAG] + _FLOOR) / _FILLER)
+    smooth = smooth[:, voiced]
+    gains = np.log((smooth + _FLOOR) / _FILLER)
     filler = np.zeros(len(voiced))
     states = [filler]
     marks = [(0, 0, 1)]  # each leftover's punctuation, its filler, and the state after it
@@ -65,7 +81,9 @@ def align(attention: np.ndarray, spans: Sequence[range], voiced: np.ndarray) -> 
         marks.append((word_end, len(states) - 1, len(states)))
     entries = np.array(_best_path(np.stack(states)))[np.array(marks)]
     silences = np.diff(voiced, prepend=voiced[0], append=voiced[-1]) - 1  # before each step
-    return np.split(voiced, _snapped(_leftovers(entries, silences), silences)[1:-1])
+    bounds = _leftovers(entries, silences)
+    _move_to_onsets(bounds, smooth[[span.start for span in spans]], silences)
+    return np.split(voiced, _snapped(bounds, silences)[1:-1])
 
 
 def _best_path(gains: np.ndarray) -> list[int]:
@@ -94,15 +112,32 @@ def _leftovers(entries: np.ndarray, silences: np.ndarray) -> np.ndarray:
         if number and first < stop:
             earliest = min(max(first - _SNAP // 2, bounds[-1] + 1), first)
             reach = silences[earliest : min(max(first + _TAIL, filler + _SNAP), stop) + 1]
-            if reach.max() >= _GAP:
+            is_last = number == len(entries) - 1  # this may be cut, so a consonant must not end it
+            if reach.max() >= (_PAUSE if is_last else _GAP):
                 first = earliest + int(reach.argmax())
-                leads_the_next = number < len(entries) - 1 and silences[stop] < _GAP
+                leads_the_next = not is_last and silences[stop] < _GAP
             else:
                 first = stop if stop - filler <= _TAIL else filler + _SAFE_END
         if stop - first < _LEAST_LEFT_OVER:
             first = stop = first if leads_the_next else stop
         bounds += [first, stop]
     return np.array(bounds)
+
+
+def _move_to_onsets(bounds: np.ndarray, attention: np.ndarray, silences: np.ndarray) -> None:
+    """Start each word but the first where the attention of its first token nears its peak.
+
+    The path changes words halfway between two peaks, which is well before the second word sounds.
+    """
+    for number, first_token in enumerate(attention[1:], start=1):
+        earlier_end, start, stop = bounds[2 * number : 2 * number + 3]
+        if start < stop:
+            own = first_token[start:stop]
+            onset = start + int((own >= _NEAR_PEAK * own.max()).argmax())
+            bounds[2 * number : 2 * number + 2] = (
+                earlier_end if earlier_end < start else onset,
+                onset,
+            )
 
 
 def _snapped(bounds: np.ndarray, silences: np.ndarray) -> np.ndarray:

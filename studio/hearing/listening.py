@@ -16,7 +16,8 @@ import numpy as np
 
 from studio.audio import Samples
 from studio.audio.pieces import pieces
-from studio.hearing.alignment import align, voiced_steps
+from studio.hearing.alignment import align, find_sound
+from studio.hearing.spelling import Speller
 from studio.hearing.tokens import Spelled, style_for, written
 from studio.model.draft import Draft
 from studio.model.whisper import STEP_MS, WINDOW_SECONDS, Whisper
@@ -26,9 +27,13 @@ from studio.progress import TRANSCRIBING, Progress
 UNINTELLIGIBLE = "…"
 _MOST_ROUNDS = 3
 _MOST_FORCED_WORDS = 100
+_RUSHED = 0.25  # no word is said in this share of its usual length
+_DRAWN_OUT = 2  # a word may last this many times its usual length, and this much more
+_DRAWN_OUT_MS = 500
 # These are counted in steps.
 _MARGIN = 3
 _FIRST_WORD = 25
+_WHISPERED = 10
 _LONGEST_WINDOW = WINDOW_SECONDS * 1000 // STEP_MS
 
 
@@ -66,7 +71,8 @@ class Heard:
 class Forced:
     """This is what Whisper made of a word of the text, when forced to read it in some place."""
 
-    steps: np.ndarray
+    steps: np.ndarray  # with any that are left over after it
+    end: int  # the step after those that it attends to
     log_probability: float
     support: float  # how much more log-probability it has than it would have over silence
 
@@ -85,6 +91,7 @@ class Listening:
         self._run = run
         self._style = ""
         self._share = 0.0
+        self._audible = np.zeros(0, int)  # in the piece that is being read
         self._open = list[Window]()
 
     def words(self, asked: Sequence[str]) -> list[Heard]:
@@ -96,10 +103,11 @@ class Listening:
         for piece in pieces(self._clip, WINDOW_SECONDS):
             self._share = piece.start / max(len(self._clip), 1)
             self._progress(TRANSCRIBING, self._share)
-            if len(voiced := voiced_steps(self._clip[piece])):
+            steps = range(piece.start // STEP_SAMPLES, -(-piece.stop // STEP_SAMPLES))
+            voiced, self._audible = find_sound(self._clip[piece], steps.start)
+            if len(voiced) or (asked and len(self._audible)):
                 self._put_aside()
-                steps = range(piece.start // STEP_SAMPLES, -(-piece.stop // STEP_SAMPLES))
-                heard += self._words_in(steps, voiced + steps.start, draft, _MOST_ROUNDS)
+                heard += self._words_in(steps, voiced, draft, _MOST_ROUNDS)
         return heard
 
     def force(self, asked: Sequence[str], heard: Sequence[Heard]) -> list[Forced] | None:
@@ -126,6 +134,7 @@ class Listening:
         return [
             Forced(
                 np.concatenate(shares[2 * number + 1 : 2 * number + 3]),
+                int(shares[2 * number + 1].max(initial=-1)) + 1,
                 _total(predictions, span),
                 _total(predictions, span) - _total(unheard, span),
             )
@@ -141,26 +150,43 @@ class Listening:
         passage = Passage(window, steps.start, transcript.tokens)
         predictions = window.force(transcript.tokens)
         shares = passage.timed(transcript, predictions, voiced)
-        may_listen_again = rounds > 1 and bool(transcript.words)
-        if may_listen_again and len(shares[2]) and shares[2][-1] < voiced[-1]:
+        for span, share in zip(transcript.spans, shares[1::2], strict=True):
+            if not len(share) and draft.has(transcript.tokens[span.start : span.stop]):
+                voiced = self._with_whispered(voiced, passage, predictions[span.start])
+        if len(voiced) > sum(map(len, shares)):
+            shares = passage.timed(transcript, predictions, voiced)
+
+        speller = Speller(window.language)
+        usual_ms = np.array([speller.length_ms([word]) for word in transcript.words])
+        doubted = _doubted(shares, usual_ms) if rounds > 1 else []
+        opening = [shares[number] for number in doubted if number in (1, 2)]
+        if opening and opening[-1][-1] < voiced[-1]:
             # The first word attends to the first speech, even if Whisper has skipped that.
-            cut = _silence_at_the_end(shares[2], voiced)
-            for part in range(steps.start, cut), range(cut, steps.stop):
+            for part in _parted(steps, opening[-1], voiced):
                 inside = voiced[(voiced >= part.start) & (voiced < part.stop)]
                 yield from self._words_in(part, inside, from_the_start, rounds - 1)
             return
         places = [0, *(span.stop for span in transcript.spans)]
         for number, share in enumerate(shares):
-            if not len(share):
-                continue
-            if number % 2:
+            if number in doubted:
+                yield from self._words_in(_around(share, steps), share, copy(draft), rounds - 1)
+            elif number % 2 and len(share) * STEP_MS <= _RUSHED * usual_ms[number // 2]:
+                continue  # Whisper has guessed it, or else the text will claim it back
+            elif number % 2:
                 span = transcript.spans[number // 2]
                 text = transcript.words[number // 2]
                 yield Heard(text, share, passage, span.start, _total(predictions, span))
-            elif may_listen_again:
-                yield from self._words_in(_around(share, steps), share, copy(draft), rounds - 1)
-            else:
+            elif len(share):
                 yield Heard(UNINTELLIGIBLE, share, passage, places[number // 2])
+
+    def _with_whispered(
+        self, voiced: np.ndarray, passage: Passage, first: Prediction
+    ) -> np.ndarray:
+        """The VAD misses some breathy speech, so add any sound that a word points to."""
+        peak = passage.first_step + int(first.attention.argmax())
+        last = min(peak + _WHISPERED, passage.first_step + len(first.attention))
+        near = np.arange(max(peak - _MARGIN, passage.first_step), last)
+        return voiced if peak in voiced else np.union1d(voiced, near[np.isin(near, self._audible)])
 
     def _window(self, steps: range) -> Window:
         audio = self._clip[steps.start * STEP_SAMPLES : steps.stop * STEP_SAMPLES]
@@ -183,6 +209,15 @@ class Listening:
         return self._run(call)
 
 
+def _doubted(shares: list[np.ndarray], usual_ms: np.ndarray) -> list[int]:
+    """List the shares that are left over, or too long for their word and so may hide others."""
+    if not len(usual_ms):
+        return []
+    limits_ms = np.zeros(len(shares))
+    limits_ms[1::2] = _DRAWN_OUT * usual_ms + _DRAWN_OUT_MS if len(usual_ms) > 1 else np.inf
+    return [n for n, share in enumerate(shares) if len(share) * STEP_MS > limits_ms[n]]
+
+
 def _total(predictions: Sequence[Prediction], span: range) -> float:
     return sum(predictions[token].log_probability for token in span)
 
@@ -191,9 +226,10 @@ def _around(steps: np.ndarray, within: range = range(2**31)) -> range:
     return range(max(steps[0] - _MARGIN, within.start), min(steps[-1] + 1 + _MARGIN, within.stop))
 
 
-def _silence_at_the_end(leftover: np.ndarray, voiced: np.ndarray) -> int:
-    """Return the middle of the longest silence near a leftover's end, or the latest of equals."""
-    stop = int(np.searchsorted(voiced, leftover[-1])) + 1
-    near = voiced[stop - min(_FIRST_WORD, len(leftover)) : stop + 1]
+def _parted(steps: range, opening: np.ndarray, voiced: np.ndarray) -> list[range]:
+    """Cut steps in the longest silence near the end of an opening, or the latest of equals."""
+    stop = int(np.searchsorted(voiced, opening[-1])) + 1
+    near = voiced[stop - min(_FIRST_WORD, len(opening)) : stop + 1]
     after = len(near) - 1 - int(np.diff(near)[::-1].argmax())
-    return int(near[after - 1] + near[after] + 1) // 2
+    cut = int(near[after - 1] + near[after] + 1) // 2
+    return [range(steps.start, cut), range(cut, steps.stop)]

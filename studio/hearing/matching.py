@@ -9,7 +9,7 @@ import numpy as np
 
 from studio.hearing.spelling import Speller
 
-_BREAK_MS = 250  # what each departure from the text costs, however long it is
+_BREAK_MS = 200  # what each departure from the text costs, however long it is
 _CANDIDATES = 8
 
 

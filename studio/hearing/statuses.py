@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from studio.audio import SAMPLE_RATE, Samples
+from studio.errors import StudioError
 from studio.hearing.additions import Neighbour, added_status
 from studio.hearing.listening import UNINTELLIGIBLE, Forced, Heard, Listening
 from studio.hearing.matching import closest_end, matches
@@ -25,8 +26,9 @@ from studio.text.words import split_words
 
 _NO_STEPS = np.zeros(0, int)
 _LIKELY = -4.5  # a word with this log-probability needs no more support
-_LEAST_SUPPORT = 0.0  # the audio must not make a word less likely than silence does
-_OWN_SUPPORT = -2.0  # nor this much less, if only its neighbours are supported
+_LEAST_SUPPORT = -1.0  # the audio must not make a word less likely than silence does, by this much
+_OWN_SUPPORT = -2.0  # or by this much, if it supports the run of words as a whole
+_OWN_SUPPORT_IN_A_NUMBER = -4.0  # speech that calls for digits counts against words
 _LENGTH_SLACK_MS = 300  # two ways of writing the same speech differ by about this much
 _FASTEST = 0.55  # no words are said in less than this share of their time at the clip's pace
 _SLOWEST = 1.6
@@ -46,6 +48,8 @@ def hear(
     whisper: Whisper, clip: Samples, text: str, language: str | None, progress: Progress, run: Run
 ) -> tuple[Word, ...]:
     """Return a clip's timed words. If the text has no words, they are the transcript's."""
+    if not whisper.languages and language not in (None, "en"):
+        raise StudioError("The chosen Whisper model knows only English.")
     asked = split_words(text)
     listening = Listening(whisper, clip, language, progress, run)
     heard = listening.words(asked)
@@ -97,7 +101,8 @@ class _Comparison:
         whole = [] if is_too_long or is_too_short else self._judged(asked, heard)
         if whole and all(word.status == "spoken" for word in whole):
             return whole
-        if surplus_ms > _LENGTH_SLACK_MS and (own := self._own_words(asked, heard)):
+        if surplus_ms > _LENGTH_SLACK_MS and len(heard) > 1:
+            own = self._own_words(asked, heard)
             return [
                 *self._added(numbers[:0], heard[: own.start]),
                 *self._judged(asked, heard[own]),
@@ -109,20 +114,20 @@ class _Comparison:
             return [*_missing(asked[: own.start]), *judged, *_missing(asked[own.stop :])]
         return whole or self._judged(asked, heard)
 
-    def _own_words(self, asked: list[str], heard: list[Heard]) -> slice | None:
-        """Find which of too many heard words stand for the text's, if that can be told."""
+    def _own_words(self, asked: list[str], heard: list[Heard]) -> slice:
+        """Find which of too many heard words stand for the text's."""
         said = [word.text for word in heard]
-        if len(said) == 1:
-            return None
         own = closest_end(said, asked, self._speller)
-        if self._speller.are_alike(asked, said[own]):
+        if own.start and self._speller.are_alike(asked, said[own]):
             return own
-        # Spelling is no guide, so only a pause can show that the text's words are over.
-        gaps = [after.steps[0] - before.steps[-1] - 1 for before, after in pairwise(heard)]
-        pauses = [place for place, gap in enumerate(gaps, start=1) if gap >= _PAUSE_STEPS]
-        if own.start:
+        # What follows may be cut, and a number's spelling misleads, so the alignment has a say.
+        forced = self._listening.force(asked, heard)
+        if not forced or not all(_supported(forced, has_digits(said))):
             return own
-        return next((slice(0, place) for place in pauses if place >= own.stop), None)
+        end = max(word.end for word in forced)
+        covered = sum(np.median(word.steps) < end for word in heard)
+        opening = slice(0, max(covered, 1 if own.start else own.stop))
+        return opening if self._fits(asked, heard[opening]) else own
 
     def _judged(self, asked: list[str], heard: list[Heard]) -> list[_Placed]:
         """Put the text's words in the time of those heard, each as spoken or as wrong."""
@@ -131,9 +136,11 @@ class _Comparison:
         if is_the_same and len(asked) == 1:
             return [_Placed(asked[0], _steps_of(heard))]
         forced = self._listening.force(asked, heard)
-        supported = _supported(forced) if forced else [False] * len(asked)
+        supported = _supported(forced, has_digits(said)) if forced else [False] * len(asked)
         if is_the_same or (forced and not all(supported) and self._is_one_number(asked, said)):
             supported = [True] * len(asked)
+        if not is_the_same and not self._fits(asked, heard):
+            supported = [False] * len(asked)
         shares = self._shares(asked, forced if all(supported) else None, _steps_of(heard))
         return [
             _Placed(word, steps, "spoken" if is_supported else "wrong")
@@ -188,6 +195,12 @@ class _Comparison:
         ends = np.cumsum([self._speller.length_ms([word]) + STEP_MS for word in asked])
         return np.split(steps, np.round(ends[:-1] / ends[-1] * len(steps)).astype(int))
 
+    def _fits(self, asked: list[str], heard: list[Heard]) -> bool:
+        """Say whether the words could take the time of those heard, however they were read."""
+        paced_ms = self._paced_ms(asked)
+        most_ms = 2 * _SLOWEST * paced_ms + _LENGTH_SLACK_MS if heard[1:] else np.inf
+        return _FASTEST / 2 * paced_ms <= _voiced_ms(heard) <= most_ms
+
     def _is_one_number(self, asked: list[str], said: list[str]) -> bool:
         return has_digits(asked + said) and self._speller.read_alike(asked, said)
 
@@ -198,9 +211,10 @@ class _Comparison:
         return self._pace * self._speller.length_ms(words)
 
 
-def _supported(forced: list[Forced]) -> list[bool]:
-    total = sum(word.support for word in forced)
-    least = _OWN_SUPPORT if total > _LEAST_SUPPORT else _LEAST_SUPPORT
+def _supported(forced: list[Forced], heard_as_digits: bool = False) -> list[bool]:
+    least = _LEAST_SUPPORT
+    if sum(word.support for word in forced) > least:
+        least = _OWN_SUPPORT_IN_A_NUMBER if heard_as_digits else _OWN_SUPPORT
     return [word.log_probability > _LIKELY or word.support > least for word in forced]
 
 

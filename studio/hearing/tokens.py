@@ -16,9 +16,7 @@ from studio.text.words import word_spans
 _BROKEN = "\ufffd"  # what part of a character decodes to
 _NO_SPACE_BEFORE = regex.compile(rf"\W*{UNSPACED}")
 _SAID = regex.compile(r"[\w%](?:.*[\w%])?")
-_TYPOGRAPHY = str.maketrans(
-    {"’": "'", "‘": "'", "“": "", "”": "", '"': "", "«": "", "»": "", "„": ""}
-)
+_TYPOGRAPHY = str.maketrans("‘’", "''", '"“”„«»')
 _MANDARIN = "以下是普通话的句子。"  # "These are sentences in Mandarin."
 
 

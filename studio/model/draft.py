@@ -37,6 +37,10 @@ class Draft:
             return []
         return self._tokens[first : first + most]
 
+    def has(self, tokens: Sequence[int]) -> bool:
+        """Say whether the draft holds each of these tokens, in any letter case."""
+        return all(key in self._places for key in map(self._spelling, tokens) if key)
+
     def _shared(self, keys: list[str], place: int) -> int:
         earlier = self._said[max(place + 1 - len(keys), 0) : place + 1]
         pairs = zip(reversed(keys), reversed(earlier), strict=False)

@@ -53,7 +53,7 @@ def transcribe(
         tokens = []
         for piece in pieces(clip, WINDOW_SECONDS):
             if find_speech(clip[piece]):
-                tokens += Window(whisper, clip[piece], language, reporting).transcribe()
+                tokens += Window(whisper, clip[piece], language, reporting, thin=False).transcribe()
         text = whisper.text(tokens).strip()
         transcripts.append(text if language == "ja" else in_script_of(text))
     return transcripts
@@ -81,13 +81,22 @@ class Window:
     """
 
     def __init__(
-        self, whisper: Whisper, audio: Samples, language: str | None, run: Run, earlier: str = ""
+        self,
+        whisper: Whisper,
+        audio: Samples,
+        language: str | None,
+        run: Run,
+        earlier: str = "",
+        thin: bool = True,
     ) -> None:
-        """With no `language`, it is detected. Whisper takes up the style of an `earlier` text."""
+        """With no `language`, it is detected. Whisper takes up the style of an `earlier` text.
+
+        `thin` saves most of the work on a short clip's padding, and changes the results slightly.
+        """
         self.whisper = whisper
         self.run = run
         self._steps = -(-len(audio) // STEP_SAMPLES)
-        self._encoded = self._encode(audio)
+        self._encoded = self._encode(audio, thin)
         self._state: DecoderState | None = None
         self._read = list[int]()
         self._predictions = list[Prediction]()  # of each token of `_read` but the first
@@ -143,9 +152,9 @@ class Window:
         self._predictions = []
         self._encoded = self.run(lambda: Encoded(*(t.to(CPU, torch.half) for t in self._encoded)))
 
-    def _encode(self, audio: Samples) -> Encoded:
+    def _encode(self, audio: Samples, thin: bool) -> Encoded:
         encoder = self.whisper.network.encoder
-        encoded = self.run(lambda: encoder.embed(self.whisper.log_mel(audio), self._steps))
+        encoded = self.run(lambda: encoder.embed(self.whisper.log_mel(audio), self._steps, thin))
         for number in range(len(encoder.layers)):
             encoded = self.run(partial(encoder.step, number, encoded))
         return encoded

@@ -105,14 +105,14 @@ class Encoder(nn.Module):
         )
         self.layer_norm = nn.LayerNorm(width)
 
-    def embed(self, mel: Tensor, frames: int) -> Encoded:
+    def embed(self, mel: Tensor, frames: int, thin: bool) -> Encoded:
         """Return the first layer's input for [band, time], whose first `frames` positions sound.
 
-        Whisper needs the padding after a short clip, but its positions are much alike. So one in
-        `_THINNING` is computed, and attention counts it that many times.
+        Whisper needs the padding after a short clip, but its positions are much alike. With `thin`,
+        one in `_THINNING` is computed, and attention counts it that many times.
         """
         x = F.gelu(self.conv2(F.gelu(self.conv1(mel)))).T + self.embed_positions.weight
-        whole = min(frames + _WHOLE_PADDING, len(x))
+        whole = min(frames + _WHOLE_PADDING, len(x)) if thin else len(x)
         thinned = range(len(x) - 1, whole, -_THINNING)
         x = x[torch.tensor([*range(whole), *thinned], device=x.device)]
         bias = x.new_zeros(1, len(x))
