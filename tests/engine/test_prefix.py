@@ -1,7 +1,7 @@
 """A job that carries on from a take's first frames gives what that take's own decoding gave."""
 
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 import pytest
@@ -28,7 +28,8 @@ def carrying_on(original, take, frames, **changes):
     return replace(original, request=replace(original.request, **changes), prefix=prefix)
 
 
-@pytest.mark.parametrize("layout", ["whole", "fed"])
+@pytest.mark.parametrize("graphed", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.usefixtures("eager")
 @pytest.mark.parametrize(
     ("kind", "settings"),
     [
@@ -39,20 +40,24 @@ def carrying_on(original, take, frames, **changes):
     ],
     ids=["x-vector", "in context", "preset", "design"],
 )
-def test_the_same_seed_and_text_give_the_same_take(engine_for, kind, settings, layout):
+def test_the_same_seed_and_text_give_the_same_take(engine_for, kind, settings, graphed):
     engine = engine_for(kind)
-    original = job(24, 22, text_layout=layout, mask_frames=3, **STRICT, **settings)
-    (parent,) = speak(engine, [original])
-    kept = (0, 1, 9, 21)
-    retakes = speak(engine, [carrying_on(original, parent, frames) for frames in kept])
-    for frames, take in zip(kept, retakes, strict=True):
+    originals = [
+        job(16, 14, text_layout=layout, mask_frames=3, **STRICT, **settings)
+        for layout in ("whole", "fed")
+    ]
+    cases = list(product(zip(originals, speak(engine, originals), strict=True), (0, 1, 7, 13)))
+    engine = sped_up(engine) if graphed else engine
+    assert engine.runner.graphed == graphed
+    retakes = speak(engine, [carrying_on(*pair, frames) for pair, frames in cases])
+    for ((_, parent), frames), take in zip(cases, retakes, strict=True):
         assert_same(take, parent)
         assert take.origin.parent == Parent(7, 2, frames)
         assert (take.frames[:frames], take.draws[:frames]) == (
             parent.frames[:frames],
             parent.draws[:frames],
         )
-        assert [draw.masked for draw in take.draws] == [True] * 3 + [False] * 19
+        assert [draw.masked for draw in take.draws] == [True] * 3 + [False] * 11
         np.testing.assert_array_equal(take.audio[: frames * 1920], parent.audio[: frames * 1920])
 
 
@@ -98,7 +103,7 @@ def test_twins_keep_their_own_parents(engine_for):
         assert_same(take, expected)
 
 
-@pytest.mark.parametrize("graphed", [False, True])
+@pytest.mark.parametrize("graphed", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("step", "calls_before"), [("first_frame", 0), ("next_frame", 3)])
 def test_a_lack_of_memory_loses_nothing(eager, monkeypatch, graphed, step, calls_before):  # noqa: F811
     original = job(24, 12, text_layout="fed", **STRICT)

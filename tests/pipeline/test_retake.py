@@ -63,14 +63,15 @@ def assert_keeps(take, parent):
     np.testing.assert_array_equal(take.audio[: count * 1920], parent.audio[: count * 1920])
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("mini")
 @pytest.mark.parametrize(
     "voice",
     [
         Clone(WOMAN.clip, WOMAN.transcript, check_transcript=False),
-        pytest.param(Clone(WOMAN.clip), marks=pytest.mark.slow),
-        pytest.param(Preset("deep"), marks=pytest.mark.slow),
-        pytest.param(Design("A man with a low voice."), marks=pytest.mark.slow),
+        Clone(WOMAN.clip),
+        Preset("deep"),
+        Design("A man with a low voice."),
     ],
     ids=["in context", "x-vector", "preset", "design"],
 )
@@ -214,6 +215,7 @@ def test_a_line_s_retake_replaces_its_take_and_survives_resuming(reader, library
     assert library.takes.find("window")[1] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("even_hearing")
 def test_an_edited_line_is_retaken_in_its_new_words_but_never_in_a_new_voice(
     reader, library, asked

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from studio import Clone, Design, Library, Preset, Reader, Request, Script, Studio
+from studio import Clone, Design, Library, Preset, Reader, Request, Script, Studio, retake
 from studio.library import store
 from studio.library.take_files import load_take, trace_json
 from studio.pipeline.plan import make_plan
@@ -16,6 +16,7 @@ from studio.postprocess.config import RuleConfig
 from studio.resolve.examples import EXAMPLE_VOICES
 from tests.faults import plant, plant_words
 from tests.pipeline.test_reader import takes_of
+from tests.pipeline.test_retake import assert_keeps
 
 
 @pytest.fixture
@@ -120,3 +121,12 @@ def test_the_same_seed_gives_the_same_codes(expected):
     for voice, codes in zip(voices, expected["codes"].values(), strict=True):
         take = exact.speak(Request("Dr. Lee paid $5.", voice, seed=3, max_frames=8))
         assert [list(frame.codes) for frame in take.frames] == codes
+
+
+@pytest.mark.slow
+def test_an_old_take_is_heard_and_then_retaken(mini, library):
+    parent = library.takes.open(1)
+    take = retake(mini, parent, 3, parent_id=1, seed=parent.request.seed + 1)
+    assert_keeps(take, parent)
+    library.takes.add(take)
+    assert [entry.parent for entry in library.takes.find()[0]] == [1, None, None]
