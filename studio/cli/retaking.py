@@ -109,8 +109,10 @@ def _list_takes(kept: Takes, words: str, limit: int, as_json: bool) -> None:
     for entry in entries:
         text = " ".join(entry.text.split())
         text = text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
-        parent = f"\tretake of {entry.parent}" if entry.parent else ""
-        print(f"{entry.id}\t{entry.seconds:.1f} s\t{entry.verdict}\t{text}{parent}")
+        # The index does not say whether a take's words were heard, so none is called clean.
+        verdict = "" if entry.verdict == "clean" else entry.verdict
+        parent = f"retake of {entry.parent}" if entry.parent else ""
+        print(entry.id, f"{entry.seconds:.1f} s", text, *filter(None, (verdict, parent)), sep="\t")
     if not entries:
         tell("No take was found." + ("" if words else " Use --find for the parts of readings."))
     elif total > len(entries):

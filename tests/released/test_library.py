@@ -125,8 +125,8 @@ def test_the_same_seed_gives_the_same_codes(expected):
 
 @pytest.mark.slow
 def test_an_old_take_is_heard_and_then_retaken(mini, library):
-    parent = library.takes.open(1)
-    take = retake(mini, parent, 3, parent_id=1, seed=parent.request.seed + 1)
+    parent = library.takes.open(7)
+    take = retake(mini, parent, 4, parent_id=7, seed=1)
     assert_keeps(take, parent)
     library.takes.add(take)
-    assert [entry.parent for entry in library.takes.find()[0]] == [1, None, None]
+    assert [entry.parent for entry in library.takes.find()[0]] == [7, None, None]
