@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from studio.audio import Samples
-from studio.audio.levels import WINDOW, dc_offset, window_levels_dbfs
+from studio.audio.levels import WINDOW, dc_offset, sounding_samples, window_levels_dbfs
 from studio.audio.speech import find_speech
 from studio.model.whisper_decoding import STEP_SAMPLES
 
@@ -29,6 +29,7 @@ _SMOOTHING = 5
 _VAD_DELAY = 3
 _GAP = 3  # the shortest silence that can divide a word from what is left over
 _PAUSE = 6  # a shorter silence may be a consonant
+_LONG_PAUSE = 10  # no word holds so long a silence
 _SNAP = 8  # a pause draws a boundary to itself across this much speech, or a long one twice it
 _TAIL = 25  # attention may leave a drawn-out word this long before it ends
 _SAFE_END = 6  # a word keeps this much of a leftover that follows it with no gap
@@ -53,6 +54,7 @@ def find_sound(audio: Samples, first_step: int) -> Sound:
         return Sound(np.zeros(0, int), np.flatnonzero(levels > floor) + first_step)
     floor = max(speech.level_dbfs - _UNDER_SPEECH_DB, speech.noise_dbfs + _OVER_NOISE_DB)
     loud = levels > min(floor, speech.level_dbfs - _OVER_NOISE_DB)
+    loud[: sounding_samples(audio)[0] // STEP_SAMPLES] = False  # a take may open faintly
     active = speech.spoken[np.arange(len(levels)) * STEP_SAMPLES // WINDOW]
     active = sliding_window_view(np.pad(active, (0, _VAD_DELAY)), _VAD_DELAY + 1).any(axis=1)
     return Sound(np.flatnonzero(active & loud) + first_step, np.flatnonzero(loud) + first_step)
@@ -104,7 +106,8 @@ def _leftovers(entries: np.ndarray, silences: np.ndarray) -> np.ndarray:
     """Return where each leftover starts and stops, once each word has the rest of its sound.
 
     Punctuation attends both to the end of its word and to the speech after the pause. So a word
-    ends at the longest silence within reach, and a short leftover joins the word that it touches.
+    ends at the first long pause within reach, or else at the longest silence. A short leftover
+    joins the word that it touches.
     """
     bounds = list[int]()
     for number, (first, filler, stop) in enumerate(entries):
@@ -114,7 +117,7 @@ def _leftovers(entries: np.ndarray, silences: np.ndarray) -> np.ndarray:
             reach = silences[earliest : min(max(first + _TAIL, filler + _SNAP), stop) + 1]
             is_last = number == len(entries) - 1  # this may be cut, so a consonant must not end it
             if reach.max() >= (_PAUSE if is_last else _GAP):
-                first = earliest + int(reach.argmax())
+                first = earliest + int(reach.clip(max=_LONG_PAUSE).argmax())
                 leads_the_next = not is_last and silences[stop] < _GAP
             else:
                 first = stop if stop - filler <= _TAIL else filler + _SAFE_END
