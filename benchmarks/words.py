@@ -145,7 +145,7 @@ def outcomes(case: Case, verdict: Verdict) -> dict[str, bool]:
 def count_faults(studio: Studio, cases: Sequence[Case]) -> None:
     """Print each case that went wrong, and then the totals for each kind of fault."""
     totals = {fault: Counter[str]() for fault in ("none", *STATUS_OF)}
-    seconds = Counter[str]()
+    seconds = dict.fromkeys(totals, 0.0)
     verdict_on(studio, cases[0])  # this loads Whisper, outside the timing
     for case in cases:
         started = time.process_time()

@@ -56,8 +56,8 @@ def find_sound(audio: Samples, first_step: int) -> Sound:
     loud = levels > min(floor, speech.level_dbfs - _OVER_NOISE_DB)
     loud[: sounding_samples(audio)[0] // STEP_SAMPLES] = False  # a take may open faintly
     active = speech.spoken[np.arange(len(levels)) * STEP_SAMPLES // WINDOW]
-    active = sliding_window_view(np.pad(active, (0, _VAD_DELAY)), _VAD_DELAY + 1).any(axis=1)
-    return Sound(np.flatnonzero(active & loud) + first_step, np.flatnonzero(loud) + first_step)
+    soon = sliding_window_view(np.pad(active, (0, _VAD_DELAY)), _VAD_DELAY + 1).any(axis=1)
+    return Sound(np.flatnonzero(soon & loud) + first_step, np.flatnonzero(loud) + first_step)
 
 
 def align(attention: np.ndarray, spans: Sequence[range], voiced: np.ndarray) -> list[np.ndarray]:
@@ -69,6 +69,21 @@ def align(attention: np.ndarray, spans: Sequence[range], voiced: np.ndarray) -> 
     """
     if not len(voiced):
         return [voiced] * (2 * len(spans) + 1)
+    groups = list[list[range]]()  # words that share a token, as Chinese characters often do
+    for span in spans:
+        if not groups or span.start >= groups[-1][-1].stop:
+            groups.append([])
+        groups[-1].append(span)
+    first, *rest = _aligned(attention, [range(g[0].start, g[-1].stop) for g in groups], voiced)
+    shares = [first]
+    for group, steps, left_over in zip(groups, rest[::2], rest[1::2], strict=True):
+        for own in np.array_split(steps, len(group)):
+            shares += [own, voiced[:0]]
+        shares[-1] = left_over
+    return shares
+
+
+def _aligned(attention: np.ndarray, spans: list[range], voiced: np.ndarray) -> list[np.ndarray]:
     edges = (0, 0), (_SMOOTHING // 2, _SMOOTHING // 2)
     smooth = sliding_window_view(np.pad(attention, edges, "edge"), _SMOOTHING, axis=1).mean(axis=2)
     smooth = smooth[:, voiced]
@@ -79,7 +94,7 @@ def align(attention: np.ndarray, spans: Sequence[range], voiced: np.ndarray) -> 
     next_starts = [*(span.start for span in spans[1:]), len(gains)]
     for span, next_start in zip(spans, next_starts, strict=True):
         word_end = len(states) + len(span)
-        states += [*gains[span.start : max(span.stop, next_start)], filler]
+        states += [*gains[span.start : next_start], filler]
         marks.append((word_end, len(states) - 1, len(states)))
     entries = np.array(_best_path(np.stack(states)))[np.array(marks)]
     silences = np.diff(voiced, prepend=voiced[0], append=voiced[-1]) - 1  # before each step

@@ -162,9 +162,11 @@ class Listening:
         opening = [shares[number] for number in doubted if number in (1, 2)]
         if opening and opening[-1][-1] < voiced[-1]:
             # The first word attends to the first speech, even if Whisper has skipped that.
-            for part in _parted(steps, opening[-1], voiced):
+            # The opening gets no draft, which would only put that word there again.
+            drafts = Draft((), self._whisper.spelling), from_the_start
+            for part, own in zip(_parted(steps, opening[-1], voiced), drafts, strict=True):
                 inside = voiced[(voiced >= part.start) & (voiced < part.stop)]
-                yield from self._words_in(part, inside, from_the_start, rounds - 1)
+                yield from self._words_in(part, inside, own, rounds - 1)
             return
         places = [0, *(span.stop for span in transcript.spans)]
         for number, share in enumerate(shares):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ import numpy as np
 from studio.hearing.spelling import Speller
 
 _BREAK_MS = 200  # what each departure from the text costs, however long it is
+_MOST_DRIFT = 500  # in words, beyond the difference in length; this bounds the work on a long text
 _CANDIDATES = 8
 
 
@@ -29,10 +31,13 @@ def matches(
     nodes: list[tuple[int, int, int]] = [(-1, -1, -1)]
     best = np.zeros(len(heard) + 1)
     best_node = np.zeros(len(heard) + 1, int)
+    least = min(len(heard) - len(asked), 0) - _MOST_DRIFT
+    most = max(len(heard) - len(asked), 0) + _MOST_DRIFT
     unbroken = {0: (0.0, 0)}
     for row, word in enumerate(asked):
         found = {}
-        for place in places.get(word, ()):
+        same = places.get(word, [])
+        for place in same[bisect(same, row + least) : bisect(same, row + most)]:
             after_a_break = best[place - 1] - _BREAK_MS, best_node[place - 1]
             score, before = max(unbroken.get(place - 1, after_a_break), after_a_break, key=_rank)
             found[place] = score + round(lengths_ms[row]), len(nodes)

@@ -36,6 +36,13 @@ def test_a_last_word_keeps_its_drawn_out_end_but_not_what_its_full_stop_attends_
     assert extents(shares) == [None, (0, 50), (57, 120)]
 
 
+def test_two_characters_in_one_token_share_its_time():
+    shares = align(
+        attending(40, (0, 10), (10, 40)), [range(1), range(1, 2), range(1, 2)], np.r_[:40]
+    )
+    assert [len(steps) for steps in shares[1::2]] == pytest.approx([10, 15, 15], abs=1)
+
+
 @settings(derandomize=True, max_examples=50)
 @given(st.integers(0, 10**6), st.integers(1, 8))
 def test_every_voiced_step_is_given_out_once_and_in_order(seed, count):
