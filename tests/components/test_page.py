@@ -52,7 +52,7 @@ def test_a_newcomer_uploads_a_clip_and_hears_and_sees_the_take(page, screenshot)
     expect(figure).to_contain_text(f"onset {trace['onset_ms']:.0f} ms")
     expect(figure.locator(".bartext")).to_have_text([str(frame[0]) for frame in trace["codes"]])
     expect(figure.locator(".bartext").first).to_be_visible()
-    assert page.evaluate(f"{FIGURE}.layout.yaxis4.type") == "log"
+    assert page.evaluate(f"{FIGURE}.layout.yaxis5.type") == "log"
     expect(page.locator("#speak-status")).to_contain_text("Kept in the library as take")
     screenshot(page, "speak")
 

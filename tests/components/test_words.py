@@ -331,7 +331,7 @@ def test_compare_lines_its_arms_up_by_word_and_a_blind_test_shows_none(page, scr
     open_tab(page, "Library")
     for take_id in (entry.id, unheard):
         page.locator(f"#takes [data-action=pick][data-take='{take_id}']").click()
-    button(page, "Compare ticked").click()
+    button(page, "Compare 2 ticked").click()
     expect(page.locator("#word-table thead")).to_contain_text(f"take {unheard} not checked")
     button(page, "Compare").click()
     expect(rows.first.locator(".say")).to_have_count(2)
