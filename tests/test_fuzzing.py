@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from components.figures.take_figure import take_figure
-from components.widgets.take_words import facts, notes
+from components.widgets.take_facts import facts, notes
 from studio import Library, Request, Script, Studio, StudioError
 from studio.audio.stretch import parse_stretch
 from studio.evaluation.inspection import inspect_trace
