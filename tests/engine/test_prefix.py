@@ -19,8 +19,8 @@ from studio.take import Parent
 from tests.engine.test_generation import assert_same, codes
 from tests.kernels.test_graphs import eager, sped_up  # noqa: F401
 
-# A strong penalty and a wide mask, so that a wrong history or frame number changes the codes.
-STRICT = {"sampling": Sampling(repetition_penalty=5), "extra_mask_ids": tuple(range(20))}
+# Repeats are favoured and the mask is wide, so a wrong history or frame number changes the codes.
+STRICT = {"sampling": Sampling(repetition_penalty=0.3), "extra_mask_ids": tuple(range(20))}
 
 
 def carrying_on(original, take, frames, **changes):
