@@ -24,11 +24,12 @@ def frames(quietest):
     ("from_word", "quietest", "kept"),
     [
         (1, 1, 0),
-        (2, 3, 5),  # never inside the word before, however quiet
-        (2, 7, 5),  # nor inside the word itself
+        (2, 2, 4),  # these words run together, so the boundary comes a little late
         (3, 12, 12),
-        (4, 20, 18),  # the repeat goes
-        (5, 20, 18),  # and a missing word is spoken after all
+        (3, 9, 10),  # never inside the word before, however quiet
+        (3, 15, 10),  # nor inside the word itself
+        (4, 20, 16),  # the repeat goes
+        (5, 20, 16),  # and a missing word is spoken after all
         (6, 1, 40),  # the text has grown
     ],
 )
