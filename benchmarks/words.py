@@ -1,10 +1,11 @@
 """This benchmark plants faults in good speech, and counts those that the word check catches.
 
-    python -m benchmarks.words FOLDER [--half fit|held-out] [--seed N] [--starts]
+    python -m benchmarks.words FOLDER [--half fit|held-out] [--seed N] [--starts | --cost MODEL]
 
 FOLDER has a manifest.tsv with the columns file, language and text. Its first, third and later odd
 rows are the half to fit on. A seed gives each fault a random place and length. `--starts` compares
-the word starts of the English clips with those of wav2vec2 instead.
+the word starts of the English clips with those of wav2vec2 instead, and `--cost` compares the
+check's CPU time with that of a take by MODEL.
 """
 
 from __future__ import annotations
@@ -13,9 +14,9 @@ import argparse
 import csv
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -27,6 +28,7 @@ from studio import Studio
 from studio.audio import FRAME_MS, FRAME_SAMPLES, SAMPLE_RATE, Samples, samples_in
 from studio.audio.files import read_audio
 from studio.audio.levels import sounding_samples, window_levels_dbfs
+from studio.evaluation.bench import Bench
 from studio.postprocess.resolver import Verdict, judge
 from studio.postprocess.trace import Trace
 from studio.postprocess.words import Word
@@ -44,6 +46,7 @@ STATUS_OF = {
 _JUDGE = "facebook/wav2vec2-base-960h"
 _JUDGE_RATE = 16_000
 _JUDGE_STEP_MS = 20
+_TIMED_FRAMES = 63
 _NEAR_MS = 500  # a fault is placed rightly if it is reported this near to where it was planted
 
 
@@ -214,6 +217,28 @@ def measure_starts(studio: Studio, cases: Sequence[Case]) -> None:
     )
 
 
+def measure_cost(model: str, cases: Sequence[Case]) -> None:
+    """Print the check's CPU time on good clips, as a share of that of takes which are as long."""
+    bench = Bench(model, None)
+    studio = bench.studio
+    take = [bench.request(_TIMED_FRAMES)]
+    studio.speak_all(take)
+    per_sample = _cpu_seconds(partial(studio.speak_all, take)) / _TIMED_FRAMES / FRAME_SAMPLES
+    first, *checks = (_cpu_seconds(partial(verdict_on, studio, c)) for c in [cases[0], *cases])
+    takes = np.array([per_sample * len(case.audio) for case in cases])
+    print(
+        f"A frame: {per_sample * FRAME_SAMPLES * 1000:.0f} ms. Loading Whisper: "
+        f"{first - checks[0]:.1f} s. The check adds {sum(checks) / takes.sum():.0%} in all, "
+        f"and {max(checks / takes):.0%} at most."
+    )
+
+
+def _cpu_seconds(call: Callable[[], object]) -> float:
+    started = time.process_time()
+    call()
+    return time.process_time() - started
+
+
 def main() -> None:
     """Run the benchmark that the command line asks for."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -221,8 +246,12 @@ def main() -> None:
     parser.add_argument("--half", choices=HALVES, default="all")
     parser.add_argument("--seed", type=int)
     parser.add_argument("--starts", action="store_true")
+    parser.add_argument("--cost", metavar="MODEL")
     options = parser.parse_args()
     cases = read_cases(options.folder)
+    if options.cost:
+        measure_cost(options.cost, cases[HALVES[options.half]])
+        return
     if options.starts:
         measure_starts(Studio(), [c for c in cases[HALVES[options.half]] if c.language == "en"])
         return

@@ -30,6 +30,7 @@ _VAD_DELAY = 3
 _GAP = 3  # the shortest silence that can divide a word from what is left over
 _PAUSE = 6  # a shorter silence may be a consonant
 _LONG_PAUSE = 10  # no word holds so long a silence
+_SHORTEST_WORD = 4
 _SNAP = 8  # a pause draws a boundary to itself across this much speech, or a long one twice it
 _TAIL = 25  # attention may leave a drawn-out word this long before it ends
 _SAFE_END = 6  # a word keeps this much of a leftover that follows it with no gap
@@ -152,6 +153,7 @@ def _move_to_onsets(bounds: np.ndarray, attention: np.ndarray, silences: np.ndar
         if start < stop:
             own = first_token[start:stop]
             onset = start + int((own >= _NEAR_PEAK * own.max()).argmax())
+            onset = max(min(onset, stop - _SHORTEST_WORD), start)
             bounds[2 * number : 2 * number + 2] = (
                 earlier_end if earlier_end < start else onset,
                 onset,

@@ -237,6 +237,6 @@ def _timed(placed: list[_Placed], clip_ms: int) -> Iterator[Word]:
     for word in placed:
         start = end
         if len(word.steps):
-            start = int(word.steps[0]) * STEP_MS
-            end = min(int(word.steps[-1] + 1 + _DECAY_STEPS) * STEP_MS, next(limits))
+            start = max(int(word.steps[0]) * STEP_MS, end)
+            end = max(min(int(word.steps[-1] + 1 + _DECAY_STEPS) * STEP_MS, next(limits)), start)
         yield Word(word.text, start, end, word.status)

@@ -96,7 +96,7 @@ def test_the_later_copy_of_a_phrase_is_the_repeat(hear, starts):
 
 
 def test_another_word_is_wrong_and_another_spelling_is_not(hear):
-    text = "Eye left the quays on the floor, next two the lett-er from your brother."
+    text = "Eye left the quays on the floor, next to the lett-er from your brother."
     assert faults(hear(MAN, text)) == [("wrong", "floor,")]
 
 

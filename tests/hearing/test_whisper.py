@@ -55,6 +55,7 @@ def test_it_scores_tokens_as_transformers_does_and_nearly_so_with_thin_padding(f
         assert ours == pytest.approx(theirs, abs=error)
 
 
+@pytest.mark.slow
 def test_a_check_and_another_callers_take_go_on_together(folder, studio, checkpoints):
     endless = {"postprocess": "off", "hold_stop_ms": 10**7, "max_frames": 30_000}
     model = str(checkpoints / "small-base")
