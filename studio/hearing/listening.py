@@ -30,9 +30,11 @@ _MOST_FORCED_WORDS = 100
 _RUSHED = 0.25  # no word is said in this share of its usual length
 _DRAWN_OUT = 2  # a word may last this many times its usual length, and this much more
 _DRAWN_OUT_MS = 500
+_LETTER_MS = 250  # the capitals of an acronym may be read one by one
 # These are counted in steps.
 _MARGIN = 3
 _FIRST_WORD = 25
+_PAUSE = 6
 _WHISPERED = 10
 _LONGEST_WINDOW = WINDOW_SECONDS * 1000 // STEP_MS
 
@@ -158,16 +160,19 @@ class Listening:
 
         speller = Speller(window.language)
         usual_ms = np.array([speller.length_ms([word]) for word in transcript.words])
-        doubted = _doubted(shares, usual_ms) if rounds > 1 else []
-        opening = [shares[number] for number in doubted if number in (1, 2)]
-        if opening and opening[-1][-1] < voiced[-1]:
-            # The first word attends to the first speech, even if Whisper has skipped that.
-            # The opening gets no draft, which would only put that word there again.
-            drafts = Draft((), self._whisper.spelling), from_the_start
-            for part, own in zip(_parted(steps, opening[-1], voiced), drafts, strict=True):
+        doubted = _doubted(shares, transcript.words, usual_ms) if rounds > 1 else []
+        if cut := _cut_after_the_opening(shares, doubted, voiced):
+            # The opening gets no draft, which would only put the first word there again.
+            parts = {
+                range(steps.start, cut): Draft((), self._whisper.spelling),
+                range(cut, steps.stop): from_the_start,
+            }
+            for part, own in parts.items():
                 inside = voiced[(voiced >= part.start) & (voiced < part.stop)]
                 yield from self._words_in(part, inside, own, rounds - 1)
             return
+        if len(transcript.words) == 1 and 1 in doubted:
+            doubted.remove(1)  # it has been heard by itself already
         places = [0, *(span.stop for span in transcript.spans)]
         for number, share in enumerate(shares):
             if number in doubted:
@@ -211,12 +216,13 @@ class Listening:
         return self._run(call)
 
 
-def _doubted(shares: list[np.ndarray], usual_ms: np.ndarray) -> list[int]:
+def _doubted(shares: list[np.ndarray], words: list[str], usual_ms: np.ndarray) -> list[int]:
     """List the shares that are left over, or too long for their word and so may hide others."""
     if not len(usual_ms):
         return []
     limits_ms = np.zeros(len(shares))
-    limits_ms[1::2] = _DRAWN_OUT * usual_ms + _DRAWN_OUT_MS if len(usual_ms) > 1 else np.inf
+    limits_ms[1::2] = _DRAWN_OUT * usual_ms + _DRAWN_OUT_MS
+    limits_ms[1::2] += [_LETTER_MS * sum(map(str.isupper, word[1:])) for word in words]
     return [n for n, share in enumerate(shares) if len(share) * STEP_MS > limits_ms[n]]
 
 
@@ -228,10 +234,22 @@ def _around(steps: np.ndarray, within: range = range(2**31)) -> range:
     return range(max(steps[0] - _MARGIN, within.start), min(steps[-1] + 1 + _MARGIN, within.stop))
 
 
-def _parted(steps: range, opening: np.ndarray, voiced: np.ndarray) -> list[range]:
-    """Cut steps in the longest silence near the end of an opening, or the latest of equals."""
-    stop = int(np.searchsorted(voiced, opening[-1])) + 1
-    near = voiced[stop - min(_FIRST_WORD, len(opening)) : stop + 1]
+def _cut_after_the_opening(
+    shares: list[np.ndarray], doubted: list[int], voiced: np.ndarray
+) -> int | None:
+    """Return a step that divides a doubtful opening from the rest, in the longest silence near it.
+
+    The first word attends to the first speech, even if Whisper has skipped that.
+    """
+    opening = [shares[number] for number in doubted if number in (1, 2)]
+    if not opening:
+        return None
+    stop = int(np.searchsorted(voiced, opening[-1][-1])) + 1
+    if stop < len(voiced):
+        near = voiced[stop - min(_FIRST_WORD, len(opening[-1])) : stop + 1]
+    elif 1 in doubted and np.diff(shares[1]).max() > _PAUSE:
+        near = shares[1]
+    else:
+        return None
     after = len(near) - 1 - int(np.diff(near)[::-1].argmax())
-    cut = int(near[after - 1] + near[after] + 1) // 2
-    return [range(steps.start, cut), range(cut, steps.stop)]
+    return int(near[after - 1] + near[after] + 1) // 2
