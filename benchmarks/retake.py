@@ -46,7 +46,7 @@ def parents_for(studio: Studio) -> list[Take]:
 def case_of(number: int, is_changed: bool) -> tuple[int, str]:
     """Return the word from which a sentence is retaken, and the retake's text."""
     words = SENTENCES[number].split()
-    from_word = 2 + (number + 3) % (len(words) - 1)
+    from_word = 2 + number % (len(words) - 1)
     rest = [_ENDINGS[number % len(_ENDINGS)]] if is_changed else words[from_word - 1 :]
     return from_word, " ".join([*words[: from_word - 1], *rest])
 
@@ -80,7 +80,7 @@ def _print_seams() -> None:
         cases = [case_of(number, is_changed) for number in range(len(parents))]
         from_words = [from_word for from_word, _ in cases]
         requests = [
-            plan_retake(studio, parent, word, None, text, 2000 + n, ignore_progress).request
+            plan_retake(studio, parent, word, None, text, 1000 + n, ignore_progress).request
             for n, (parent, (word, text)) in enumerate(zip(parents, cases, strict=True))
         ]
         takes = [studio.generate([request])[0] for request in requests]
