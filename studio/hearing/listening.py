@@ -30,11 +30,13 @@ _MOST_FORCED_WORDS = 100
 _RUSHED = 0.25  # no word is said in this share of its usual length
 _DRAWN_OUT = 2  # a word may last this many times its usual length, and this much more
 _DRAWN_OUT_MS = 500
+_FIRST_DRAWN_OUT = 0.7
 _LETTER_MS = 250  # the capitals of an acronym may be read one by one
 # These are counted in steps.
 _MARGIN = 3
 _FIRST_WORD = 25
 _PAUSE = 6
+_LEAST_SOUND = 10
 _WHISPERED = 10
 _LONGEST_WINDOW = WINDOW_SECONDS * 1000 // STEP_MS
 
@@ -177,13 +179,11 @@ class Listening:
         for number, share in enumerate(shares):
             if number in doubted:
                 yield from self._words_in(_around(share, steps), share, copy(draft), rounds - 1)
-            elif number % 2 and len(share) * STEP_MS <= _RUSHED * usual_ms[number // 2]:
-                continue  # Whisper has guessed it, or else the text will claim it back
-            elif number % 2:
+            elif number % 2 and len(share) * STEP_MS > _RUSHED * usual_ms[number // 2]:
                 span = transcript.spans[number // 2]
                 text = transcript.words[number // 2]
                 yield Heard(text, share, passage, span.start, _total(predictions, span))
-            elif len(share):
+            elif len(share) >= _LEAST_SOUND:  # a word with less was guessed, or the text claims it
                 yield Heard(UNINTELLIGIBLE, share, passage, places[number // 2])
 
     def _with_whispered(
@@ -222,6 +222,8 @@ def _doubted(shares: list[np.ndarray], words: list[str], usual_ms: np.ndarray) -
         return []
     limits_ms = np.zeros(len(shares))
     limits_ms[1::2] = _DRAWN_OUT * usual_ms + _DRAWN_OUT_MS
+    if words[0][-1:].isalnum():  # an echo can hide in a first word, which is seldom drawn out
+        limits_ms[1] *= _FIRST_DRAWN_OUT
     limits_ms[1::2] += [_LETTER_MS * sum(map(str.isupper, word[1:])) for word in words]
     return [n for n, share in enumerate(shares) if len(share) * STEP_MS > limits_ms[n]]
 

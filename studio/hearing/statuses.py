@@ -34,6 +34,7 @@ _FASTEST = 0.55  # no words are said in less than this share of their time at th
 _SLOWEST = 1.6
 _PRIOR_MS = 1000  # a clip's pace is averaged with this much speech at the usual pace
 _PAUSE_STEPS = 5
+_MOST_UNEXPLAINED_STEPS = 40  # that a word of the text may leave over in its place
 _DECAY_STEPS = 2  # a word's last sound fades for this long under the level of speech
 
 
@@ -141,6 +142,9 @@ class _Comparison:
             supported = [True] * len(asked)
         if not is_the_same and not self._fits(asked, heard):
             supported = [False] * len(asked)
+        for number, word in enumerate(forced or ()):
+            if not is_the_same and (word.steps >= word.end).sum() > _MOST_UNEXPLAINED_STEPS:
+                supported[number] = False
         shares = self._shares(asked, forced if all(supported) else None, _steps_of(heard))
         return [
             _Placed(word, steps, "spoken" if is_supported else "wrong")
@@ -198,7 +202,8 @@ class _Comparison:
     def _fits(self, asked: list[str], heard: list[Heard]) -> bool:
         """Say whether the words could take the time of those heard, however they were read."""
         paced_ms = self._paced_ms(asked)
-        most_ms = 2 * _SLOWEST * paced_ms + _LENGTH_SLACK_MS if heard[1:] else np.inf
+        is_drawn_out = not heard[1:] and self._speller.are_alike(asked, [heard[0].text])
+        most_ms = np.inf if is_drawn_out else 2 * _SLOWEST * paced_ms + _LENGTH_SLACK_MS
         return _FASTEST / 2 * paced_ms <= _voiced_ms(heard) <= most_ms
 
     def _is_one_number(self, asked: list[str], said: list[str]) -> bool:

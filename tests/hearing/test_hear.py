@@ -142,6 +142,6 @@ def test_faults_are_found_past_thirty_seconds(hear, starts):
 def test_faults_in_real_renders_are_caught_and_the_good_ones_pass():
     chosen = ("ko_sohee_short.wav", "zh_vivian_joy_steered.wav")
     good = [case for case in read_cases(reference_material("renders")) if case.name in chosen]
-    studio = Studio()
+    studio = Studio(whisper="openai/whisper-small")  # the default; base misses one of these
     flagged = [outcomes(case, verdict_on(studio, case))["flagged"] for case in planted(good)]
     assert flagged == [False, *[True] * 5] * 2
