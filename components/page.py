@@ -9,7 +9,7 @@ import gradio as gr
 from components.context import Context
 from components.launch import blank_page
 from components.live import Channels
-from components.markup import notice, panel, render
+from components.markup import check_switch, notice, panel, render
 from components.tabs.compare import CompareTab
 from components.tabs.design import DesignTab
 from components.tabs.inspect import InspectTab
@@ -19,6 +19,7 @@ from components.tabs.script import ScriptTab
 from components.tabs.speak import SpeakTab
 from studio.core import Studio
 from studio.library.library import Library
+from studio.pipeline.checking import checks_by_default
 from studio.server.tasks import Task
 
 
@@ -30,7 +31,8 @@ def studio_page(
         with gr.Row(elem_id="masthead"):
             panel(render("parts.masthead"))
             banner = panel(notice("busy", "Starting"), elem_id="model-status")
-        _add_tabs(Context(page, studio, library, served, banner), loading, live)
+            check = check_switch(checks_by_default())
+        _add_tabs(Context(page, studio, library, served, banner, check), loading, live)
     return page
 
 

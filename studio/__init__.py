@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from studio.core import Studio
     from studio.library.library import Library
     from studio.library.take_files import save_audio, save_trace
+    from studio.pipeline.checking import check_takes
     from studio.pipeline.reader import Reader
+    from studio.pipeline.retake import retake
     from studio.pipeline.script import Script
 
 __all__ = [
@@ -26,6 +28,8 @@ __all__ = [
     "Studio",
     "StudioError",
     "TextFeed",
+    "check_takes",
+    "retake",
     "save_audio",
     "save_trace",
 ]
@@ -35,6 +39,8 @@ _ON_DEMAND = {
     "Library": "library.library",
     "Reader": "pipeline.reader",
     "Script": "pipeline.script",
+    "check_takes": "pipeline.checking",
+    "retake": "pipeline.retake",
     "save_audio": "library.take_files",
     "save_trace": "library.take_files",
 }

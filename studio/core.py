@@ -18,7 +18,6 @@ from studio.model.catalog import (
     fetch_codec_of,
     fetch_config,
     fetch_model,
-    fetch_whisper,
     require_available,
     short_name,
 )
@@ -34,8 +33,10 @@ from studio.text.feed import TextFeed
 
 if TYPE_CHECKING:
     from studio.audio import Samples
+    from studio.engine.listener import Listener
     from studio.engine.model_cache import ModelCache
     from studio.engine.worker import Worker
+    from studio.postprocess.words import Word
 
 T = TypeVar("T")
 _WHISPER = "openai/whisper-small"
@@ -68,6 +69,7 @@ class Studio:
         self.whisper = whisper or os.environ.get("ONSET_WHISPER") or _WHISPER
         self._defaults: dict[str, DefaultModel] = {}
         self._model_cache: ModelCache | None = None
+        self._listeners: dict[str, Listener] = {}
         self._starting = threading.Lock()
 
     def speak(self, request: Request, progress: Progress = ignore_progress) -> Take:
@@ -185,7 +187,7 @@ class Studio:
             assert model.precision is not None
             jobs = [resolved.changed(precision=model.precision) for resolved in requests]
             updates = self._working().stream(
-                model.files, model.precision, jobs, self.rules, progress
+                model.files, model.precision, jobs, model.rules, progress
             )
             with closing(updates):
                 for update in updates:
@@ -211,11 +213,25 @@ class Studio:
         progress: Progress = ignore_progress,
     ) -> list[str]:
         """Return Whisper's transcripts. `language` is a code such as "en", or is detected."""
-        self._models()
-        folder = fetch_whisper(self.whisper, progress)
-        return self.run(
-            lambda models, report: models.transcribe(folder, clips, language, report), progress
-        )
+        return self._listener().transcribe(clips, language, progress)
+
+    def hear(
+        self,
+        clips: Sequence[Samples],
+        texts: Sequence[str],
+        language: str | None = None,
+        progress: Progress = ignore_progress,
+    ) -> list[tuple[Word, ...]]:
+        """Return each clip's timed words, with statuses that compare them with its text.
+
+        `language` is a code such as "en", or is detected. With an empty text, the words are the
+        transcript's. A `StudioError` is raised if Whisper cannot be had.
+        """
+        return self._listener().hear(clips, texts, language, progress)
+
+    def prepare_hearing(self) -> None:
+        """Start to download and load Whisper in the background, and return at once."""
+        self._listener().prepare()
 
     def transcribed(
         self, clone: Clone, model: str | None = None, progress: Progress = ignore_progress
@@ -344,6 +360,12 @@ class Studio:
     ) -> T:
         default = self._default(model, kind)
         return default.fetch(fetch, check_weights) if default else fetch(self._chosen(model, kind))
+
+    def _listener(self) -> Listener:
+        from studio.engine.listener import Listener  # imports torch
+
+        listener = Listener(self.whisper, self._models(), self._working())
+        return self._listeners.setdefault(self.whisper, listener)
 
     def _working(self) -> Worker:
         self._models()

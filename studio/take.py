@@ -9,10 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from studio.audio import FRAME_MS, Samples, samples_in
+from studio.audio.blip import speech_start_ms
 from studio.audio.levels import ends_loud, faded_out, onset_ms
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.resolver import Verdict, judge
 from studio.postprocess.trace import Trace
+from studio.postprocess.words import Word
 from studio.request import Mode, Request
 
 SILENT_DBFS = -50
@@ -52,6 +54,21 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Parent:
+    """A retake's parent is the take whose first frames it keeps."""
+
+    take: int | None  # its id in the library, if it was kept there
+    word: int  # the first that was generated again, counting from 1
+    frames: int  # how many were kept
+
+    def sentence(self) -> str:
+        """Say where the retake comes from."""
+        whose = "an earlier take" if self.take is None else f"take {self.take}"
+        kept = f"its first {self.frames * FRAME_MS / 1000:.2f} s" if self.frames else "none of it"
+        return f"A retake of {whose} from word {self.word}, which keeps {kept}."
+
+
+@dataclass(frozen=True)
 class Origin:
     """An origin records what was asked for, and what ran it."""
 
@@ -64,6 +81,7 @@ class Origin:
     rules: RuleConfig
     notes: tuple[str, ...]
     written: str | None = None  # the text before preprocessing, if that changed it
+    parent: Parent | None = None  # only a retake has one
 
 
 class Judged:
@@ -79,6 +97,11 @@ class Judged:
     def onset_ms(self) -> float | None:
         """This is when the first sound comes, if one does."""
         return onset_ms(self.audio)
+
+    @cached_property
+    def speech_start_ms(self) -> float | None:
+        """This is the onset too, unless a blip and then silence come before the speech."""
+        return speech_start_ms(self.audio)
 
     @cached_property
     def judgement(self) -> Verdict:
@@ -113,6 +136,8 @@ class Take(Judged):
     draws: tuple[StepStatistics, ...]  # one a frame, and one more if the take ended
     ended: bool  # the model sampled EOS
     timing: Timing
+    words: tuple[Word, ...] | None = None  # None if they were not checked
+    not_checked: str | None = None  # why not, as a sentence, if a check was wanted
     trace: Trace = field(init=False)
     rules: RuleConfig = field(init=False)
 
@@ -126,6 +151,8 @@ class Take(Judged):
             ended=self.ended,
             stop_probability=tuple(draw.stop_probability for draw in self.draws),
             terminal=self.request.terminal,
+            words=self.words,
+            not_checked=self.not_checked,
         )
         object.__setattr__(self, "trace", trace)
         object.__setattr__(self, "rules", self.origin.rules)

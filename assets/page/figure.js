@@ -2,7 +2,7 @@
 const CLICK_SLACK_PX = 4;
 const NARROWEST_LABELLED_CELL_PX = 8;
 const BUSY_FRAME_MS = 200;
-const ROWS_IN_A_BAND = 4;
+const NARROW_FIGURE_PX = 560;
 
 function timeAxis(root) {
   const plot = root?.querySelector(".js-plotly-plot");
@@ -14,9 +14,12 @@ function timeAxis(root) {
   return { plot, rows, start, end, left: rows[0].left, width: rows[0].width };
 }
 
+const rowsInABand = (axis) => axis.plot.layout.meta.rowsInABand;
+const rowsOf = (axis, band) => axis.rows.slice(band * rowsInABand(axis), (band + 1) * rowsInABand(axis));
+
 // Draw the playhead in one take's band, and mark that band if there are others.
 function drawPlayhead(axis, seconds, band = 0) {
-  const rows = axis.rows.slice(band * ROWS_IN_A_BAND, (band + 1) * ROWS_IN_A_BAND);
+  const rows = rowsOf(axis, band);
   if (!rows.length) return;
   const frame = axis.plot.getBoundingClientRect();
   const [line, marker] = ["playhead", "band-marker"].map((name) => {
@@ -27,26 +30,44 @@ function drawPlayhead(axis, seconds, band = 0) {
     return part;
   });
   const share = (seconds - axis.start) / (axis.end - axis.start);
-  marker.hidden = axis.rows.length === ROWS_IN_A_BAND;
+  marker.hidden = axis.rows.length === rowsInABand(axis);
   line.hidden = !seconds || share < 0 || share > 1;
   line.style.left = `${axis.left - frame.left + share * axis.width}px`;
 }
 
-// Zooming, resizing and redrawing all move an axis, and Gradio reports none of them.
-function followFigures(selector, draw) {
-  (function everyFrame() {
-    for (const root of document.querySelectorAll(selector)) {
-      const axis = timeAxis(root);
-      if (!axis) continue;
-      const cellWidth = (axis.width * axis.plot.layout.meta.frameSeconds) / (axis.end - axis.start);
-      axis.plot.classList.toggle("crowded", cellWidth < NARROWEST_LABELLED_CELL_PX);
-      draw(root, axis);
-    }
-    // Redraw slowly while the model works, since it may share its cores with this page.
-    if (document.querySelector(".notice.busy")) setTimeout(everyFrame, BUSY_FRAME_MS);
-    else requestAnimationFrame(everyFrame);
-  })();
+// Fit the margin to a phone, and keep the zoom when the same take is drawn again. Says if it changed either.
+function refit(root, { plot, start, end }) {
+  const { meta, margin, annotations } = plot.layout;
+  const changes = {};
+  const isNarrow = plot.clientWidth < NARROW_FIGURE_PX;
+  if (margin.l !== meta.margins[Number(isNarrow)]) {
+    changes["margin.l"] = meta.margins[Number(isNarrow)];
+    annotations.forEach(({ name }, n) => name && (changes[`annotations[${n}].visible`] = isNarrow === (name === "narrow")));
+  }
+  const { meta: last, range } = root.lastView ?? {}; // Gradio replaces the plot's own element.
+  const wasZoomed = last && last !== meta && last.takes === meta.takes && range[1] - range[0] < 0.95 * last.whole[1];
+  if (wasZoomed) changes["xaxis.range"] = [...range];
+  root.lastView = { meta, range: wasZoomed ? range : [start, end] };
+  if (Object.keys(changes).length) Plotly.relayout(plot, changes);
+  return Object.keys(changes).length > 0;
 }
+
+// Zooming, resizing and redrawing all move an axis, and Gradio reports none of them.
+const followers = [];
+const followFigures = (selector, draw) => followers.push({ selector, draw });
+
+(function everyFrame() {
+  // Redraw slowly while the model works, since it may share its cores with this page.
+  if (document.querySelector(".notice.busy")) setTimeout(everyFrame, BUSY_FRAME_MS);
+  else requestAnimationFrame(everyFrame);
+  for (const root of document.querySelectorAll(".take-view, .switching, #growing")) {
+    const axis = timeAxis(root);
+    if (!axis || refit(root, axis)) continue;
+    const cellWidth = (axis.width * axis.plot.layout.meta.frameSeconds) / (axis.end - axis.start);
+    axis.plot.classList.toggle("crowded", cellWidth < NARROWEST_LABELLED_CELL_PX);
+    for (const { selector, draw } of followers) if (root.matches(selector)) draw(root, axis);
+  }
+})();
 
 // A press that moves is plotly's zoom, not a click.
 function onFigureClick(selector, clicked) {
@@ -60,6 +81,6 @@ function onFigureClick(selector, clicked) {
     if (!axis || Math.abs(event.clientX - pressed.clientX) > CLICK_SLACK_PX) return;
     const share = (event.clientX - axis.left) / axis.width;
     const row = Math.max(axis.rows.findLastIndex(({ top }) => top <= pressed.clientY), 0);
-    clicked(root, axis.start + share * (axis.end - axis.start), Math.floor(row / ROWS_IN_A_BAND));
+    clicked(root, axis.start + share * (axis.end - axis.start), Math.floor(row / rowsInABand(axis)));
   }, true);
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -134,16 +133,14 @@ class ModelCache:
         self._codec = load_codec(folder, device, dtype, progress, self._codec)
         return self._codec
 
-    def transcribe(
-        self, folder: Path, clips: Sequence[Samples], language: str | None, progress: Progress
-    ) -> list[str]:
-        """Transcribe clips with the Whisper checkpoint in `folder`, which then stays loaded."""
-        with explaining_lack_of_memory("transcribe"):
-            if self._whisper is None or self._whisper.folder != folder:
-                progress("Loading Whisper", None)
-                device = self.placement.beside_the_models("Whisper", WHISPER_BYTES)
+    def whisper(self, folder: Path, progress: Progress) -> Whisper:
+        """Return the Whisper checkpoint in `folder`, which then stays loaded."""
+        if self._whisper is None or self._whisper.folder != folder:
+            progress("Loading Whisper", None)
+            device = self.placement.beside_the_models("Whisper", WHISPER_BYTES)
+            with explaining_lack_of_memory("load Whisper"):
                 self._whisper = Whisper(folder, device)
-            return self._whisper.transcribe(clips, language, progress)
+        return self._whisper
 
     def _load(
         self, files: ModelFiles, device: torch.device, precision: Precision, progress: Progress

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from studio.core import Studio
 from studio.pipeline.batches import BATCH_ROWS, Sink, run_batches
+from studio.pipeline.checking import wants_check
 from studio.pipeline.countdown import Countdown
 from studio.pipeline.designed_voice import VoiceSample
 from studio.pipeline.plan import Plan
@@ -40,15 +41,22 @@ class PairedSink(TakeSink):
         super().__init__(on_take)
         self.batch_rows = max(BATCH_ROWS // arms, 1) * arms
 
+    def on_try(self, slot: Slot, take: Take) -> None:
+        """Hand the take over before its check as well, so that a stop there does not lose it."""
+        self._on_take(slot.index, take)
 
-class _LiveSink(TakeSink):
-    can_retry = False  # it is heard while it is generated
+
+class LiveSink(TakeSink):
+    """This sink passes audio on while it is generated, and so retries nothing."""
+
+    can_retry = False
 
     def __init__(self, on_take: OnTake, on_update: Callable[[Update], None]) -> None:
         super().__init__(on_take)
         self._on_update = on_update
 
     def on_update(self, slot: Slot, update: Update) -> None:
+        """Pass the audio on."""
         self._on_update(update)
 
 
@@ -61,12 +69,12 @@ def speak_plan(studio: Studio, plan: Plan, sink: Sink, progress: Progress) -> Pl
 
     def slots() -> Iterator[Slot]:
         for part in parts:
-            slot = Slot(plan.request(part), part.number, plan.is_alone)
+            slot = Slot(plan.request(part), part.number, plan.is_alone, check=plan.script.check)
             sink.restore(slot)
             yield slot
 
     countdown = Countdown([part.text for part in parts], len(plan.parts), "parts", progress)
-    run_batches(studio, slots(), sink, countdown, plan.script.check)
+    run_batches(studio, slots(), sink, countdown)
     return plan
 
 
@@ -78,7 +86,7 @@ def speak_one(
 ) -> Take:
     """Speak a plan of one take. With `on_update` it is heard live, and so is never retried."""
     takes: dict[int, Take] = {}
-    sink = _LiveSink(takes.__setitem__, on_update) if on_update else TakeSink(takes.__setitem__)
+    sink = LiveSink(takes.__setitem__, on_update) if on_update else TakeSink(takes.__setitem__)
     speak_plan(studio, plan, sink, progress)
     return takes[0]
 
@@ -88,8 +96,9 @@ def speak_takes(
     requests: Sequence[Request],
     progress: Progress = ignore_progress,
     sink: TakeSink | None = None,
+    check: bool | None = None,
 ) -> list[Take]:
-    """Return a take for each request. All are checked first, and then each model has its turn."""
+    """Return a take for each request. All are resolved first, and then each model has its turn."""
     turns = defaultdict[object, list[int]](list)
     for index, request in enumerate(requests):
         turns[request.model, request.precision, kind_of(request.voice)].append(index)
@@ -97,7 +106,7 @@ def speak_takes(
     for indices in turns.values():
         resolved = studio.resolve_all([requests[index] for index in indices], progress)
         for index, ready in zip(indices, resolved, strict=True):
-            slots[index] = Slot(ready, index=index)
+            slots[index] = Slot(ready, index=index, check=wants_check(check))
     countdown = Countdown([slot.text for slot in slots.values()], len(slots), "takes", progress)
     for indices in turns.values():
         run_batches(studio, [slots[index] for index in indices], sink or TakeSink(), countdown)

@@ -7,12 +7,16 @@ from dataclasses import replace
 
 import pytest
 
-from studio import Clone, Design, Library, Preset, Reader, Request, Script, Studio
+from studio import Clone, Design, Library, Preset, Reader, Request, Script, Studio, retake
 from studio.library import store
 from studio.library.take_files import load_take, trace_json
+from studio.pipeline.plan import make_plan
+from studio.pipeline.resuming import reading_for
+from studio.postprocess.config import RuleConfig
 from studio.resolve.examples import EXAMPLE_VOICES
-from tests.faults import plant
+from tests.faults import plant, plant_words
 from tests.pipeline.test_reader import takes_of
+from tests.pipeline.test_retake import assert_keeps
 
 
 @pytest.fixture
@@ -39,22 +43,37 @@ def test_takes_voices_and_votes_open_whole(library, released):
 
 
 @pytest.mark.usefixtures("mini")
-@pytest.mark.parametrize("seeds", [(None, None), (7, 8)])
+@pytest.mark.parametrize(("seeds", "check"), [((None, None), True), ((7, 8), False)])
 def test_half_read_scripts_carry_on_with_nothing_spoken_again(
-    library, expected, monkeypatch, seeds
+    library, expected, monkeypatch, seeds, check
 ):
+    # Even a fault that is only found now has no stored part spoken again.
+    plant_words(monkeypatch, lambda word, _: "wrong" if word in old_words else "spoken")
     before = [library.readings.open(number) for number in (1, 2)]
     scripts = [
         Script.parse(before[0].source, library.voices),
         Script.of(Request(before[1].source, Design("A man with a low voice, speaking fast."))),
     ]
+    old_words = {reading.parts[0].text.split()[-1] for reading in before}
     spoken = plant(monkeypatch, "")
     reader = Reader(Studio("mini", device="cpu"), library)
     for old, script, seed in zip(before, scripts, seeds, strict=True):
-        new = reader.read(replace(script, seed=seed))
+        new = reader.read(replace(script, seed=seed, check=check))
+        assert (1 in new.flags and "gets wrong" in new.flags[1]) == check
         assert (new.id, new.finished) == (old.id, True)
         assert takes_of(new)[: old.spoken] == takes_of(old)[: old.spoken]
     assert spoken == [seed for _, seed in expected["still_to_speak"]]
+
+
+@pytest.mark.usefixtures("mini")
+def test_a_reading_with_a_constant_of_its_own_is_still_found(library, released):
+    for file in (released / "library" / "takes").glob("*.json"):
+        trace = json.loads(file.read_bytes())
+        file.write_text(json.dumps(trace | {"rules": trace["rules"] | {"seam_ms": 640}}))
+    script = Script.parse(library.readings.open(1).source, library.voices)
+    for rules, found in [(RuleConfig(seam_ms=640), 1), (RuleConfig(), 0)]:
+        plan = make_plan(Studio("mini", rules=rules, device="cpu"), script)
+        assert reading_for(plan, library, None).id == found
 
 
 def test_deleting_an_old_reading_takes_its_rejected_try_too(library):
@@ -102,3 +121,12 @@ def test_the_same_seed_gives_the_same_codes(expected):
     for voice, codes in zip(voices, expected["codes"].values(), strict=True):
         take = exact.speak(Request("Dr. Lee paid $5.", voice, seed=3, max_frames=8))
         assert [list(frame.codes) for frame in take.frames] == codes
+
+
+@pytest.mark.slow
+def test_an_old_take_is_heard_and_then_retaken(mini, library):
+    parent = library.takes.open(7)
+    take = retake(mini, parent, 4, parent_id=7, seed=1)
+    assert_keeps(take, parent)
+    library.takes.add(take)
+    assert [entry.parent for entry in library.takes.find()[0]] == [7, None, None]
