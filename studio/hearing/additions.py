@@ -44,7 +44,10 @@ def added_status(
     nearby = asked[max(number - reach, 0) : number + reach]
     is_confident = all(word.log_probability > _CONFIDENT for word in heard)
     beside = [speller.key([word]) for word in asked[max(number - 1, 0) : number + 1]]
-    if key in beside and is_confident and voiced_ms >= _STUTTER_MS:
+    # A word that is too long already cannot claim a second copy of itself. The last word still
+    # may, since what follows it would be cut.
+    is_surplus = number < len(asked) and any(word.lacking_ms < -_DRAWL_MS for word in touching)
+    if key in beside and (is_confident or is_surplus) and voiced_ms >= _STUTTER_MS:
         return "repeated"
     if voiced_ms < _WORD_MS or is_laughter(said):
         return None

@@ -82,10 +82,18 @@ def axis_range(view):
 
 
 def assert_on_the_axis(view, box, word):
+    """A zoom redraws the plot and then the words, so this waits for the two to agree."""
+    off_by = """(boxes, seconds) => boxes.map((box) => {
+      const plot = box.closest(".js-plotly-plot"), [start, end] = plot.layout.xaxis.range;
+      const row = plot.querySelector(".nsewdrag").getBoundingClientRect();
+      return box.getBoundingClientRect().x - row.x - row.width * (seconds - start) / (end - start);
+    })"""
     expect(box).to_be_visible()
-    row, (start, end) = view.locator(".nsewdrag").first.bounding_box(), axis_range(view)
-    place = row["x"] + row["width"] * (word.start_ms / 1000 - start) / (end - start)
-    assert box.bounding_box()["x"] == pytest.approx(place, abs=2)
+    for _ in range(100):
+        if (pixels := box.evaluate_all(off_by, word.start_ms / 1000)) == [pytest.approx(0, abs=2)]:
+            return
+        view.page.wait_for_timeout(100)
+    pytest.fail(f"The word is drawn {pixels} pixels from its time.")
 
 
 def test_words_lie_on_the_axis_name_their_faults_stay_text_and_play(page, screenshot):
