@@ -362,10 +362,12 @@ class Studio:
         return default.fetch(fetch, check_weights) if default else fetch(self._chosen(model, kind))
 
     def _listener(self) -> Listener:
-        from studio.engine.listener import Listener  # imports torch
+        if self.whisper not in self._listeners:
+            from studio.engine.listener import Listener  # imports torch
 
-        listener = Listener(self.whisper, self._models(), self._working())
-        return self._listeners.setdefault(self.whisper, listener)
+            listener = Listener(self.whisper, self._models(), self._working())
+            self._listeners.setdefault(self.whisper, listener)  # another thread may have won
+        return self._listeners[self.whisper]
 
     def _working(self) -> Worker:
         self._models()

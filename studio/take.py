@@ -93,6 +93,11 @@ class Judged:
     trace: Trace
     rules: RuleConfig
 
+    @property
+    def parent(self) -> Parent | None:
+        """Only a retake has a parent."""
+        return None
+
     @cached_property
     def onset_ms(self) -> float | None:
         """This is when the first sound comes, if one does."""
@@ -161,6 +166,11 @@ class Take(Judged):
     def request(self) -> Request:
         """This request speaks the take again, since its defaults are filled in."""
         return self.origin.request
+
+    @property
+    def parent(self) -> Parent | None:
+        """This is the take that it carries on from, if it is a retake."""
+        return self.origin.parent
 
     @property
     def verdict(self) -> Verdict | None:

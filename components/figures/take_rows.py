@@ -12,7 +12,7 @@ import numpy as np
 from studio.audio import SAMPLE_RATE
 from studio.audio.levels import windows
 from studio.request import Mode
-from studio.take import Judged, Take
+from studio.take import Judged
 
 Spec = dict[str, Any]
 
@@ -293,7 +293,7 @@ def draw_thresholds(band: Band) -> None:
 
 
 def _seam(band: Band) -> None:
-    parent = band.take.origin.parent if isinstance(band.take, Take) else None
+    parent = band.take.parent
     if parent is None or not parent.frames:
         return
     seam = band.seconds(parent.frames)

@@ -24,7 +24,7 @@ class NumberedWord:
 def numbered_words(take: Judged) -> list[NumberedWord]:
     """Return a take's words, each with the number that a retake from it needs."""
     words = take.trace.words or ()
-    parent = take.origin.parent if isinstance(take, Take) else None
+    parent = take.parent
     last = sum(word.is_asked_for for word in words)
     numbered: list[NumberedWord] = []
     number = 1

@@ -135,7 +135,7 @@ class TakeView:
                 tag=shown.tag,
                 facts=facts(take),
                 notes=notes(take),
-                parent=take.origin.parent if isinstance(take, Take) else None,
+                parent=take.parent,
                 opens_parent=self._retake_text is not None,
             ),
             self._card: gr.update(visible=True),
