@@ -159,7 +159,12 @@ def test_a_long_take_leads_to_its_faults_and_its_spectrogram_follows_the_zoom(pa
     page.wait_for_function(f"{plot}.layout.meta.spectrogram.isFinest")
     assert page.evaluate(f"{plot}.data.find(t => t.z?.bdata).x0") == pytest.approx(397.19, abs=0.01)
     page.wait_for_function(f"{plot}.layout.xaxis.range[0] > 390")
-    view.locator(".nsewdrag").first.dblclick()
+    # Plotly times the two clicks itself, so a busy page can take them for single ones.
+    for _ in range(10):
+        view.locator(".nsewdrag").first.dblclick()
+        page.wait_for_timeout(1000)
+        if axis_range(view)[0] < 390:
+            break
     page.wait_for_function(f"{plot}.layout.meta.spectrogram.end > 590")
 
 
