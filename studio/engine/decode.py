@@ -23,7 +23,7 @@ from studio.engine.sampler import Sampler, StatisticsTensors
 from studio.errors import FaultError
 from studio.model.graphs import Graphs, Tensors
 from studio.model.kv_cache import KVCache
-from studio.model.operations import Operations
+from studio.model.operations import PLAIN, Operations
 from studio.model.talker import Talker
 from studio.take import StepStatistics
 
@@ -66,8 +66,9 @@ class DecodeState:
 class Prefill:
     """Prefill runs the talker over a whole prompt, before any frame is sampled."""
 
-    def __init__(self, talker: Talker, graphed: bool) -> None:
+    def __init__(self, talker: Talker, graphed: bool, ops: Operations = PLAIN) -> None:
         self._talker = talker
+        self._ops = ops
         self._device = talker.code_table.weight.device
         self._graphs = Graphs(self._device) if graphed else None
 
@@ -113,7 +114,8 @@ class Prefill:
         tracks = inputs["tracks"].to(self._device)
         x = embed(talker, tracks[..., 0], tracks[..., 1:], inputs["x_vector"])
         kv_cache = talker.transformer.new_kv_cache(1, tracks.shape[1])
-        return {"hidden": talker.transformer(x, 0, kv_cache), "kv_cache": kv_cache.tensor}
+        hidden = talker.transformer(x, 0, kv_cache, self._ops)
+        return {"hidden": hidden, "kv_cache": kv_cache.tensor}
 
 
 class DecodeLoop:

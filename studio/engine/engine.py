@@ -23,9 +23,9 @@ from studio.engine.silence import cached_silence_ids
 from studio.engine.speedups import fastest_codec, fastest_runner, int8_runner
 from studio.errors import CheckpointError, StudioError
 from studio.model.catalog import ModelFiles
-from studio.model.codec import Codec, load_codec
+from studio.model.codec import Codec, build_codec, codec_fingerprint, load_codec
 from studio.model.config import ModelConfig
-from studio.model.device import exact_convolutions, float_dtype
+from studio.model.device import check_precision, exact_convolutions
 from studio.model.streaming import StreamState
 from studio.model.talker import SpeechModel
 from studio.model.tokenizer import TextTokenizer
@@ -36,6 +36,7 @@ from studio.request import Clone, Design, Precision, Preset, Request
 from studio.take import Origin, Update
 
 _VOICES_KEPT = 8
+_COMPILING = "Preparing for this processor (slow only once)"
 
 
 @dataclass(frozen=True)
@@ -64,21 +65,24 @@ class Engine:
         self.device = device
         self.precision = precision
         self.config = files.config
-        dtype = float_dtype(precision, device)
+        check_precision(precision, device)
         self.tokenizer = TextTokenizer(files.folder, self.config.text_vocabulary)
         model = build_model(files.config, precision)
-        step = f"Loading {files.name}"
-        weights = files.folder / "model.safetensors"
-        self.model = load_weights(model, weights, device, lambda share: progress(step, share))
-
+        self.model = load_weights(
+            model,
+            files.folder / "model.safetensors",
+            device,
+            lambda share: progress(f"Loading {files.name}", share),
+            mapped=model.talker.text_table,
+        )
         self.revision = files.revision()
-        self.codec = load_codec(files.codec_folder, device, dtype, progress, spare_codec)
+        self.codec = codec_for(files.codec_folder, device, precision, progress, spare_codec)
         if not self.codec.fits(self.config):
             raise CheckpointError(f"The codec in {files.codec_folder} lacks {files.name}'s codes.")
         self.silence_ids = cached_silence_ids(self.codec, cache_folder, progress)
         self.runner = Runner(self.model.talker)
         if precision == "int8":
-            progress("Compiling for this processor (slow only once)", None)
+            progress(_COMPILING, None)
             self.runner = int8_runner(self.model.talker, self.config)
         if device.type == "cuda":
             progress("Preparing the GPU", None)
@@ -173,12 +177,36 @@ class Engine:
         )
 
 
+def codec_for(
+    folder: Path,
+    device: torch.device,
+    precision: Precision,
+    progress: Progress,
+    spare: Codec | None,
+) -> Codec:
+    """Load the codec that goes with a precision, or return `spare` if that is the one."""
+    dtype = torch.int16 if precision == "int8" else getattr(torch, precision)
+    identity = codec_fingerprint(folder), device, dtype
+    if spare and (spare.fingerprint, spare.device, spare.dtype) == identity:
+        return spare
+    if dtype.is_floating_point:
+        return load_codec(folder, device, dtype, progress)
+    from studio.kernels.packed import use_int16
+
+    network = build_codec(folder)
+    use_int16(network)
+    codec = load_codec(folder, device, dtype, progress, network)
+    progress(_COMPILING, None)
+    codec.decode(torch.zeros(1, 2, dtype=torch.long), StreamState())  # and not in the first take
+    return codec
+
+
 def build_model(config: ModelConfig, precision: Precision) -> SpeechModel:
     """Build the networks with no weights yet. The speaker encoder always stays in float32."""
     with torch.device("meta"):
         model = SpeechModel(config)
     if precision == "int8":
-        from studio.kernels.int8 import use_int8  # numba is slow to import, and a GPU needs none
+        from studio.kernels.packed import use_int8  # numba is slow to import, and a GPU needs none
 
         use_int8(model.talker)
     else:
@@ -197,5 +225,5 @@ def _prepare(model: SpeechModel, codec: Codec, samples: bytes, codebooks: int) -
         return PreparedVoice(x_vector)
     codes = codec.encode(audio, codebooks)
     codec_state = StreamState()
-    codec.decode(codes, codec_state)
+    codec.warm(codes, codec_state)
     return PreparedVoice(x_vector, codes.cpu().numpy(), codec_state)

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from studio.audio import FRAME_SAMPLES, Samples
-from studio.engine.engine import Engine, build_model
+from studio.engine.engine import Engine, build_model, codec_for
 from studio.engine.placement import CODEC_BYTES, Placement
 from studio.engine.silence import (
     LOUDER_LEVELS_DBFS,
@@ -17,9 +17,9 @@ from studio.engine.silence import (
 )
 from studio.errors import MemoryLackError, MovedToCpuError
 from studio.model.catalog import ModelFiles, short_name
-from studio.model.codec import Codec, load_codec
+from studio.model.codec import Codec
 from studio.model.config import ModelConfig
-from studio.model.device import CPU, default_precision, float_dtype
+from studio.model.device import CPU, default_precision
 from studio.model.memory import capacity_bytes, empty_cache, explaining_lack_of_memory, free_bytes
 from studio.model.weights import loaded_bytes
 from studio.model.whisper import WHISPER_BYTES, Whisper
@@ -129,8 +129,8 @@ class ModelCache:
         device = self.placement.for_precision(precision)
         if device != CPU and not (self._codec and self._codec.device == device):
             device = self.placement.beside_the_models("The codec", 2 * CODEC_BYTES)
-        dtype = float_dtype(precision or default_precision(device), device)
-        self._codec = load_codec(folder, device, dtype, progress, self._codec)
+        precision = precision or default_precision(device)
+        self._codec = codec_for(folder, device, precision, progress, self._codec)
         return self._codec
 
     def whisper(self, folder: Path, progress: Progress) -> Whisper:

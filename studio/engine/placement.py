@@ -9,7 +9,13 @@ import torch
 from studio.engine.engine import build_model
 from studio.errors import DeviceError
 from studio.model.config import ModelConfig
-from studio.model.device import CPU, best_precision, choose_device, default_precision, float_dtype
+from studio.model.device import (
+    CPU,
+    best_precision,
+    check_precision,
+    choose_device,
+    default_precision,
+)
 from studio.model.memory import capacity_bytes, free_bytes
 from studio.model.weights import loaded_bytes
 from studio.request import Precision
@@ -61,7 +67,7 @@ class Placement:
         """Return the device that can run a precision, which for int8 is the CPU."""
         if asked == "int8" and self._asked == "auto":
             return CPU
-        float_dtype(asked or "float32", self.device)  # refuses int8 on a GPU that was named
+        check_precision(asked, self.device)  # refuses int8 on a GPU that was named
         return self.device
 
     def beside_the_models(self, name: str, needed: float) -> torch.device:

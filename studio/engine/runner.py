@@ -23,7 +23,7 @@ class Runner:
         self._talker = talker
         self.graphed = graphed
         self.ops = ops
-        self.prefill = Prefill(talker, graphed)
+        self.prefill = Prefill(talker, graphed, PLAIN if graphed else ops)
         self._idle: dict[Hashable, DecodeLoop] = {}  # the longest unused comes first
 
     def start(self, sampler: Sampler, states: Sequence[DecodeState]) -> DecodeLoop:

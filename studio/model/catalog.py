@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from huggingface_hub import constants, try_to_load_from_cache
@@ -34,6 +35,12 @@ class ModelFiles:
     config: ModelConfig
     folder: Path
     codec_folder: Path
+    # A loaded model reads its text table from the file, so one that was overwritten is another.
+    written_ns: int = field(init=False, default=0)
+
+    def __post_init__(self) -> None:
+        with suppress(OSError):  # loading names a missing file
+            object.__setattr__(self, "written_ns", (self.folder / _WEIGHTS).stat().st_mtime_ns)
 
     @property
     def name(self) -> str:

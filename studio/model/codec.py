@@ -108,16 +108,14 @@ def load_codec(
     device: torch.device,
     dtype: torch.dtype,
     progress: Progress = ignore_progress,
-    spare: Codec | None = None,
+    network: Mimi | QwenCodec | None = None,
 ) -> Codec:
-    """Load a codec, or return `spare` if it has the same files, device and dtype."""
-    identity = (codec_fingerprint(folder), device, dtype)
-    if spare and (spare.fingerprint, spare.device, spare.dtype) == identity:
-        return spare
-    network = build_codec(folder)
-    # The encoder and the quantisers stay in float32, where less would pick other codes.
-    for layer in network.synthesis_layers():
-        layer.to(dtype)
+    """Load a codec that synthesises in `dtype`. An integer one needs its own empty `network`."""
+    if network is None:
+        network = build_codec(folder)
+        # The encoder and the quantisers stay in float32, where less would pick other codes.
+        for layer in network.synthesis_layers():
+            layer.to(dtype)
     file = folder / "model.safetensors"
     load_weights(network, file, device, lambda share: progress("Loading the codec", share))
-    return Codec(network, *identity)
+    return Codec(network, codec_fingerprint(folder), device, dtype)

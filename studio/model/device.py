@@ -85,11 +85,10 @@ def best_precision(device: torch.device) -> Precision:
     return "bfloat16" if native else "float32"
 
 
-def float_dtype(precision: Precision, device: torch.device) -> torch.dtype:
-    """Return the dtype of what is not quantised, such as the codec. int8 needs a CPU."""
+def check_precision(precision: Precision | None, device: torch.device) -> None:
+    """Refuse a precision that the device cannot run."""
     if precision == "int8" and device != CPU:
         raise StudioError("int8 runs on a CPU only; on a GPU, use bfloat16 or float32.")
-    return getattr(torch, best_precision(device) if precision == "int8" else precision)
 
 
 @contextmanager

@@ -32,9 +32,14 @@ class Snake(nn.Module):
         self.alpha = nn.Parameter(torch.zeros(channels))
         self.beta = nn.Parameter(torch.zeros(channels))
 
+    def frequencies_and_depths(self) -> tuple[Tensor, Tensor]:
+        """Return each channel's a and b."""
+        return self.alpha.exp(), self.beta.exp() + 1e-9
+
     def forward(self, x: Tensor) -> Tensor:
         """Apply the activation, with its own a and b for each channel."""
-        return torch.addcdiv(x, (x * self.alpha.exp()).sin_().square_(), self.beta.exp() + 1e-9)
+        frequencies, depths = self.frequencies_and_depths()
+        return torch.addcdiv(x, (x * frequencies).sin_().square_(), depths)
 
 
 class ResidualUnit(Stateful):
@@ -148,7 +153,7 @@ class QwenCodec(nn.Module):
 
     def latents(self, codes: Tensor, state: StreamState) -> Tensor:
         """Run [batch, frame, codebook] as far as the transformer's output, and advance `state`."""
-        x = self.quantizer.decode(codes).to(self.decoder.pre_conv.conv.weight.dtype)
+        x = self.quantizer.decode(codes).to(next(self.decoder.upsample.parameters()).dtype)
         return self.decoder.pre_transformer(self.decoder.pre_conv(x, state), state)
 
     def decode(self, codes: Tensor, state: StreamState) -> Tensor:

@@ -77,7 +77,14 @@ class Nested(Stateful):
         return y + x if self.residual else y
 
 
-class CausalConv(Stateful):
+class Causal(Stateful):
+    """A causal layer needs its last `history` inputs, and gives `upsampling` outputs for each."""
+
+    history: int
+    upsampling = 1
+
+
+class CausalConv(Causal):
     """A causal convolution takes its left padding from the previous chunk."""
 
     def __init__(
@@ -109,7 +116,7 @@ class CausalConv(Stateful):
         )
 
 
-class CausalUpsample(Stateful):
+class CausalUpsample(Causal):
     """This is a causal transposed convolution whose kernel is a whole number of strides."""
 
     def __init__(
@@ -125,6 +132,7 @@ class CausalUpsample(Stateful):
         self.conv = nn.ConvTranspose1d(inputs, outputs, kernel, stride, groups=groups, bias=bias)
         self.conv.weight = _channels_last(self.conv.weight)
         self.history = kernel // stride - 1
+        self.upsampling = stride
         if groups != 1 and not groups == inputs == outputs:
             raise ValueError("upsample_groups must be 1 or the number of channels")
 
@@ -151,10 +159,9 @@ def steps_remembered(*layers: nn.Module) -> int:
     steps = 0.0
     rate = 1
     for module in (module for layer in layers for module in layer.modules()):
-        if isinstance(module, CausalConv | CausalUpsample):
+        if isinstance(module, Causal):
             steps += module.history / rate
-        if isinstance(module, CausalUpsample):
-            rate *= module.conv.stride[0]
+            rate *= module.upsampling
     return math.ceil(steps)
 
 

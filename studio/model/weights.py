@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -15,7 +14,7 @@ from torch import Tensor, nn
 from studio.errors import CheckpointError
 
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
-_PIECE_VALUES = 2**24
+_MOST_MAPPED_BYTES = 2**26
 
 
 class FusedLinear(nn.Linear):
@@ -26,11 +25,17 @@ class FusedLinear(nn.Linear):
         self.parts = parts
 
 
-class PackedLinear(nn.Linear):
-    """This projection quantises its weights to one byte each, once they have been loaded."""
+class Packed(nn.Module):
+    """A packed layer keeps its weights as integers, and is handed the floats as they are read."""
 
-    def pack(self) -> None:
-        """Replace the loaded floating-point weights with their quantised form."""
+    weight_bytes: int  # of one packed weight
+
+    def unpacked(self) -> tuple[Tensor, Tensor | None]:
+        """Return the weight and bias parameters that stand for the stored ones until `pack`."""
+        raise NotImplementedError
+
+    def pack(self, weight: Tensor, bias: Tensor | None) -> None:
+        """Take the stored weights in float32. Their memory is used again after this call."""
         raise NotImplementedError
 
 
@@ -71,21 +76,34 @@ def load_weights(
     file: Path,
     device: torch.device,
     on_progress: Callable[[float], None] = lambda _: None,
+    mapped: nn.Embedding | None = None,
 ) -> ModuleT:
-    """Fill a module that was built on the meta device, keeping its dtypes."""
+    """Fill a module that was built on the meta device, keeping its dtypes.
+
+    On a CPU, the `mapped` table stays in its file, so that only the rows in use take memory.
+    """
     try:
         with safe_open(file, framework="pt") as stored:
             names = stored.keys()
             check_shapes(module, {n: tuple(stored.get_slice(n).get_shape()) for n in names}, file)
-            targets = stored_tensors(module.to_empty(device=device))
-            packed = {_memory(m.weight): m for m in module.modules() if isinstance(m, PackedLinear)}
-            unfilled = Counter(map(_memory, targets.values()))
-            for done, name in enumerate(list(targets), start=1):
-                memory = _fill(targets.pop(name), file, name)
-                unfilled[memory] -= 1
-                if memory in packed and not unfilled[memory]:
-                    packed[memory].pack()  # at once, so that the floats are never all in memory
-                on_progress(done / len(names))
+            _allocate(module, device)
+            targets = stored_tensors(module)
+            if mapped is not None and device.type == "cpu":
+                (name,) = _names_within(targets, mapped.weight)
+                table = stored.get_tensor(name).to(targets.pop(name).dtype)
+                mapped.weight = nn.Parameter(table, requires_grad=False)
+        read = _Reader(file)
+        for layer in list(module.modules()):
+            if isinstance(layer, Packed):
+                parts, biases = (_names_within(targets, own) for own in layer.unpacked())
+                layer.pack(read.joined(parts), next(map(read, biases), None))
+                targets = {n: t for n, t in targets.items() if n not in (*parts, *biases)}
+                on_progress(1 - len(targets) / len(names))
+        for done, (name, target) in enumerate(targets.items(), len(names) - len(targets) + 1):
+            rows = max(_MOST_MAPPED_BYTES * len(target) // target.nbytes, 1)
+            for first in range(0, len(target), rows):
+                target[first : first + rows].copy_(read(name, slice(first, first + rows)))
+            on_progress(done / len(names))
     except FileNotFoundError:
         raise CheckpointError(f"{file} is missing.") from None
     except (SafetensorError, OSError) as error:
@@ -93,27 +111,57 @@ def load_weights(
     return module.eval().requires_grad_(False)
 
 
-def _fill(target: Tensor, file: Path, name: str) -> int:
-    """Copy a stored tensor into `target`, and return the address of the target's storage."""
-    rows = max(_PIECE_VALUES * len(target) // target.numel(), 1)
-    for first in range(0, len(target), rows):
-        piece = target[first : first + rows]
-        # The file is reopened for each piece, or its mapped pages would stay beside their copies.
-        with safe_open(file, framework="pt") as stored:
-            piece.copy_(stored.get_slice(name)[first : first + len(piece)])
-    return _memory(target)
+def _allocate(module: nn.Module, device: torch.device) -> None:
+    """This does what `to_empty` does, without the half second in which that imports sympy."""
+    empty = {
+        name: torch.empty_strided(meta.shape, meta.stride(), dtype=meta.dtype, device=device)
+        for name, meta in module.state_dict().items()
+    }
+    module.load_state_dict(empty, assign=True)
 
 
-def _memory(tensor: Tensor) -> int:
-    return tensor.untyped_storage().data_ptr()
+class _Reader:
+    """A reader reopens its file now and then, so that pages which were read are let go."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._stored: Any = None
+        self._mapped_bytes = 0
+        self._floats = torch.empty(0)
+
+    def __call__(self, name: str, rows: slice = slice(None)) -> Tensor:
+        if self._stored is None or self._mapped_bytes >= _MOST_MAPPED_BYTES:
+            self._stored = safe_open(self._file, framework="pt")
+            self._mapped_bytes = 0
+        tensor = self._stored.get_tensor(name)[rows]
+        self._mapped_bytes += tensor.nbytes
+        return tensor
+
+    def joined(self, names: Sequence[str]) -> Tensor:
+        """Join tensors in float32, in one buffer, since fresh memory is slow to fault in."""
+        parts = [*map(self, names)]
+        size = sum(part.numel() for part in parts)
+        if size > len(self._floats):
+            self._floats = torch.empty(size)
+        joined = self._floats[:size].view(-1, *parts[0].shape[1:])
+        for piece, part in zip(joined.split([*map(len, parts)]), parts, strict=True):
+            piece.copy_(part)
+        return joined
+
+
+def _names_within(tensors: Mapping[str, Tensor], whole: Tensor | None) -> list[str]:
+    """Return the stored names of a parameter, which has several if it is fused."""
+    if whole is None:
+        return []
+    first = whole.data_ptr()
+    return [n for n, part in tensors.items() if first <= part.data_ptr() < first + whole.nbytes]
 
 
 def loaded_bytes(module: nn.Module) -> int:
     """Return the memory that a module's weights will take once loaded and quantised."""
-    saved = (
-        m.weight.nbytes - m.weight.numel() for m in module.modules() if isinstance(m, PackedLinear)
-    )
-    return sum(weights.nbytes for weights in module.parameters()) - sum(saved)
+    packed = [(m.unpacked()[0], m.weight_bytes) for m in module.modules() if isinstance(m, Packed)]
+    saved = sum(weights.nbytes - weights.numel() * each for weights, each in packed)
+    return sum(weights.nbytes for weights in module.parameters()) - saved
 
 
 def save_weights(module: nn.Module, file: Path, dtype: torch.dtype) -> None:

@@ -111,10 +111,13 @@ class Encoder(nn.Module):
         Whisper needs the padding after a short clip, but its positions are much alike. With `thin`,
         one in `_THINNING` is computed, and attention counts it that many times.
         """
-        x = F.gelu(self.conv2(F.gelu(self.conv1(mel)))).T + self.embed_positions.weight
-        whole = min(frames + _WHOLE_PADDING, len(x)) if thin else len(x)
-        thinned = range(len(x) - 1, whole, -_THINNING)
-        x = x[torch.tensor([*range(whole), *thinned], device=x.device)]
+        count = len(self.embed_positions.weight)
+        whole = min(frames + _WHOLE_PADDING, count) if thin else count
+        positions = torch.tensor([*range(whole), *range(count - 1, whole, -_THINNING)])
+        # The convolutions give one vector all through the padding, and another at its very end.
+        x = F.gelu(self.conv2(F.gelu(self.conv1(mel[:, : 2 * whole + 4])))).T
+        sources = torch.where(positions == count - 1, len(x) - 1, positions.clamp(max=len(x) - 2))
+        x = x[sources] + self.embed_positions.weight[positions]
         bias = x.new_zeros(1, len(x))
         bias[:, whole:] = math.log(_THINNING)
         return Encoded(x, bias)

@@ -148,10 +148,10 @@ def test_auto_leaves_a_gpu_that_cannot_serve_and_a_named_one_is_refused_before_a
 def test_a_model_that_overflows_as_it_loads_moves_only_under_auto(say, report, monkeypatch, caplog):
     gpu, load = report("cuda"), engine.load_weights
 
-    def failing_on_the_gpu(model, file, device, *rest):
+    def failing_on_the_gpu(model, file, device, *rest, **named):
         if device.type == "cuda":
             raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate")
-        return load(model, file, device, *rest)
+        return load(model, file, device, *rest, **named)
 
     monkeypatch.setattr(engine, "load_weights", failing_on_the_gpu)
     assert "not enough memory to load" in say("--device", "cuda")
