@@ -98,13 +98,14 @@ def main(url: str, takes: int = 7) -> None:
         figures["gaps"] = sum(run["gaps"] for run in runs)
         page.get_by_role("button", name="A take that failed").click()
         _ms_until(page, "#take-figure", "cut by")
-        switches = []
-        for _ in range(5):
-            switches.append(_switch(page, "report", "would be cut"))
-            page.locator("#take .mode-toggle").get_by_text("trim").click()
-            page.wait_for_timeout(600)
-        figures["mode switch, ms"] = median(switches)
-        figures["drawing ten minutes, ms"] = _draw_ten_minutes(page)
+        for mode, words in (("report", "would be cut"), ("off", "not checked")):
+            switches = []
+            for _ in range(5):
+                switches.append(_switch(page, mode, words))
+                page.locator("#take .mode-toggle").get_by_text("trim").click()
+                page.wait_for_timeout(600)
+            figures[f"switch from trim to {mode}, ms"] = median(switches)
+        figures["switch from off to trim over ten minutes, ms"] = _draw_ten_minutes(page)
     print(json.dumps({name: round(value) for name, value in figures.items()}, indent=1))
 
 

@@ -29,7 +29,7 @@ from studio.server.tasks import MOST_TASKS, stop_all_tasks
 _PAGE = ASSETS / "page"
 _SCRIPTS = (
     *("actions", "connection", "figure", "live", "words", "wordrow", "playhead", "spectrogram"),
-    *("stretch", "switcher"),
+    *("cut", "stretch", "switcher"),
 )
 _UPLOADS = "uploads"
 _DAY_SECONDS = 24 * 60 * 60

@@ -40,10 +40,10 @@ function refit(root, { plot, start, end }) {
   const { meta, margin, annotations } = plot.layout;
   const changes = {};
   const isNarrow = plot.clientWidth < NARROW_FIGURE_PX;
-  if (margin.l !== meta.margins[Number(isNarrow)]) {
-    changes["margin.l"] = meta.margins[Number(isNarrow)];
-    annotations.forEach(({ name }, n) => name && (changes[`annotations[${n}].visible`] = isNarrow === (name === "narrow")));
-  }
+  if (margin.l !== meta.margins[Number(isNarrow)]) changes["margin.l"] = meta.margins[Number(isNarrow)];
+  annotations.forEach(({ name, visible = true }, n) => {
+    if (name && visible !== (isNarrow === (name === "narrow"))) changes[`annotations[${n}].visible`] = !visible;
+  });
   const { meta: last, range } = root.lastView ?? {}; // Gradio replaces the plot's own element.
   const wasZoomed = last && last !== meta && last.takes === meta.takes && range[1] - range[0] < 0.95 * last.whole[1];
   if (wasZoomed) changes["xaxis.range"] = [...range];
@@ -61,6 +61,7 @@ const followFigures = (selector, draw) => followers.push({ selector, draw });
   if (document.querySelector(".notice.busy")) setTimeout(everyFrame, BUSY_FRAME_MS);
   else requestAnimationFrame(everyFrame);
   for (const root of document.querySelectorAll(".take-view, .switching, #growing")) {
+    showMode(root);
     const axis = timeAxis(root);
     if (!axis || refit(root, axis)) continue;
     const cellWidth = (axis.width * axis.plot.layout.meta.frameSeconds) / (axis.end - axis.start);

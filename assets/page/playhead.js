@@ -2,6 +2,22 @@
 const playerOf = (view, mode) => view.querySelector(`.mode[data-mode="${mode}"] audio`);
 const shownPlayer = (view) => playerOf(view, view.querySelector(".mode-toggle input:checked")?.value);
 
+// A figure comes with its view for mode off as well, so that no switch waits for the server.
+function showMode(view) {
+  const mode = view.querySelector(".mode-toggle input:checked")?.value;
+  if (!mode) return;
+  if (view.dataset.shown !== mode) view.dataset.shown = mode; // With :has(), every change to the figure would restyle the view.
+  const plot = view.querySelector(".js-plotly-plot");
+  const meta = plot?.layout?.meta;
+  const wanted = mode === "off" ? "off" : "judged";
+  if (!meta?.views || meta.view === wanted) return;
+  const traces = meta.traces ?? [...plot.data, ...meta.spareTraces];
+  const { data, layout } = structuredClone(meta.views[wanted]);
+  const own = Object.entries(layout).filter(([name]) => /axis|shapes|annotations/.test(name));
+  const newMeta = { ...layout.meta, views: meta.views, traces };
+  Plotly.react(plot, data.map((place) => traces[place]), { ...plot.layout, ...Object.fromEntries(own), meta: newMeta });
+}
+
 followFigures(".take-view", (view, axis) => {
   const sounding = wordPlayer.secondsIn(view) ?? (view.id === "take" ? live.seconds : undefined);
   drawPlayhead(axis, sounding ?? shownPlayer(view)?.currentTime);
@@ -22,6 +38,7 @@ addEventListener("play", ({ target }) => {
 addEventListener("change", ({ target }) => {
   const view = target.closest?.(".mode-toggle")?.closest(".take-view");
   if (!view) return;
+  showMode(view);
   const playing = [...view.querySelectorAll(".mode audio")].find((player) => !player.paused);
   const shown = playerOf(view, target.value);
   if (!playing || playing === shown) return;

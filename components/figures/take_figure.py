@@ -50,17 +50,39 @@ _LEFT_ON_A_PHONE = 44
 
 def growing_figure(so_far: Judged) -> PlotData:
     """Draw an unfinished take, with no verdict, on an axis with room for the whole text."""
-    return take_figure(so_far, "off", 1.25 * expected_length(so_far.trace.text).read_ms / 1000)
+    seconds = 1.25 * expected_length(so_far.trace.text).read_ms / 1000
+    return _plot(_take_view(so_far, False, None, seconds))
 
 
-def take_figure(
-    take: Judged, mode: Mode, least_seconds: float = 0, spectrogram: Spectrogram | None = None
-) -> PlotData:
-    """Draw one take's rows in a postprocess mode, with a spectrogram if one is given."""
+def take_figure(take: Judged, mode: Mode, spectrogram: Spectrogram | None = None) -> PlotData:
+    """Draw one take's rows in a postprocess mode, with a spectrogram if one is given.
+
+    Both the judged view and that of mode off come along, so that the page switches by itself. Each
+    lists its traces by their places among the figure's own and then the spare ones.
+    """
+    views = {name: _take_view(take, name == "judged", spectrogram) for name in ("judged", "off")}
+    shown = views["off" if mode == "off" else "judged"]
+    places = {to_json_plotly(trace): n for n, trace in enumerate(shown["data"])}
+    traces = [*shown["data"]]
+
+    def place_of(trace: Spec) -> int:
+        place = places.setdefault(to_json_plotly(trace), len(traces))
+        if place == len(traces):
+            traces.append(trace)
+        return place
+
+    listed = {name: view | {"data": [*map(place_of, view["data"])]} for name, view in views.items()}
+    meta = shown["layout"]["meta"] | {"views": listed, "spareTraces": traces[len(shown["data"]) :]}
+    return _plot(shown | {"layout": shown["layout"] | {"meta": meta}})
+
+
+def _take_view(
+    take: Judged, is_judged: bool, spectrogram: Spectrogram | None, least_seconds: float = 0
+) -> Spec:
     sizes = {name: size for name, size in _FULL.items() if spectrogram or name != "spectrogram"}
-    (band,), layout = _stack([take], mode, sizes, top=42)
+    (band,), layout = _stack([take], is_judged, sizes, top=42)
     layout["xaxis"]["range"][1] = max(layout["xaxis"]["range"][1], least_seconds)
-    if mode != "off":
+    if is_judged:
         draw_thresholds(band)
     if spectrogram:
         from components.figures.spectrogram_row import draw_spectrogram  # It imports librosa.
@@ -77,7 +99,7 @@ def stacked_figure(
     """Stack several takes, and mark the frame where they part. A name is a title and lines."""
     checked = any(take.trace.words is not None for take in takes)
     sizes = {name: size for name, size in _COMPACT.items() if checked or name != "words"}
-    bands, layout = _stack(takes, "trim", sizes, top=70)
+    bands, layout = _stack(takes, True, sizes, top=70)
     for row in ("waveform", "eos"):  # The waveforms share one scale, and the EOS curves another.
         axes = [layout[_axis_key(band.rows[row])] for band in bands]
         axes = [axis for axis in axes if "nticks" in axis]
@@ -107,11 +129,11 @@ def stacked_figure(
     ]
     place = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "pad": {"b": 34}}
     menu = {"type": "buttons", "direction": "right", "buttons": buttons, "showactive": False}
-    return _figure(bands, layout | {"updatemenus": [menu | place]}, legend=False)
+    return _plot(_figure(bands, layout | {"updatemenus": [menu | place]}, legend=False))
 
 
 def _stack(
-    takes: Sequence[Judged], mode: Mode, sizes: Mapping[str, tuple[int, int]], top: int
+    takes: Sequence[Judged], is_judged: bool, sizes: Mapping[str, tuple[int, int]], top: int
 ) -> tuple[list[Band], Spec]:
     rows = [*sizes.values()] * len(takes)
     starts = [0, *accumulate(height + gap for height, gap in rows)]
@@ -126,7 +148,7 @@ def _stack(
     for first, take in zip(range(0, len(rows), len(sizes)), takes, strict=True):
         own = slice(first, first + len(sizes))
         axes = dict(zip(sizes, names[own], strict=True))
-        band = Band(take, mode, axes, (domains[own][-1][0], domains[first][1]))
+        band = Band(take, is_judged, axes, (domains[own][-1][0], domains[first][1]))
         drawn = band.draw()
         for (row, name), domain in zip(axes.items(), domains[own], strict=True):
             plain = {"domain": domain, "fixedrange": True, "showgrid": False, "zeroline": False}
@@ -143,6 +165,7 @@ def _stack(
         "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.04, "yanchor": "bottom"},
         "hovermode": "closest",
         "meta": {  # The page's scripts read this.
+            "view": "judged" if is_judged else "off",
             "frameSeconds": bands[0].seconds(1),
             "audioSeconds": len(takes[0].audio) / SAMPLE_RATE,
             "whole": whole,
@@ -150,7 +173,7 @@ def _stack(
             "margins": [_LEFT, _LEFT_ON_A_PHONE],
             "rowsInABand": len(sizes),
             "wordsRow": 1,
-            "bands": [{"words": band.words} for band in bands],
+            "bands": [{"words": band.words, "cut": band.cut} for band in bands],
         },
         "xaxis": {
             "anchor": names[-1],
@@ -171,10 +194,13 @@ def _name(band: Band, text: str, axis: str, y: float = 0.5, **style: object) -> 
     band.label(text, 0, y, f"{axis} domain", name="wide", **place, **style)
 
 
-def _figure(bands: Sequence[Band], layout: Spec, legend: bool) -> PlotData:
+def _figure(bands: Sequence[Band], layout: Spec, legend: bool) -> Spec:
     traces = [{"showlegend": legend and "name" in t} | t for band in bands for t in band.traces]
     shapes = [shape for band in bands for shape in band.shapes]
     labels = [label for band in bands for label in band.labels]
+    return {"data": traces, "layout": layout | {"shapes": shapes, "annotations": labels}}
+
+
+def _plot(figure: Spec) -> PlotData:
     # A plotly Figure's checks would take ten times as long as the rest of a redraw.
-    figure = {"data": traces, "layout": layout | {"shapes": shapes, "annotations": labels}}
     return PlotData(type="plotly", plot=to_json_plotly(figure))

@@ -11,7 +11,6 @@ import numpy as np
 
 from studio.audio import SAMPLE_RATE
 from studio.audio.levels import windows
-from studio.request import Mode
 from studio.take import Judged
 
 Spec = dict[str, Any]
@@ -23,7 +22,6 @@ _LOWEST_PROBABILITY = 1e-32
 VOICE = "#14a394"
 SILENCE = "#8896a8"
 MASK = "#e8940c"
-CUT = "#e5484d"
 EOS = "#7c7cf0"
 _CELLS = ("#0f766e", "#0e7490", "#0d8478", "#155e75", "#11645f", "#64748b")  # The last is silence.
 GRID = "rgba(136,150,168,0.2)"
@@ -34,7 +32,7 @@ class Band:
     """A band gathers the traces, shapes and labels of one take in a figure."""
 
     take: Judged
-    mode: Mode
+    is_judged: bool  # as in trim and report, which differ only in how the page draws the cut
     rows: Mapping[str, str]  # Each row's name gives its axis.
     height: tuple[float, float]  # Its bottom and top are given as shares of the figure.
     traces: list[Spec] = field(default_factory=list)
@@ -44,7 +42,7 @@ class Band:
     @property
     def frames(self) -> int:
         """Count the frames to draw. These include what `trim` removes, which is shaded."""
-        return self.take.frames_heard("off" if self.mode == "off" else "report")
+        return self.take.frames_heard("report" if self.is_judged else "off")
 
     def seconds(self, frames: float) -> float:
         """Convert a number of frames to a place on the time axis."""
@@ -53,19 +51,25 @@ class Band:
     @property
     def words(self) -> list[Spec] | None:
         """The page draws these itself, since plotly would read tags in them."""
-        if self.mode == "off" or (words := self.take.trace.words) is None:
+        if not self.is_judged or (words := self.take.trace.words) is None:
             return None
         return [
             {"text": w.text, "start": w.start_ms / 1000, "end": w.end_ms / 1000, "status": w.status}
             for w in words
         ]
 
+    @property
+    def cut(self) -> Spec | None:
+        """The page draws this itself too, so that it can switch its look at once."""
+        if not (self.is_judged and (verdict := self.take.judgement).removes):
+            return None
+        start, end = self.seconds(verdict.keep_frames), self.seconds(self.frames)
+        return {"start": start, "end": end, "rule": verdict.rule}
+
     def draw(self) -> dict[str, Spec]:
         """Fill the band, and return the settings of each row's axis."""
         axes = {name: _ROWS[name](self, self.rows[name]) for name in self.rows if name in _ROWS}
         _seam(self)
-        if self.mode != "off":
-            _cut(self)
         return axes
 
     def label(self, text: str, x: float, y: float, yref: str, **style: Any) -> None:
@@ -245,7 +249,7 @@ def _eos_curve(band: Band, axis: str) -> Spec:
         style = {"name": name, "mode": "markers", "cliponaxis": False, "hoverinfo": "name"}
         band.traces.append({"type": "scatter", "marker": marker, **point, **style})
 
-    if band.mode != "off" and (peak := take.judgement.evidence.eos_peak):
+    if band.is_judged and (peak := take.judgement.evidence.eos_peak):
         mark(peak.frames, f"EOS peak {peak.probability:.2g}", "diamond-open")
     if take.trace.ended and band.frames == len(take.frames) and band.frames in chances:
         mark(band.frames, "EOS sampled", "square")
@@ -301,21 +305,3 @@ def _seam(band: Band) -> None:
     side = "right" if parent.frames > band.frames / 2 else "left"
     words = "<b>kept up to here</b> ▸" if side == "right" else "◂ <b>kept up to here</b>"
     band.label(words, seam, 0, f"{band.rows['waveform']} domain", xanchor=side, yanchor="bottom")
-
-
-def _cut(band: Band) -> None:
-    verdict = band.take.judgement
-    if not verdict.removes:
-        return
-    start = band.seconds(verdict.keep_frames)
-    end = band.seconds(band.frames)
-    cutting = band.mode == "trim"
-    (bottom, top) = band.height
-    band.upright(start, None, CUT, "solid" if cutting else "dash")
-    if cutting:
-        area = {"yref": "paper", "x0": start, "x1": end, "y0": bottom, "y1": top}
-        fill = {"fillcolor": CUT, "opacity": 0.14, "line": {"width": 0}}
-        band.shapes.append({"type": "rect", **area, **fill})
-    side = "right" if start > 0.8 * end else "left"
-    words = f"<b>{'cut' if cutting else 'would be cut'} by {verdict.rule}</b>"
-    band.label(words, start, 1, f"{band.rows['waveform']} domain", xanchor=side, yanchor="top")

@@ -79,7 +79,7 @@ class TakeView:
         # The mode is read afresh for each take, since it may be switched while one is generated.
         chosen = [self.shown, self._mode]
         zooms = gr.State(0)
-        redrawn = [self._mode.change, self.shown.change, spectral.change, zooms.change]
+        redrawn = [self.shown.change, spectral.change, zooms.change]
         gr.on(redrawn, _figure, [*chosen, spectral], self._figure, **LATEST)
         caption.click(_zoom, self.shown, zooms, **LATEST)
         self._downloads.click(_download, chosen, self._downloads, **IN_ORDER)

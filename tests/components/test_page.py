@@ -84,12 +84,30 @@ def test_the_toggle_picks_what_the_figure_and_the_download_show(page):
     seconds = dict(zip(["trim", "report", "off"], lengths(page), strict=True))
     assert seconds["trim"] < seconds["report"] <= seconds["off"]
     assert soundfile.info(download(page, "WAV")).duration == seconds["trim"]
+    expect(figure).not_to_contain_text("would be")
     page.locator(".mode-toggle").get_by_text("report").click()
     expect(figure).to_contain_text("would be cut by")
     assert soundfile.info(download(page, "WAV")).duration == seconds["report"]
     page.locator(".mode-toggle").get_by_text("off").click()
     expect(figure).not_to_contain_text("cut by")
     assert soundfile.info(download(page, "WAV")).duration == seconds["off"]
+
+
+def test_the_figure_switches_mode_with_no_server_and_its_cut_lies_on_the_axis(page):
+    button(page, "A take that failed").click()
+    figure = page.locator("#take-figure")
+    expect(figure).to_contain_text("cut by")
+    row, cut = (figure.locator(part).first.bounding_box() for part in (".nsewdrag", ".cut-area"))
+    whole = figure.locator(".js-plotly-plot").evaluate("plot => plot.layout.xaxis.range[1]")
+    assert cut["x"] == pytest.approx(row["x"] + row["width"] * lengths(page)[0] / whole, abs=2)
+
+    page.route("**/gradio_api/**", lambda route: route.abort())
+    page.locator(".mode-toggle").get_by_text("off").click()
+    expect(figure).not_to_contain_text("thresholds")
+    expect(figure).not_to_contain_text("cut by")
+    page.locator(".mode-toggle").get_by_text("report").click()
+    expect(figure).to_contain_text("thresholds")
+    expect(figure).to_contain_text("would be cut by")
 
 
 def test_off_runs_ten_seconds_past_a_guard_and_further_on_request(page):
