@@ -8,8 +8,11 @@ _LONGEST_CHUNK = 16
 
 
 def chunk_after(frames: int) -> int:
-    """Return the next chunk's size, which starts at one frame for low latency and doubles to 16."""
-    return min(frames + 1, _LONGEST_CHUNK)
+    """Return the next chunk's size, which starts at one frame and doubles every other time, to 16.
+
+    A model that takes under 53 ms a frame then finishes each chunk before the last one has played.
+    """
+    return min(1 << (frames // 2 + 1).bit_length() - 1, _LONGEST_CHUNK)
 
 
 def playback_delay_ms(frames: int, played: int, expected_frames: int, ms_per_frame: float) -> float:

@@ -61,7 +61,7 @@ def test_a_row_in_a_batch_equals_the_row_alone(studio, usual):
 def test_the_streamed_chunks_are_the_take_and_equal_one_whole_decode(studio, usual, engine_for):
     updates = []
     (take,) = studio.speak_all([replace(usual, hold_stop_ms=9_000)], on_update=updates.append)
-    assert [len(update.audio) // 1920 for update in updates] == [1, 2, 4, 8, 5]
+    assert [len(update.audio) // 1920 for update in updates] == [1, 1, 2, 2, 4, 4, 6]
     assert [update.finished for update in updates] == [False] * 4 + [True]
     np.testing.assert_array_equal(np.concatenate([update.audio for update in updates]), take.audio)
     whole = engine_for("small-base").codec.decode(torch.tensor(codes(take)), StreamState())
