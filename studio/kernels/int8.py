@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import cast
+from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from studio.kernels import cpu as kernels
-from studio.kernels.packed import NO_GAIN, NO_RESIDUAL, IntegerLinear, rows_of
+from studio.kernels.packed import NO_RESIDUAL, IntegerLinear, gain_and_eps, rows_of
+from studio.kernels.replay import Recording
 from studio.kernels.threads import one_at_a_time
 from studio.model.config import TransformerConfig
 from studio.model.kv_cache import KVCache
@@ -29,6 +31,9 @@ class Int8Operations(Operations):
 
     kv_cache_dtype = torch.bfloat16
 
+    def __init__(self) -> None:
+        self._recordings = WeakKeyDictionary[nn.ModuleList, Recording]()
+
     def project(
         self,
         x: Tensor,
@@ -39,9 +44,8 @@ class Int8Operations(Operations):
     ) -> Tensor:
         """Run the norm, int8 product, gate and residual as one kernel call."""
         assert isinstance(linear, IntegerLinear)
-        gain, eps = (NO_GAIN, 0.0) if norm is None else (_gain(norm), cast(float, norm.eps))
         residual = NO_RESIDUAL if onto is None else rows_of(onto)
-        y = linear.packed.apply(rows_of(x), gain, eps, gated, residual)
+        y = linear.packed.apply(rows_of(x), *gain_and_eps(norm), gated, residual)
         return torch.from_numpy(y.reshape(*x.shape[:-1], -1))
 
     def plan_attention(
@@ -51,6 +55,19 @@ class Int8Operations(Operations):
         if x.shape[1] > _MOST_ATTENDED_TOKENS or not span:
             return super().plan_attention(config, x, start, span)
         return _CachedAttention(config, x, start)
+
+    def run_blocks(
+        self, blocks: nn.ModuleList, x: Tensor, plan: AttentionPlan, kv_cache: KVCache | None
+    ) -> Tensor:
+        """Replay the blocks' kernel calls in a decode step. Prefill runs the blocks themselves."""
+        if kv_cache is None or not isinstance(plan, _CachedAttention):
+            return super().run_blocks(blocks, x, plan, kv_cache)
+        if blocks not in self._recordings:
+            self._recordings[blocks] = Recording(blocks)
+        attend = partial(plan.attend_in, _bits(kv_cache.tensor))
+        return torch.from_numpy(
+            self._recordings[blocks].replay(rows_of(x), attend).reshape(x.shape)
+        )
 
     def kv_cache_view(self, kv_cache: KVCache, filled: int) -> KVCache:
         """Return the whole cache, since numba's vector code needs contiguous memory.
@@ -80,16 +97,21 @@ class _CachedAttention:
 
     def attend(self, qkv: Tensor, norms: HeadNorms, layer_kv: Tensor | None) -> Tensor:
         assert layer_kv is not None
-        config = self._config
-        rows, tokens, _ = qkv.shape
-        heads = qkv.numpy().reshape(rows, tokens, -1, config.head_dim)
-        cache = layer_kv.view(torch.uint16)
+        gains = [gain_and_eps(norm)[0] for norm in norms]
         with one_at_a_time():
-            mixed = kernels.attend(
-                heads, *map(_gain, norms), config.norm_eps, *self._turn, self._starts, cache.numpy()
-            )
-        return torch.from_numpy(mixed.reshape(rows, tokens, -1))
+            mixed = self.attend_in(_bits(layer_kv[None]), rows_of(qkv), gains, 0)
+        return torch.from_numpy(mixed.reshape(*qkv.shape[:2], -1))
+
+    def attend_in(
+        self, cache: np.ndarray, qkv: np.ndarray, gains: list[np.ndarray], layer: int
+    ) -> np.ndarray:
+        config = self._config
+        heads = qkv.reshape(*self._turn[0].shape[:2], -1, config.head_dim)
+        mixed = kernels.attend(
+            heads, *gains, config.norm_eps, *self._turn, self._starts, cache[layer]
+        )
+        return mixed.reshape(len(qkv), -1)
 
 
-def _gain(norm: nn.Module) -> np.ndarray:
-    return norm.weight.numpy()  # type: ignore[operator]
+def _bits(bfloat16: Tensor) -> np.ndarray:
+    return bfloat16.view(torch.uint16).numpy()

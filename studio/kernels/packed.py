@@ -6,6 +6,7 @@ import math
 import mmap
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,6 +64,11 @@ def _zeros_in_huge_pages(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     with suppress(AttributeError, OSError):  # only Linux has them, and not every build of it
         memory.madvise(mmap.MADV_HUGEPAGE, start, size // _HUGE_PAGE * _HUGE_PAGE)
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def gain_and_eps(norm: Any) -> tuple[np.ndarray, float]:
+    """Return an RMS norm's constants as the kernels take them, or those that mean no norm."""
+    return (NO_GAIN, 0.0) if norm is None else (norm.weight.numpy(), norm.eps)
 
 
 def rows_of(x: Tensor) -> np.ndarray:

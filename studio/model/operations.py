@@ -55,6 +55,14 @@ class Operations:
         """Plan attention for tokens from `start` on, over `span` KV-cache slots (0 for none)."""
         return PlainAttentionPlan(config, x, start, span)
 
+    def run_blocks(
+        self, blocks: nn.ModuleList, x: Tensor, plan: AttentionPlan, kv_cache: KVCache | None
+    ) -> Tensor:
+        """Apply a transformer's blocks in order, each with its layer of the KV cache."""
+        for layer, block in enumerate(blocks):
+            x = block(x, plan, None if kv_cache is None else kv_cache.tensor[layer], self)
+        return x
+
     def kv_cache_view(self, kv_cache: KVCache, filled: int) -> KVCache:
         """Return the part of a KV cache to attend over, given how many slots are filled."""
         return kv_cache.prefix(filled)

@@ -142,6 +142,5 @@ class Transformer(nn.Module):
         the last position's logits instead.
         """
         plan = ops.plan_attention(self.config, x, start, 0 if kv_cache is None else kv_cache.slots)
-        for index, block in enumerate(self.layers):
-            x = block(x, plan, None if kv_cache is None else kv_cache.tensor[index], ops)
+        x = ops.run_blocks(self.layers, x, plan, kv_cache)
         return self.norm(x) if head is None else ops.project(x[:, -1], head, self.norm)

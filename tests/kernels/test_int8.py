@@ -13,7 +13,7 @@ from torch import nn
 
 from benchmarks.precision import distance, forced_log_chances, with_outliers
 from studio import Clone, Request, Studio, StudioError
-from studio.engine.engine import codec_for
+from studio.engine.engine import Engine, codec_for
 from studio.kernels import scalar
 from studio.kernels.int8 import INT8
 from studio.kernels.packed import IntegerLinear, PackedWeights
@@ -21,7 +21,7 @@ from studio.kernels.tile import LAYOUT
 from studio.model.catalog import fetch_codec, fetch_model
 from studio.model.config import TransformerConfig
 from studio.model.device import CPU, check_precision
-from studio.model.operations import PLAIN, LogitFilters
+from studio.model.operations import PLAIN, LogitFilters, Operations
 from studio.model.streaming import StreamState
 from studio.progress import ignore_progress
 from studio.resolve.examples import EXAMPLE_VOICES
@@ -157,6 +157,20 @@ def test_attention_and_what_it_caches(start, tokens):
     plain = PLAIN.plan_attention(config, qkv, start, 600).attend(qkv, norms, wide)
     torch.testing.assert_close(ours, plain, atol=0.02, rtol=0)
     torch.testing.assert_close(narrow.float(), wide, atol=1e-4, rtol=2**-8)
+
+
+@pytest.mark.parametrize(("start", "tokens"), [(0, 2), ([[3], [0], [7]], 1)])
+def test_a_replay_is_the_blocks_own_result_to_the_bit(checkpoints, tmp_path, start, tokens):
+    files = fetch_model(str(checkpoints / "large-base"))
+    transformer = Engine(files, CPU, "int8", tmp_path).model.talker.transformer
+    start = start if isinstance(start, int) else torch.tensor(start)
+    x = torch.randn(3, tokens, transformer.config.width)
+    ours = transformer.new_kv_cache(3, 8, torch.bfloat16)
+    ours.tensor.normal_()
+    theirs, plan = ours.clone(), INT8.plan_attention(transformer.config, x, start, 8)
+    replayed = INT8.run_blocks(transformer.layers, x, plan, ours)
+    assert torch.equal(replayed, Operations.run_blocks(INT8, transformer.layers, x, plan, theirs))
+    assert torch.equal(ours.tensor, theirs.tensor)
 
 
 def test_distributions_stay_close_to_float32_also_with_outliers_planted(mini, tmp_path):
