@@ -58,7 +58,10 @@ class PackedWeights:
 def _zeros_in_huge_pages(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """A frame reads every weight, which in 4 kB pages misses the TLB all the time."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = mmap.mmap(-1, size + _HUGE_PAGE, access=mmap.ACCESS_COPY)
+    try:
+        memory = mmap.mmap(-1, size + _HUGE_PAGE, access=mmap.ACCESS_COPY)
+    except OSError as error:  # which the loader would blame on the weights file
+        raise MemoryError from error
     raw = np.frombuffer(memory, np.uint8)
     start = -raw.ctypes.data % _HUGE_PAGE
     with suppress(AttributeError, OSError):  # only Linux has them, and not every build of it

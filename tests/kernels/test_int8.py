@@ -1,9 +1,11 @@
+import errno
 import os
 import re
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -205,6 +207,15 @@ def test_weights_that_are_overwritten_in_place_are_never_mixed_with_the_old(chec
     after, fresh = studio.speak(request), Studio(str(folder), "int8").speak(request)
     assert after.frames == fresh.frames != before.frames
     assert after.origin.revision == fresh.origin.revision
+
+
+def test_no_memory_for_the_packed_weights_is_not_blamed_on_their_file(checkpoints, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+    monkeypatch.setattr("studio.kernels.packed.mmap", SimpleNamespace(mmap=refuse, ACCESS_COPY=3))
+    with pytest.raises(StudioError, match="not enough memory to load"):
+        Studio(str(checkpoints / "small-base"), "int8").load()
 
 
 def test_a_gpu_refuses_int8_in_words():
