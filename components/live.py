@@ -25,8 +25,8 @@ from studio.take import Update
 from studio.text.length import expected_length
 
 _MARGIN = 1.25  # This pads the expected length and speed, which vary from take to take.
-_FRAMES_TO_MEASURE = 6
-_LONGEST_DELAY_MS = 500  # A longer wait is made here, since the take may end early.
+_FRAMES_TO_MEASURE = 5
+_LONGEST_DELAY_MS = 400  # A longer wait is made here, since the take may end early.
 _HEAD_START_SECONDS = 0.03  # The browser adds this delay.
 _CLAIM_SECONDS = 30
 
@@ -123,7 +123,7 @@ class Pacer:
 
     def _delay_ms(self, frames: int, now: float) -> float | None:
         """Return the delay before playback, or None if it is better to wait for the next chunk."""
-        speed = self._ms_per_frame
+        speed = None if self._sent else self._ms_per_frame  # A gap has shown that to be wrong.
         if (timed := frames - self._first_frames) >= _FRAMES_TO_MEASURE:
             speed = 1000 * (now - self._first_at) / timed
         if speed is None:

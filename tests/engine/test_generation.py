@@ -62,7 +62,7 @@ def test_the_streamed_chunks_are_the_take_and_equal_one_whole_decode(studio, usu
     updates = []
     (take,) = studio.speak_all([replace(usual, hold_stop_ms=9_000)], on_update=updates.append)
     assert [len(update.audio) // 1920 for update in updates] == [1, 1, 2, 2, 4, 4, 6]
-    assert [update.finished for update in updates] == [False] * 4 + [True]
+    assert [update.finished for update in updates] == [False] * 6 + [True]
     np.testing.assert_array_equal(np.concatenate([update.audio for update in updates]), take.audio)
     whole = engine_for("small-base").codec.decode(torch.tensor(codes(take)), StreamState())
     np.testing.assert_allclose(take.audio, whole, atol=1e-5)
@@ -142,17 +142,18 @@ def test_each_mode_of_one_generation_equals_that_mode_alone(usual):
     studio = Studio(precision="float32", rules=RuleConfig(ceiling_reads=0, ceiling_slack_ms=800))
     request = replace(usual, postprocess="trim", max_frames=100, hold_stop_ms=9_000)
     updates = []
-    (shared,) = studio.speak_all([replace(request, run_on_ms=1_680)], on_update=updates.append)
+    (shared,) = studio.speak_all([replace(request, run_on_ms=1_600)], on_update=updates.append)
     early = next(update for update in updates if update.take)
     assert (early.finished, early.take.frames_heard("report"), len(shared.frames)) == (
         False,
         10,
-        31,
+        30,
     )
-    for mode, limit in (("trim", 100), ("report", 100), ("off", 31)):
+    # A limit within a chunk would shorten that chunk, and change its rounding.
+    for mode, limit in (("trim", 100), ("report", 100), ("off", 30)):
         alone = studio.speak(replace(request, postprocess=mode, max_frames=limit))
         np.testing.assert_array_equal(alone.heard(), shared.heard(mode))
-        assert len(alone.frames) == (31 if mode == "off" else 10)
+        assert len(alone.frames) == (30 if mode == "off" else 10)
         assert alone.verdict is None if mode == "off" else alone.verdict.suspect
 
 

@@ -71,7 +71,7 @@ def test_only_the_rest_is_decoded_and_the_updates_still_join_up(engine_for, monk
     assert next(steps) == 19  # prefill gives the first new frame
     assert codes(take)[:20] == codes(parent)[:20]
     assert codes(take)[20] != codes(parent)[20]
-    assert [(u.frames, len(u.silent)) for u in updates] == [(21, 21), (37, 16), (40, 3)]
+    assert [(u.frames, len(u.silent)) for u in updates] == [(21, 21), (29, 8), (37, 8), (40, 3)]
     np.testing.assert_array_equal(np.concatenate([u.audio for u in updates]), take.audio)
     whole = engine.codec.decode(torch.tensor(codes(take)), StreamState())
     np.testing.assert_allclose(take.audio, whole, atol=1e-5)
