@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.scoring import SENTENCES, transcribe, word_error_rate
-from studio import Design, Library, Request, StudioError
+from studio import Design, Library, Request, Studio, StudioError
 from studio.audio.files import read_audio
 from studio.audio.pitch import median_pitch_hz
 from studio.library.voice_file import unpack
@@ -125,6 +125,8 @@ def test_a_voice_too_long_for_a_model_to_take_in_context_is_cloned_by_x_vector(
 
 @pytest.mark.slow
 def test_kept_voices_hold_their_own_pitch_from_line_to_line(library, mini, tmp_path):
+    # One bound is on a single seed's takes, which int8's rounding changes with the processor.
+    mini = Studio(mini.model, "float32")
     line = "Welcome back. Let me tell you what we found this week."
     lines = SENTENCES[:3]
     seeds = (2, 3, 4)
