@@ -38,6 +38,45 @@ _TO_FORMAT_2 = (
     )""",
     "INSERT INTO reading_takes SELECT DISTINCT take, reading FROM parts WHERE take IS NOT NULL",
 )
+_TO_FORMAT_3 = (
+    """CREATE TABLE showcases (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT NOT NULL UNIQUE,
+        name TEXT NOT NULL,
+        saved REAL NOT NULL,
+        language TEXT NOT NULL,
+        lines TEXT NOT NULL
+    )""",
+    """CREATE TABLE exhibits (
+        showcase INTEGER NOT NULL REFERENCES showcases ON DELETE CASCADE,
+        position INTEGER NOT NULL,
+        name TEXT NOT NULL,
+        description TEXT NOT NULL,
+        voice_id TEXT NOT NULL,
+        PRIMARY KEY (showcase, position)
+    )""",
+    """CREATE TABLE exhibit_takes (
+        showcase INTEGER NOT NULL,
+        position INTEGER NOT NULL,
+        line TEXT NOT NULL,
+        take INTEGER NOT NULL REFERENCES takes,
+        PRIMARY KEY (showcase, position, line),
+        FOREIGN KEY (showcase, position) REFERENCES exhibits ON DELETE CASCADE
+    )""",
+    "CREATE INDEX exhibit_takes_by_take ON exhibit_takes (take)",
+    """CREATE TABLE ratings (
+        id INTEGER PRIMARY KEY,
+        showcase INTEGER REFERENCES showcases ON DELETE CASCADE,
+        voice_id TEXT NOT NULL,
+        voice TEXT NOT NULL,
+        guest TEXT NOT NULL,
+        guest_name TEXT NOT NULL,
+        stars INTEGER,
+        comment TEXT NOT NULL,
+        changed REAL NOT NULL
+    )""",
+    "CREATE UNIQUE INDEX one_rating_each ON ratings (ifnull(showcase, 0), guest, voice_id)",
+)
 
 
 def _to_format_2(db: Connection, folder: Path) -> None:
@@ -97,5 +136,11 @@ def _speaker(part: Part) -> tuple[bool, str]:
     return part.number < 0, part.name
 
 
-MIGRATIONS: dict[int, Callable[[Connection, Path], None]] = {1: _to_format_2}
+def _to_format_3(db: Connection, folder: Path) -> None:
+    """Add the tables that format 2 lacks, which start empty."""
+    for statement in _TO_FORMAT_3:
+        db.execute(statement)
+
+
+MIGRATIONS: dict[int, Callable[[Connection, Path], None]] = {1: _to_format_2, 2: _to_format_3}
 """Each step takes a library from the format that is its key to the next one."""

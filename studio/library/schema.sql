@@ -112,3 +112,49 @@ CREATE TABLE reading_takes (
     reading INTEGER NOT NULL REFERENCES readings ON DELETE CASCADE,
     PRIMARY KEY (take, reading)
 );
+
+-- Saved voices that read the same lines, with the takes that were approved.
+CREATE TABLE showcases (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL UNIQUE,  -- the name, folded
+    name TEXT NOT NULL,
+    saved REAL NOT NULL,
+    language TEXT NOT NULL,
+    lines TEXT NOT NULL  -- a JSON list, as they were typed
+);
+
+-- One voice of a showcase. It is no foreign key to voices, because a showcase outlives them.
+CREATE TABLE exhibits (
+    showcase INTEGER NOT NULL REFERENCES showcases ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    description TEXT NOT NULL,
+    voice_id TEXT NOT NULL,  -- see showcase.py
+    PRIMARY KEY (showcase, position)
+);
+
+CREATE TABLE exhibit_takes (
+    showcase INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    line TEXT NOT NULL,
+    take INTEGER NOT NULL REFERENCES takes,
+    PRIMARY KEY (showcase, position, line),
+    FOREIGN KEY (showcase, position) REFERENCES exhibits ON DELETE CASCADE
+);
+
+CREATE INDEX exhibit_takes_by_take ON exhibit_takes (take);
+
+-- What one guest thinks of one voice.
+CREATE TABLE ratings (
+    id INTEGER PRIMARY KEY,
+    showcase INTEGER REFERENCES showcases ON DELETE CASCADE,  -- NULL for voices shown without one
+    voice_id TEXT NOT NULL,
+    voice TEXT NOT NULL,
+    guest TEXT NOT NULL,
+    guest_name TEXT NOT NULL,
+    stars INTEGER,
+    comment TEXT NOT NULL,
+    changed REAL NOT NULL
+);
+
+CREATE UNIQUE INDEX one_rating_each ON ratings (ifnull(showcase, 0), guest, voice_id);

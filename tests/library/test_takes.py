@@ -72,8 +72,8 @@ def test_damage_is_named_and_nothing_is_written_over(library, speak, tmp_path):
     assert library.takes.open(2).frames == take.frames
 
     with closing(sqlite3.connect(folder / "library.sqlite")) as db:
-        db.execute("PRAGMA user_version = 3")
-    with pytest.raises(StudioError, match=r"has format 3, .* upgrade"):
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(StudioError, match=r"has format 99, .* upgrade"):
         library.takes.add(take)
     (folder / "library.sqlite").write_bytes(b"rubbish" * 100)
     with pytest.raises(StudioError, match="not a database"):
