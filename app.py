@@ -5,10 +5,8 @@ The page is imported only when it is served, so that the other commands start at
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from studio.cli import run_command_line
@@ -21,20 +19,23 @@ if TYPE_CHECKING:
 @contextmanager
 def serving(studio: Studio, access: Access) -> Iterator[list[str]]:
     """Serve the whole studio and its API, and give its URLs, with this machine's own first."""
-    from components.launch import launched, private_cache
+    from components.launch import launched, private_folders
     from components.live import Channels
     from components.page import studio_page
+    from components.state.uploads import Uploads
     from studio.library.library import Library
+    from studio.paths import data_folder
     from studio.server.api.routes import api
     from studio.server.tasks import Task
 
     library = Library()
     live = Channels()
     loading = Task(lambda task: studio.load(task.report))
-    with tempfile.TemporaryDirectory(prefix="onset-", ignore_cleanup_errors=True) as scratch:
-        served = private_cache(Path(scratch))
+    uploads = Uploads(data_folder() / "page")
+    with private_folders(uploads) as served:
         page = studio_page(studio, library, served, loading, live)
-        with launched(page, access, [live.route, api(studio, library.voices)], served) as urls:
+        routes = [live.route, api(studio, library.voices)]
+        with launched(page, access, routes, served, uploads) as urls:
             loading.start()
             yield urls
 
@@ -44,12 +45,13 @@ def serving_guests(
     studio: Studio, access: Access, names: Sequence[str], lines: Sequence[str]
 ) -> Iterator[list[str]]:
     """Serve a page with these saved voices, and nothing else."""
-    from components.launch import blank_page, launched
+    from components.launch import launched
+    from components.state.page import Page
     from components.tabs.guest import GuestPage
     from studio.library.library import Library
 
     guests = GuestPage(studio, [Library().voices.get(name) for name in names], lines)
-    with blank_page() as page:
+    with Page() as page:
         guests.build(page)
     with launched(page, access) as urls:
         guests.loading.start()

@@ -17,7 +17,7 @@ from studio.library.library import Library
 
 Values = dict[Any, Any]  # It maps each component to what an event reads from it or changes.
 
-QUIETLY: dict[str, Any] = {"show_progress": "hidden", "concurrency_limit": None}
+QUIETLY: dict[str, Any] = {"show_progress": "hidden"}
 LATEST: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
 IN_ORDER: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "multiple"}
 

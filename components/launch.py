@@ -9,14 +9,21 @@ import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import gradio as gr
 from gradio import networking
+from jinja2.utils import htmlsafe_json_dumps
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import BaseRoute
 
+from components.state.desk import MOST_DESKS
+from components.state.page import Page
+from components.state.transport import Transport
+from components.state.uploads import DESK_DAYS, Uploads
+from components.theme import theme
 from studio.audio.files import MAX_FILE_BYTES
 from studio.errors import StudioError
 from studio.paths import ASSETS
@@ -24,67 +31,51 @@ from studio.server.access import LOOPBACK, Access, bracketed, hostname, url_at
 from studio.server.allowlist import RouteAllowlist
 from studio.server.auth import AuthMiddleware
 from studio.server.deadline import BodyDeadline
-from studio.server.tasks import MOST_TASKS, stop_all_tasks
+from studio.server.tasks import stop_all_tasks
 
 _PAGE = ASSETS / "page"
-_SCRIPTS = (
-    *("actions", "connection", "figure", "live", "words", "wordrow", "playhead", "spectrogram"),
-    *("cut", "stretch", "switcher"),
-)
-_UPLOADS = "uploads"
-_DAY_SECONDS = 24 * 60 * 60
-_MOST_OPEN_PAGES = 500  # Past this, the one that was used longest ago forgets its state.
 
 
-def blank_page() -> gr.Blocks:
-    """Make an empty page that sends no analytics, and deletes uploads after a day."""
-    return gr.Blocks(
-        title="Onset Studio",
-        analytics_enabled=False,
-        fill_width=True,
-        delete_cache=(_DAY_SECONDS, _DAY_SECONDS),
-    )
-
-
-def private_cache(scratch: Path) -> Path:
-    """Keep uploads out of Gradio's shared cache, and return the folder for takes' files."""
-    os.environ["GRADIO_TEMP_DIR"] = str(scratch.resolve() / _UPLOADS)
-    takes = scratch.resolve() / "takes"
-    takes.mkdir()
-    return takes
+@contextmanager
+def private_folders(uploads: Uploads) -> Iterator[Path]:
+    """Keep uploads out of Gradio's shared cache, and give a temporary folder for takes' files."""
+    os.environ["GRADIO_TEMP_DIR"] = str(uploads.folder)
+    with uploads.tidied(), TemporaryDirectory(prefix="onset-", ignore_cleanup_errors=True) as takes:
+        yield Path(takes).resolve()
 
 
 @contextmanager
 def launched(
-    page: gr.Blocks,
+    page: Page,
     access: Access,
     routes: Sequence[BaseRoute] = (),
     takes_folder: Path | None = None,
+    uploads: Uploads | None = None,
 ) -> Iterator[list[str]]:
     """Serve the page for the length of the block, and yield its URLs with the local one first."""
     # Uploads are not among these: Gradio would show an uploaded HTML file as a page of ours.
     shown = [takes_folder, ASSETS / "voices"] if takes_folder else []
-    own_files = [*shown, takes_folder.with_name(_UPLOADS)] if takes_folder else []
+    own_files = [*shown, uploads.folder] if uploads else []
     guards = [
         Middleware(BodyDeadline),
         Middleware(AuthMiddleware, access),
         Middleware(RouteAllowlist, own_files),
+        Middleware(Transport, list(page.news.values()), uploads),
     ]
     try:
-        page.queue(max_size=4 * MOST_TASKS, api_open=False).launch(
+        page.launch(
             server_name=bracketed(access.host),
             server_port=access.port,
             quiet=True,
             prevent_thread_lock=True,
-            max_threads=2 * MOST_TASKS,  # Stop needs a thread while every job is watched.
-            state_session_capacity=_MOST_OPEN_PAGES,
+            state_session_capacity=MOST_DESKS,
             max_file_size=MAX_FILE_BYTES,
             allowed_paths=list(map(str, shown)),
             app_kwargs={"middleware": guards, "routes": list(routes)},
-            theme=_theme(),
+            theme=theme(),
             favicon_path=_PAGE / "icon.svg",
             css_paths=sorted(_PAGE.glob("*.css")),
-            head=_scripts(),
+            head=_scripts(page, uploads),
             footer_links=[],
             # Unless it is told, Gradio takes each of these from the environment.
             share=False,
@@ -100,6 +91,8 @@ def launched(
             "pick another with --port, or check --host."
         ) from None
     try:
+        # Its heartbeat would hold one of a browser's six connections, for each open tab.
+        page.config["connect_heartbeat"] = False
         if access.origins:
             _answer_allowed_sites(page, access)
         own = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(access.host, access.host)
@@ -111,7 +104,7 @@ def launched(
         page.close(verbose=False)
 
 
-def _answer_allowed_sites(page: gr.Blocks, access: Access) -> None:
+def _answer_allowed_sites(page: Page, access: Access) -> None:
     """Answer the allowed sites' preflights, which Gradio's own CORS layer would refuse.
 
     The auth middleware still decides on each request.
@@ -138,27 +131,12 @@ def _share_link(access: Access, host: str, port: int) -> str:
     return f"https://{access.public_name}/"
 
 
-def _scripts() -> str:
+def _scripts(page: Page, uploads: Uploads | None) -> str:
     """Join the scripts in one scope, so that they share helpers and define no globals."""
-    sources = [(_PAGE / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
-    return f"<script>(() => {{{''.join(sources)}}})()</script>"
-
-
-def _theme() -> gr.themes.Base:
-    """Use system fonts, since Gradio's usual ones come from the web."""
-    return gr.themes.Base(
-        primary_hue="teal",
-        neutral_hue="slate",
-        font=["Inter", "system-ui", "sans-serif"],
-        font_mono=["ui-monospace", "monospace"],
-    ).set(
-        body_background_fill="*neutral_50",
-        body_text_color_subdued="*neutral_500",
-        block_info_text_color="*neutral_500",
-        block_title_text_color="*neutral_700",
-        block_title_text_weight="600",
-        block_label_text_weight="600",
-        button_primary_background_fill="*primary_700",
-        button_primary_background_fill_hover="*primary_600",
-        button_primary_text_color="white",
-    )
+    # Another data folder, or the guests' page, may later be served at the same address.
+    store = sha256(bytes(uploads.folder)).hexdigest()[:16] if uploads else "guests"
+    facts = htmlsafe_json_dumps({"store": store, "deskDays": DESK_DAYS, "kept": page.kept})
+    # The others register with figure.js as they load.
+    scripts = dict.fromkeys([_PAGE / "figure.js", *sorted(_PAGE.glob("*.js"))])
+    sources = [script.read_text("utf-8") for script in scripts]
+    return f"<script>(() => {{const PAGE = {facts};{''.join(sources)}}})()</script>"

@@ -7,9 +7,9 @@ from pathlib import Path
 import gradio as gr
 
 from components.context import Context
-from components.launch import blank_page
 from components.live import Channels
 from components.markup import check_switch, notice, panel, render
+from components.state.page import Page
 from components.tabs.compare import CompareTab
 from components.tabs.design import DesignTab
 from components.tabs.inspect import InspectTab
@@ -25,9 +25,9 @@ from studio.server.tasks import Task
 
 def studio_page(
     studio: Studio, library: Library, served: Path, loading: Task[None], live: Channels
-) -> gr.Blocks:
+) -> Page:
     """Build the page. It serves files from `served`, and shows the progress of `loading`."""
-    with blank_page() as page:
+    with Page() as page:
         with gr.Row(elem_id="masthead"):
             panel(render("parts.masthead"))
             banner = panel(notice("busy", "Starting"), elem_id="model-status")

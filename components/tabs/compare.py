@@ -10,15 +10,17 @@ import gradio as gr
 from components.context import LATEST, Context, Values
 from components.widgets.arm_form import SAVED, ArmForm, arm_label, take_number
 from components.widgets.blind_panel import BlindPanel
-from components.widgets.compare_view import CompareView
+from components.widgets.compare_view import CompareView, Comparison
 from components.widgets.voice_form import VoiceForm
-from components.widgets.work import Work
+from components.widgets.work import IF_STOPPED, Work
 from studio.evaluation.arms import AXES, Arm, arms_along, check_arm_count, speak_arms
 from studio.library.blind_test import Setup
 from studio.pipeline.checking import check_takes
 from studio.request import Request, new_seed
 from studio.server.tasks import Task
 from studio.take import Take
+
+_STOPPED = "Stopped before every arm was spoken. Each take that was finished is in the Library."
 
 
 class CompareTab:
@@ -35,16 +37,21 @@ class CompareTab:
                     form.add_examples_and_settings()
             with gr.Column(scale=8, min_width=340), gr.Tabs() as self._views:
                 with gr.Tab("Side by side", id="side"):
-                    self._view = CompareView(context.served)
+                    self._view = CompareView(context)
                 with gr.Tab("Blind test", id="blind") as blind_tab:
                     self._blind = blind = BlindPanel(context, arms)
 
         form.connect([form.follow(speak_form, tab.select)], work, blind.work)
+        arms.connect(tab)
         blind.connect(blind_tab)
         self.status = work.status
-        self.outputs = [arms.axis, arms.values, self._views, *self._view.outputs]
-        arms.axis.change(
-            lambda axis: gr.update(visible=axis != SAVED), arms.axis, self._voice_column, **LATEST
+        self.outputs = [*arms.outputs, self._views, *self._view.outputs]
+        gr.on(
+            [tab.select, arms.axis.change],
+            lambda axis: gr.update(visible=axis != SAVED),
+            arms.axis,
+            self._voice_column,
+            **LATEST,
         )
         work.on(work.start.click, self._compare, form.inputs | arms.inputs, self.outputs)
         inputs = form.inputs | arms.inputs | blind.inputs
@@ -59,11 +66,12 @@ class CompareTab:
         return [self._context.library.takes.open(take) for take in take_ids]
 
     def _show_saved(self, take_ids: Sequence[int], takes: Sequence[Take]) -> Values:
-        return self.show([f"take {n}" for n in take_ids], takes) | self._arms.of_saved(take_ids)
+        comparison = Comparison([f"take {n}" for n in take_ids], list(take_ids), takes=takes)
+        return self.show(comparison) | self._arms.of_saved(take_ids)
 
-    def show(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
+    def show(self, comparison: Comparison) -> Values:
         """Return the changes that show these takes side by side."""
-        return self._view.show(labels, takes) | {self._views: gr.Tabs(selected="side")}
+        return self._view.show(comparison) | {self._views: gr.Tabs(selected="side")}
 
     def _compare(self, values: Values, task: Task[Values]) -> Values:
         axis = values[self._arms.axis]
@@ -78,7 +86,8 @@ class CompareTab:
             return self._show_saved(take_ids, takes)
         arms = arms_along(axis, chosen)
         (takes,) = self._speak([self._request(values)], arms, values, task)
-        return self._work.keep(*takes)[1] | self.show([arm.label for arm in arms], takes)
+        ids, told = self._work.keep(*takes)
+        return told | self.show(Comparison([arm.label for arm in arms], ids, takes=takes))
 
     def _start_blind(self, values: Values, task: Task[Values]) -> Values:
         axis, blind, votes = values[self._arms.axis], self._blind, self._context.library.votes
@@ -104,6 +113,7 @@ class CompareTab:
         self, requests: list[Request], arms: list[Arm], values: Values, task: Task[Values]
     ) -> list[list[Take]]:
         studio, check = self._context.studio, values[self._context.check]
+        task.interim.append({IF_STOPPED: lambda: _STOPPED})
         return speak_arms(studio, requests, arms, task.report, self._work.keep, check=check)
 
     def _request(self, values: Values) -> Request:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import gradio as gr
@@ -10,6 +11,8 @@ import gradio as gr
 from components.context import LATEST, Context, Values, explaining
 from components.markup import panel, render, status_line
 from components.served import ServedFiles
+from components.state.desk import Kept, Unsaved
+from components.state.page import fired, restore, signal
 from components.widgets.shown_take import ShownTake
 from components.widgets.take_view import TakeView
 from components.widgets.work import IF_STOPPED, Work
@@ -24,9 +27,16 @@ from studio.evaluation.inspection import (
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.trace_file import is_trace_file, trace_lines
 from studio.server.tasks import Task
-from studio.take import Take
 
+_STOPPED_LATE = "Stopped before the words were checked."
 _CONSTANTS = "Times are in ms. A reads value is a multiple of the text's median reading time."
+
+
+@dataclass
+class _Subject:
+    shown: Unsaved[ShownTake | None] = None  # before the text and the rules are applied
+    take_id: int | None = None
+    is_from_files: bool = False
 
 
 class InspectTab:
@@ -34,8 +44,9 @@ class InspectTab:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._subject = gr.State()
-        self._own_text = gr.State("")  # of the last trace, as against one that was typed
+        self._subject = Kept("inspected", _Subject)
+        self._opened, self._read_again = signal(), signal()
+        self._own_text = gr.Textbox("", label="The text that the last file used", visible=False)
         self._usual = asdict(context.studio.rules)
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
@@ -70,51 +81,65 @@ class InspectTab:
                     }
                     reset = gr.Button("Back to the defaults", size="sm")
 
-        self.outputs = [self._subject, self._text, self._own_text]
+        self.outputs = [self._opened, self._text, self._own_text]
         constants = list(self._constants.values())
+        inputs = {self._files, self._line, self._text, self._own_text, *self._view.check_inputs}
+        read = [*self.outputs, self._line]
         for event in (work.start.click, self._files.upload, self._line.input):
-            inputs = {self._files, self._line, self._text, self._own_text}
-            work.on(
-                event, self._read, inputs | self._view.check_inputs, [*self.outputs, self._line]
-            )
+            work.on(event, self._read, inputs, read)
+        work.on(self._read_again.change, partial(self._read, keeps_text=True), inputs, read)
+        # A text goes with its file, and must not be taken for the next one's.
+        self._files.clear(lambda: ("", ""), None, [self._text, self._own_text], **LATEST)
         for event in (recheck.submit, self._view.words.apply):
-            work.on(event, self._check, {self._subject, self._text}, [self._subject])
+            work.on(event, self._check, {self._text}, [self._opened])
         gr.on(
-            [self._subject.change, self._text.change, *(box.change for box in constants)],
+            [self._opened.change, self._text.change, *(box.change for box in constants)],
             explaining(judging, self._judge),
-            {self._subject, self._text, *constants},
+            {self._text, *constants},
             [judging, *self._view.outputs],
             **LATEST,
         )
         reset.click(lambda: list(self._usual.values()), None, constants, **LATEST)
+        restore(self._subject, self._restored, [self._opened, self._read_again], judging)
 
-    def show_take(self, name: str, take: Take) -> Values:
-        """Return the updates that open a take from another tab in this one."""
-        return self._showing(inspect_take(name, take))
+    def show_take(self, take_id: int) -> Values:
+        """Return the updates that open a take from the library in this tab."""
+        take = self._context.library.takes.open(take_id)
+        return self._showing(inspect_take(f"take {take_id}", take), take_id=take_id)
 
-    def _showing(self, inspected: Inspected, typed: str = "") -> Values:
-        subject = ShownTake(inspected, ServedFiles(self._context.served))
+    def _restored(self, last: _Subject) -> Values:
+        if last.shown is None and last.is_from_files:
+            return {self._read_again: fired()}
+        if last.shown is None and last.take_id is not None:
+            self.show_take(last.take_id)  # Its text box keeps what was typed.
+        return {self._opened: fired()} if self._subject.get().shown else {}
+
+    def _showing(self, inspected: Inspected, typed: str = "", take_id: int | None = None) -> Values:
+        shown = ShownTake(inspected, ServedFiles(self._context.served))
         own = inspected.trace.text
-        return {self._subject: subject, self._text: own or typed, self._own_text: own}
+        changes = {self._opened: fired(), self._text: own or typed, self._own_text: own}
+        return self._subject.replace(_Subject(shown, take_id, take_id is None), changes)
 
     def _check(self, values: Values, task: Task[Values]) -> Values:
-        if (subject := values[self._subject]) is None:
+        if (subject := self._subject.get().shown) is None:
             return {}
-        return self._checked(subject, values[self._text] or "", task)
-
-    def _checked(self, subject: ShownTake, text: str, task: Task[Values]) -> Values:
+        text = values[self._text] or ""
         assert isinstance(subject.take, Inspected)
         inspected = subject.take.judged_by(subject.take.rules, text)
         checked = check_inspected(self._context.studio, inspected, task.report)
-        return {self._subject: ShownTake(checked, subject.files)}
+        if (now := self._subject.get()).shown is subject:  # unless another was opened meanwhile
+            now.shown = ShownTake(checked, subject.files)
+        return {self._opened: fired()}
 
-    def _read(self, values: Values, task: Task[Values]) -> Values:
+    def _read(self, values: Values, task: Task[Values], keeps_text: bool = False) -> Values:
         """The figure is shown at once, and the words follow."""
         opened = self._open(values, task)
+        if keeps_text:
+            opened[self._text] = values[self._text]
         if not self._view.wants_check(values):
             return opened
-        task.interim.append(opened | {IF_STOPPED: "Stopped before the words were checked."})
-        return self._checked(opened[self._subject], opened[self._text], task)
+        task.interim.append(opened | {IF_STOPPED: lambda: _STOPPED_LATE})
+        return self._check(values | opened, task)
 
     def _open(self, values: Values, task: Task[Values]) -> Values:
         files = [Path(file) for file in values[self._files] or []]
@@ -145,7 +170,7 @@ class InspectTab:
 
     def _judge(self, values: Values) -> Values:
         rules = RuleConfig(**{name: values[box] for name, box in self._constants.items()})
-        if (subject := values[self._subject]) is None:
+        if (subject := self._subject.get().shown) is None:
             return {}
         inspected = subject.take.judged_by(rules, values[self._text] or "")
         return self._view.show(ShownTake(inspected, subject.files), awaited=True)

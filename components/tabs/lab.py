@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from shutil import rmtree
@@ -13,9 +13,12 @@ import gradio as gr
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render, status_line, when
 from components.served import ServedFiles, download
+from components.state.desk import Kept, Unsaved
+from components.state.page import fired, restore, signal
 from components.tabs.compare import CompareTab
+from components.widgets.compare_view import Comparison
 from components.widgets.text_form import model_choices, named_model
-from components.widgets.work import Work
+from components.widgets.work import IF_STOPPED, Work
 from studio.errors import StudioError
 from studio.evaluation.arms import AXES, MOST_ARMS
 from studio.evaluation.sweep.folder import SweepFolder
@@ -23,6 +26,7 @@ from studio.evaluation.sweep.planning import NO_ASR, Sweep, plan_sweep
 from studio.evaluation.sweep.prompts import Prompt, read_prompts, typed_prompts
 from studio.evaluation.sweep.report import report_body
 from studio.evaluation.sweep.running import carry_on
+from studio.evaluation.sweep.summary import Summary
 from studio.model.catalog import short_name
 from studio.request import Clone
 from studio.resolve.examples import EXAMPLE_VOICES
@@ -33,6 +37,18 @@ _PROMPTS = "Please close the window.\nThe train leaves at nine.\nAfter lunch we 
 _RECOGNISERS = [f"openai/whisper-{size}" for size in ("base", "small", "large-v3-turbo")]
 _SPEAKER_MODELS = [("The checkpoint's own encoder", ""), ("WavLM", "microsoft/wavlm-base-plus-sv")]
 _LISTED = 20
+# A link is followed once, or each reload would undo what was done since.
+_DROP_LINK = """() => {
+  const url = new URL(location);
+  for (const name of ["sweep", "take"]) url.searchParams.delete(name);
+  history.replaceState(null, "", url);
+}"""
+
+
+@dataclass
+class _Report:
+    sweep: str | None = None
+    summary: Unsaved[Summary | None] = None
 
 
 class LabTab:
@@ -42,6 +58,8 @@ class LabTab:
         self._context = context
         self._tab = tab
         self._files = gr.State()
+        self._reopen = signal()
+        self._open_report = Kept("report", _Report)
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
                 self._grid_controls()
@@ -101,19 +119,18 @@ class LabTab:
         inputs |= {self._asr, self._speaker, *self._axes.values()}
         guarded = partial(explaining, self._status)
         shown = [self._report, self._files]
-        jobs = [
-            work.on(work.start.click, self._start, inputs, shown),
-            work.on(self._list.submit, self._open, set(), shown),
-        ]
-        for event in (self._tab.select, *(job.then for job in jobs)):
+        work.on(work.start.click, self._start, inputs, shown)
+        work.on(self._list.submit, self._open, set(), shown)
+        work.on(self._reopen.change, self._open_again, set(), shown)
+        restore(self._open_report, self._restored, [*shown, self._reopen], self._status)
+        for event in (self._tab.select, work.ended):
             event(guarded(self._listed), None, [self._status, self._list, self._voices], **LATEST)
-        self._list.click(
-            guarded(self._delete), None, [self._status, self._list, self._voices], **IN_ORDER
-        )
+        deleted = [self._status, work.status, self._list, self._voices, *shown]
+        self._list.click(guarded(self._delete), None, deleted, **IN_ORDER)
         acted = [self._status, tabs, *compare.outputs]
         self._report.click(guarded(self._act), self._files, acted, **IN_ORDER)
         linked = [compare.status, tabs, *compare.outputs]
-        self._context.page.load(self._follow_link, None, linked, **LATEST)
+        self._context.page.load(self._follow_link, None, linked, **LATEST).then(None, js=_DROP_LINK)
 
     def _start(self, values: Values, task: Task[Values]) -> Values:
         studio = self._context.studio
@@ -142,13 +159,27 @@ class LabTab:
         return self._finish(SweepFolder.named(values[gr.EventData].sweep), task)
 
     def _finish(self, folder: SweepFolder, task: Task[Values]) -> Values:
-        summary = carry_on(self._context.studio, folder, task.report)
+        def what_is_kept() -> str:
+            done = folder.takes_done()
+            return f"Stopped. Its {done} finished takes are kept; carry on from the list below."
+
+        task.interim.append({IF_STOPPED: what_is_kept})
+        return self._show(folder, carry_on(self._context.studio, folder, task.report))
+
+    def _restored(self, last: _Report) -> Values:
+        if last.sweep is None:
+            return {}
+        folder = SweepFolder.named(last.sweep)
+        return self._show(folder, last.summary) if last.summary else {self._reopen: fired()}
+
+    def _open_again(self, _: Values, task: Task[Values]) -> Values:
+        return self._finish(SweepFolder.named(self._open_report.get().sweep or ""), task)
+
+    def _show(self, folder: SweepFolder, summary: Summary) -> Values:
         files = ServedFiles(self._context.served)
         body = report_body(summary, lambda n: files.sound(str(n), folder.take(n).heard), True)
-        return {
-            self._files: files,
-            self._report: render("lab.report", body=body, id=folder.id),
-        }
+        drawing = {self._files: files, self._report: render("lab.report", body=body, id=folder.id)}
+        return self._open_report.replace(_Report(folder.id, summary), drawing)
 
     def _listed(self) -> Values:
         sweeps = []
@@ -162,7 +193,10 @@ class LabTab:
     def _delete(self, event: gr.EventData) -> Values:
         if (folder := SweepFolder.named(event.sweep)).is_the_studios_own:
             rmtree(folder.path)
-        return self._listed()
+        if folder.id != self._open_report.get().sweep:
+            return self._listed()
+        closed = {self._files: None, self._report: render("lab.welcome"), self._work.status: ""}
+        return self._open_report.replace(_Report(), closed) | self._listed()
 
     def _act(self, files: ServedFiles | None, event: gr.EventData) -> Values:
         folder = SweepFolder.named(event.sweep)
@@ -188,8 +222,9 @@ class LabTab:
         plan = folder.plan
         trial, own = divmod(whole_number(take, "A take's number"), len(plan.arms))
         arms = sorted({*range(min(len(plan.arms), MOST_ARMS - 1)), own})
-        takes = [folder.take(trial * len(plan.arms) + arm) for arm in arms]
-        shown = self._compare.show([plan.labels[arm] for arm in arms], takes)
+        numbers = [trial * len(plan.arms) + arm for arm in arms]
+        labels, takes = [plan.labels[arm] for arm in arms], [folder.take(n) for n in numbers]
+        shown = self._compare.show(Comparison(labels, numbers, folder.id, takes))
         return shown | {self._tabs: gr.Tabs(selected="compare")}
 
 

@@ -10,6 +10,8 @@ from rich.filesize import decimal as file_size
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render, status_line, when
+from components.state.desk import Kept
+from components.state.page import restore
 from components.tabs.compare import CompareTab
 from components.tabs.inspect import InspectTab
 from components.widgets.shown_take import ShownTake
@@ -34,7 +36,7 @@ class Browsing:
     starred: bool = False
     page: int = 0
     picked: list[int] = field(default_factory=list)
-    opened: int | None = None
+    opened: int | None = None  # which the list marks
 
 
 class LibraryTab:
@@ -44,9 +46,9 @@ class LibraryTab:
         self._context = context
         self._takes = context.library.takes
         self._tab = tab
-        self._browsing = gr.State(Browsing())
+        self._browsing = Kept("browsing", Browsing)
         with gr.Tabs():
-            with gr.Tab("Takes") as self._takes_tab, gr.Row():
+            with gr.Tab("Takes", id="takes") as self._takes_tab, gr.Row():
                 with gr.Column(scale=4, min_width=350):
                     with gr.Row(elem_classes="search"):
                         self._words = gr.Textbox(
@@ -70,48 +72,63 @@ class LibraryTab:
                         self._work = Work(context, "regenerate", "Regenerate from its settings")
                         with self._work.row:
                             self._inspect = gr.Button("Open in Inspect", scale=2)
-            with gr.Tab("Voices") as voices_tab:
+            with gr.Tab("Voices", id="voices") as voices_tab:
                 VoicesPanel(context, [tab.select, voices_tab.select])
 
     def connect(self, tabs: gr.Tabs, compare: CompareTab, inspect: InspectTab) -> None:
         """Wire the tab up, with the tabs that it can send takes to."""
         self._tabs = tabs
         self._compare = compare
-        guarded, state = partial(explaining, self._status), self._browsing
-        own = [self._list, self._status, self._more, self._text, *self._view.outputs]
+        guarded = partial(explaining, self._status)
+        own = [
+            self._list,
+            self._status,
+            self._work.status,
+            self._more,
+            self._text,
+            *self._view.outputs,
+        ]
+        opened = [self._tab.select, self._takes_tab.select]
         gr.on(
-            [self._tab.select, self._takes_tab.select, self._words.change, self._starred.change],
+            [*opened, self._work.ended, self._words.change, self._starred.change],
             guarded(self._search),
-            [state, self._words, self._starred],
+            [self._words, self._starred],
             [self._list, self._status],
             **LATEST,
         )
         clicks = [self._list.click, self._view.summary.click]
-        gr.on(clicks, guarded(self._act), state, [*own, tabs, *compare.outputs], **IN_ORDER)
-        inputs = {state, *self._view.check_inputs}
+        gr.on(clicks, guarded(self._act), None, [*own, tabs, *compare.outputs], **IN_ORDER)
+        inputs = set(self._view.check_inputs)
         self._work.on(self._work.start.click, self._regenerate, inputs, own)
-        inputs |= {self._view.shown, self._text}
+        inputs = inputs | {self._view.shown, self._text}
         self._work.on(self._view.words.submit, self._retake, inputs, own)
         self._view.check_with(self._work)
+        restore(self._browsing, self._restored, [self._more], self._status)
 
-        def to_inspect(at: Browsing) -> Values:
-            opened = inspect.show_take(f"take {at.opened}", self._opened(at))
+        def to_inspect() -> Values:
+            opened = inspect.show_take(self._opened_id())
             return opened | {tabs: gr.Tabs(selected="inspect")}
 
         self._inspect.click(
-            guarded(to_inspect), state, [self._status, tabs, *inspect.outputs], **LATEST
+            guarded(to_inspect), None, [self._status, tabs, *inspect.outputs], **LATEST
         )
 
-    def _search(self, at: Browsing, words: str, starred: bool) -> Values:
+    def _restored(self, _: Browsing) -> Values:
+        return {self._more: gr.update(visible=self._view.take_id() is not None)}
+
+    def _search(self, words: str, starred: bool) -> Values:
+        at = self._browsing.get()
         if (words, starred) != (at.words, at.starred):
             at.words, at.starred, at.page = words, starred, 0
         return self._listed(at)
 
-    def _act(self, at: Browsing, event: gr.EventData) -> Values:
+    def _act(self, event: gr.EventData) -> Values:
+        at = self._browsing.get()
         changes: Values = {}
         match event.action:
             case "open" | "play":
-                changes = self._open(at, int(event.take), play=event.action == "play")
+                changes = self._open(int(event.take), play=event.action == "play")
+                changes[self._work.status] = ""
             case "star" | "unstar":
                 self._takes.star(int(event.take), event.action == "star")
             case "pick":
@@ -129,34 +146,32 @@ class LibraryTab:
                 changes = self._delete(at, [int(take) for take in event.takes.split()])
         return changes | self._listed(at)
 
-    def _open(self, at: Browsing, take_id: int, play: bool = False) -> Values:
+    def _open(self, take_id: int, play: bool = False) -> Values:
         shown = self._view.kept(take_id)
         assert isinstance(shown.take, Take)
-        at.opened = take_id
         more = {self._more: gr.update(visible=True), self._text: _as_written(shown.take)}
         return self._view.show(shown, play) | more
 
-    def _opened(self, at: Browsing) -> Take:
-        if at.opened is None:
+    def _opened_id(self) -> int:
+        if (take_id := self._view.take_id()) is None:
             raise StudioError("Open a take first.")
-        return self._takes.open(at.opened)
+        return take_id
 
     def _delete(self, at: Browsing, take_ids: list[int]) -> Values:
         self._takes.delete(*take_ids)
         at.picked = [take for take in at.picked if take not in take_ids]
-        if at.opened not in take_ids:
+        if self._view.take_id() not in take_ids:
             return {}
-        at.opened = None
         return self._view.clear() | {self._more: gr.update(visible=False)}
 
     def _regenerate(self, values: Values, task: Task[Values]) -> Values:
-        at: Browsing = values[self._browsing]
-        old_id, old = at.opened, self._opened(at)
+        old_id = self._opened_id()
+        old = self._takes.open(old_id)
         studio = self._context.studio
         new = speak_again(studio, old, task.report)
         if self._view.wants_check(values) and new.verdict:
             (new,) = check_takes(studio, [new], task.report)
-        return self._keep(at, new, _difference(old, new, f"take {old_id}"))
+        return self._keep(new, _difference(old, new, f"take {old_id}"))
 
     def _retake(self, values: Values, task: Task[Values]) -> Values:
         shown, parent = self._view.held(values)
@@ -170,20 +185,21 @@ class LibraryTab:
             check=self._view.wants_check(values),
             progress=task.report,
         )
-        return self._keep(values[self._browsing], new, play=True)
+        return self._keep(new, play=True)
 
-    def _keep(self, at: Browsing, new: Take, remark: str = "", play: bool = False) -> Values:
+    def _keep(self, new: Take, remark: str = "", play: bool = False) -> Values:
         ids, told = self._work.keep(new)
         if not ids:
             return told | self._view.show(ShownTake(new, self._context.served), play)
         told = {self._work.status: notice("ready", f"Kept as take {ids[0]}. {remark}")}
-        return self._open(at, ids[0], play) | self._listed(at) | told
+        return self._open(ids[0], play) | told
 
     def _listed(self, at: Browsing) -> Values:
         entries, total = self._takes.find(at.words, at.starred, PAGE_SIZE, at.page * PAGE_SIZE)
         if at.page and not entries:  # its last takes were deleted
             at.page = max(total - 1, 0) // PAGE_SIZE
             return self._listed(at)
+        at.opened = self._view.take_id()
         listing = render(
             "library.takes",
             at=at,

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 import gradio as gr
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
-from components.markup import panel, render
+from components.markup import notice, panel, render
+from components.state.desk import Kept
 from components.widgets.earlier_readings import EarlierReadings
 from components.widgets.reading_view import ReadingView
 from components.widgets.settings import typed_seed
@@ -36,7 +37,7 @@ class ScriptTab:
     def __init__(self, context: Context, tab: gr.Tab) -> None:
         self._context = context
         self._library = context.library
-        self._casting = gr.State(_Casting())
+        self._casting = Kept("casting", _Casting)
         with gr.Row():
             with gr.Column(scale=4, min_width=350):
                 self._form = form = TextForm(
@@ -56,45 +57,47 @@ class ScriptTab:
                 )
                 form.add_options()
             with gr.Column(scale=7, min_width=340):
-                inputs = form.inputs | {self._casting, self._seed}
+                inputs = form.inputs | {self._seed}
                 self._view = view = ReadingView(context, "reading", work, inputs, self._edited)
                 earlier = EarlierReadings(context, view, "readings", scripts=True)
 
         form.connect([tab.select])
-        cast_inputs = [self._casting, form.text]
         show_cast = explaining(self._cast, self._show_cast)
-        gr.on([tab.select, form.text.change], show_cast, cast_inputs, self._cast, **LATEST)
-        self._cast.click(explaining(self._cast, self._recast), cast_inputs, self._cast, **IN_ORDER)
+        gr.on([tab.select, form.text.change], show_cast, form.text, self._cast, **LATEST)
+        self._cast.click(explaining(self._cast, self._recast), form.text, self._cast, **IN_ORDER)
         outputs = [self._seed, *view.outputs]
-        reading = work.on(work.start.click, self._read, inputs | {view.at}, outputs)
-        view.after(reading)
+        work.on(work.start.click, self._read, inputs, outputs)
         restored = [*form.restorable, self._seed, self._cast]
-        changed = [tab.select, reading.then, view.acted.then]
-        earlier.connect(changed, self._load, {self._casting}, restored)
+        changed = [tab.select, work.ended]
+        earlier.connect(changed, self._load, restored)
 
-    def _show_cast(self, casting: _Casting, text: str) -> Values:
+    def _show_cast(self, text: str) -> Values:
+        casting = self._casting.get()
         if text.strip():
             check_text(text, "The script", MAX_SCRIPT_CHARACTERS)
         voices = self._context.voice_names()
+        deleted = {voice for voice in casting.cast.values() if voice and voice not in voices}
         casting.cast = {name: voice for name, voice in casting.cast.items() if voice in voices}
         cast = cast_for(text, voices, casting.cast)
-        return {self._cast: render("reading.cast", cast=cast, voices=voices)}
+        notes = [notice("warning", f"{voice} was deleted; check the cast.") for voice in deleted]
+        return {self._cast: render("reading.cast", cast=cast, voices=voices) + "".join(notes)}
 
-    def _recast(self, casting: _Casting, text: str, event: gr.EventData) -> Values:
+    def _recast(self, text: str, event: gr.EventData) -> Values:
+        casting = self._casting.get()
         if event.action == "examples":
             for voice in EXAMPLE_VOICES:
                 self._library.voices.add(voice.name.title(), voice.clip, voice.transcript)
         else:
             casting.cast.pop(event.name, None)
             casting.cast[event.name] = event.value  # last, so that it wins over another spelling
-        return self._show_cast(casting, text)
+        return self._show_cast(text)
 
     def _script(self, values: Values) -> Script:
         studio = self._context.studio
         asked = self._form.request(values)
         if asked.model == studio.model:  # which may have only presets or designs
             asked = replace(asked, model=studio.model_for("clone") or asked.model)
-        cast = values[self._casting].cast
+        cast = self._casting.get().cast
         script = Script.parse(asked.text, self._library.voices, cast, asked.options)
         return replace(self._form.with_options(script, values), seed=typed_seed(values[self._seed]))
 
@@ -103,12 +106,11 @@ class ScriptTab:
 
     def _read(self, values: Values, task: Task[Values]) -> Values:
         plan = make_plan(self._context.studio, self._script(values), task.report)
-        at = values[self._view.at]
+        at = self._view.at.get()
         at.is_in_form = False  # here the seed box alone says whether a reading is carried on
-        return self._view.read(plan, at, task, lambda reading: {self._seed: str(reading.seed)})
+        return self._view.read(plan, task, lambda reading: {self._seed: str(reading.seed)})
 
-    def _load(self, reading: Reading, values: Values) -> Values:
-        casting: _Casting = values[self._casting]
-        casting.cast = dict(reading.settings["cast"])
+    def _load(self, reading: Reading) -> Values:
+        self._casting.get().cast = dict(reading.settings["cast"])
         restored = self._form.restored(reading.source, reading.settings)
-        return restored | {self._seed: str(reading.seed)} | self._show_cast(casting, reading.source)
+        return restored | {self._seed: str(reading.seed)} | self._show_cast(reading.source)

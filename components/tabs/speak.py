@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import gradio as gr
 
-from components.context import IN_ORDER, QUIETLY, Context, Values, explaining
+from components.context import IN_ORDER, LATEST, QUIETLY, Context, Values, explaining
 from components.figures.take_figure import growing_figure
 from components.live import Channels, Pacer
 from components.markup import notice, render
 from components.served import ServedFiles
+from components.state.controls import FLEETING
+from components.state.job import ProgressNews
+from components.state.page import news, signal
 from components.widgets.earlier_readings import EarlierReadings
-from components.widgets.reading_view import Following, ReadingView
+from components.widgets.reading_view import ReadingView
 from components.widgets.shown_take import ShownTake
 from components.widgets.take_view import TakeView
 from components.widgets.voice_form import VoiceForm
-from components.widgets.work import IF_STOPPED, POLL_SECONDS, Work
+from components.widgets.work import IF_STOPPED, Work
 from studio.audio import FRAME_MS
 from studio.errors import StudioError
 from studio.library.reading import Reading
-from studio.library.take_files import load_take
 from studio.pipeline.plan import Plan, make_plan
 from studio.pipeline.retake import retake
 from studio.pipeline.script import Script
@@ -50,8 +53,8 @@ class SpeakTab:
         self._loading = loading
         self._live = live
         self._speeds: dict[str, float] = {}  # of each model's last take, in ms a frame
-        self._channel = gr.Textbox(visible=False)
-        self._used_seed = gr.State()  # what the Seed box held for the last take
+        self._channel = gr.Textbox(visible=False, elem_classes=FLEETING)
+        self._used_seed = gr.Textbox("", label="The seed that was typed last", visible=False)
         with gr.Row():
             with gr.Column(scale=3, min_width=350):
                 self.form = form = VoiceForm(context, "reference", in_parts=True)
@@ -87,18 +90,20 @@ class SpeakTab:
                 earlier = EarlierReadings(context, reading, "long-takes", scripts=False)
 
         form.connect([context.page.load, tab.select], work)
-        context.page.load(self._watch_loading, None, [context.banner, *view.outputs], **QUIETLY)
+        progressed = [context.page.load, news(partial(ProgressNews().token, loading))]
+        failed = signal()
+        gr.on(progressed, partial(self._loaded, failed), None, [context.banner, failed], **LATEST)
+        failed.change(self._open_meanwhile, view.shown, view.outputs, **QUIETLY)
         for stored, button in buttons.items():
             opened = [*view.outputs, *reading.outputs]
-            button.click(partial(self._open_instead, stored), reading.at, opened, **QUIETLY)
+            button.click(partial(self._open_instead, stored), None, opened, **QUIETLY)
         outputs = [*view.outputs, *reading.outputs, self._growing, self._growing_figure]
         outputs.append(self._used_seed)
-        inputs = form.inputs | {self._channel, reading.at, *view.check_inputs}
+        inputs = form.inputs | {self._channel, *view.check_inputs}
         listening = self._channel, "onsetListen()"
-        generating = work.on(work.start.click, self._generate, inputs, outputs, listening)
-        reading.after(generating)
-        changed = [context.page.load, tab.select, generating.then, reading.acted.then]
-        earlier.connect(changed, self._load, set(), [*form.restorable, *view.outputs], view.hide)
+        work.on(work.start.click, self._generate, inputs, outputs, listening)
+        changed = [context.page.load, tab.select, work.ended]
+        earlier.connect(changed, self._load, [*form.restorable, *view.outputs], view.hide)
         work.on(view.run_on.click, self._run_on, {view.shown, *view.check_inputs}, outputs)
         inputs = inputs | {view.shown, self._used_seed}
         work.on(view.words.submit, self._retake, inputs, outputs, listening)
@@ -106,44 +111,40 @@ class SpeakTab:
         open_parent = explaining(work.status, self._open_parent)
         view.summary.click(open_parent, None, [work.status, *view.outputs], **IN_ORDER)
 
-    def _watch_loading(self) -> Iterator[Values]:
+    def _loaded(self, failed: gr.Textbox) -> Values:
         loading, banner = self._loading, self._context.banner
-        while not loading.finished.is_set():
-            yield {banner: notice("busy", loading.step, loading.share)}
-            loading.finished.wait(POLL_SECONDS)
+        if not loading.finished.is_set():
+            return {banner: notice("busy", loading.step, loading.share)}
         if loading.error and not self._context.studio.running:
             words = f"{loading.error} Meanwhile, here is a stored take."
-            yield {banner: notice("error", words), **self._open(STORED_TAKES[0])}
-        else:
-            yield {banner: self._context.model_notice()}
+            return {banner: notice("error", words), failed: "failed"}
+        return {banner: self._context.model_notice()}
 
-    def _open(self, stored: StoredTake) -> Values:
-        take = load_take(stored.trace, stored.audio)
-        return self._view.show(ShownTake(take, self._context.served, "Stored example"))
+    def _open_meanwhile(self, shown: ShownTake | None) -> Any:
+        return gr.skip() if shown else self._view.show(self._view.example(STORED_TAKES[0].title))
 
-    def _open_instead(self, stored: StoredTake, at: Following) -> Values:
-        return self._reading.close(at) | self._open(stored)
+    def _open_instead(self, stored: StoredTake) -> Values:
+        return self._reading.close() | self._view.show(self._view.example(stored.title))
 
     def _open_parent(self, event: gr.EventData) -> Values:
         return self._view.show(self._view.kept(int(event.take)))
 
-    def _load(self, reading: Reading, _: Values) -> Values:
+    def _load(self, reading: Reading) -> Values:
         return self.form.restored(reading, self._reading.reader.first_request(reading))
 
     def _edited(self, values: Values) -> Script | None:
         return None if self.form.is_blank(values) else self.form.script(values)
 
     def _generate(self, values: Values, task: Task[Values]) -> Values:
-        at: Following = values[self._reading.at]
         with closing(self._live.claim(values[self._channel])) as channel:
             plan = make_plan(self._context.studio, self.form.script(values), task.report)
             if plan.is_one_take:
-                if at.reading:
-                    task.interim.append(self._reading.close(at))
-                task.interim.append({self._used_seed: self.form.seed(values)})
+                if self._reading.at.get().reading:
+                    task.interim.append(self._reading.close())
+                task.interim.append({self._used_seed: str(self.form.seed(values))})
                 pacer = Pacer(channel, plan.parts[0].text, self._speeds.get(plan.model.source))
                 return self._speak(self._running_on(plan, values), values, task, pacer)
-        return self._reading.read(plan, at, task, lambda _: self._view.hide())
+        return self._reading.read(plan, task, lambda _: self._view.hide())
 
     def _run_on(self, values: Values, task: Task[Values]) -> Values:
         """The seed repeats the take, so running on is the same request with a later end."""
@@ -165,7 +166,7 @@ class SpeakTab:
                 (shown.take_id,) = self._context.library.takes.add(parent)
             text, seed = self.form.new_text(values), self.form.seed(values)
             # A seed that was left in its box would only bring an earlier take back.
-            is_new_seed = seed not in (values[self._used_seed], parent.request.seed)
+            is_new_seed = str(seed) not in (values[self._used_seed], str(parent.request.seed))
 
             def speak(progress: Progress, on_update: Callable[[Update], None]) -> Take:
                 return retake(
@@ -181,7 +182,7 @@ class SpeakTab:
                 )
 
             pacer = Pacer(channel, (text or parent.request).text, parent.timing.ms_per_frame)
-            return self._speak(speak, values, task, pacer) | {self._used_seed: seed}
+            return self._speak(speak, values, task, pacer) | {self._used_seed: str(seed)}
 
     def _speak(
         self, speak: Speak, values: Values, task: Task[Values], pacer: Pacer | None
@@ -204,7 +205,7 @@ class SpeakTab:
             if update.take and (check if update.finished else pacer):
                 early = ShownTake(update.take, files, can_retake=True)
                 shown = self._show(early, final=False, awaited=check)
-                task.interim.append(shown | not_growing | {IF_STOPPED: _STOPPED_LATE})
+                task.interim.append(shown | not_growing | {IF_STOPPED: lambda: _STOPPED_LATE})
             elif (
                 pacer
                 and not (early or update.finished)

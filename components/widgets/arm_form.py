@@ -39,18 +39,30 @@ class ArmForm:
             )
         self._status = status_line()
         self.inputs: set[Any] = {self.axis, self.values}
-        # `change` would also fire when the Library sets both controls at once.
-        self.axis.input(
-            explaining(self._status, lambda axis: {self.values: gr.update(**self._offer(axis))}),
-            self.axis,
-            [self.values, self._status],
+        self._values_of = gr.Textbox("mask", label="The axis that the arms are of", visible=False)
+        self.outputs = [self.axis, self.values, self._values_of]
+
+    def connect(self, tab: gr.Tab) -> None:
+        """Wire the form up."""
+        gr.on(
+            [tab.select, self.axis.change],
+            explaining(self._status, self._fit_to_axis),
+            [self.axis, self._values_of],
+            [self.values, self._values_of, self._status],
             **LATEST,
         )
+
+    def _fit_to_axis(self, axis: str, values_of: str) -> Values:
+        """Only another axis resets the arms."""
+        offer = self._offer(axis)
+        if axis == values_of:
+            del offer["value"]
+        return {self.values: gr.update(**offer), self._values_of: axis}
 
     def of_saved(self, take_ids: Sequence[int]) -> Values:
         """Return the updates that make these saved takes the arms."""
         offer: dict[str, Any] = self._offer(SAVED) | {"value": [str(take) for take in take_ids]}
-        return {self.axis: SAVED, self.values: gr.update(**offer)}
+        return {self.axis: SAVED, self.values: gr.update(**offer), self._values_of: SAVED}
 
     def checked(self, axis: str, values: Sequence[str]) -> list[str]:
         """Return the values, but refuse a model that the page does not offer."""

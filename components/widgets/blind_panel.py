@@ -15,6 +15,9 @@ import gradio as gr
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import panel, render, status_line
 from components.served import ServedFiles, url_of
+from components.state.controls import FLEETING
+from components.state.desk import Kept
+from components.state.page import restore
 from components.widgets.arm_form import SAVED, ArmForm, arm_label
 from components.widgets.work import Work
 from studio.errors import StudioError
@@ -40,6 +43,11 @@ class BlindTestChoices:
     matched: bool
 
 
+@dataclass
+class _Open:
+    test: int | None = None
+
+
 class BlindPanel:
     """This panel shows the form for a test, or the trial that is due, or the results."""
 
@@ -47,6 +55,7 @@ class BlindPanel:
         self._context = context
         self._arms = arms
         self._files = gr.State()
+        self._open_test = Kept("blind-test", _Open)
         self._stage = panel(elem_id="blind", elem_classes="switching")
         self._status = status_line("vote-status")
         with gr.Column() as self._setup:
@@ -79,6 +88,7 @@ class BlindPanel:
                 [],
                 label="Earlier tests",
                 info="See the results, or carry on with an unfinished one.",
+                elem_classes=FLEETING,
             )
         self.inputs: set[Any] = {
             *(self._kind, *self._pair, self._texts, self._rounds, self._aligned, self._matched)
@@ -99,6 +109,7 @@ class BlindPanel:
         tab.select(guarded(self._list_tests), None, self.outputs, **LATEST)
         self._earlier.select(guarded(self._open), self._earlier, self.outputs, **LATEST)
         self._stage.click(guarded(self._act), None, self.outputs, **IN_ORDER)
+        restore(self._open_test, lambda last: self._open(last.test), self.outputs, self._status)
 
     def plan(self, values: Values, with_texts: bool) -> BlindTestChoices:
         """Read and check the form. `with_texts` is false for a test of saved takes."""
@@ -134,7 +145,7 @@ class BlindPanel:
             table = url_of(files.holding(f"blind-test-{test.id}", ".csv", votes_as_csv(test)))
             stage = render("compare.results", test=test, result=result_of(test), table=table)
         shown = {self._files: files, self._stage: stage, self._setup: gr.update(visible=not trial)}
-        return shown | self._list_tests()
+        return self._open_test.replace(_Open(test.id), shown) | self._list_tests()
 
     def _sounds(self, test: BlindTest, trial: Trial, files: ServedFiles) -> dict[str, str]:
         library = self._context.library
@@ -153,7 +164,8 @@ class BlindPanel:
             return self.show(votes.vote(test, int(event.number), event.vote))
         if event.action == "end":
             return self.show(votes.end(test))
-        return {self._stage: "", self._setup: gr.update(visible=True)} | self._list_tests()
+        closed = {self._stage: "", self._setup: gr.update(visible=True)}
+        return self._open_test.replace(_Open(), closed) | self._list_tests()
 
     def _open(self, test: int | None) -> Values:
         return self.show(self._context.library.votes.get(test)) if test else {}

@@ -3,27 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 import gradio as gr
 
-from components.context import Values
+from components.context import Context, Values
 from components.figures.take_figure import stacked_figure
 from components.markup import panel, render
 from components.served import ServedFiles
+from components.state.desk import Kept, Unsaved
+from components.state.page import restore
 from components.widgets.take_facts import onset_words, speech_after_blip
 from studio.evaluation.arms import parting_frame
 from studio.evaluation.playback import alignment_shift_ms, matching_gains_db
+from studio.evaluation.sweep.folder import SweepFolder
 from studio.evaluation.word_table import word_table
 from studio.take import Take, identical
+
+
+@dataclass
+class Comparison:
+    """A comparison names its arms' takes, which are in the library unless they are a sweep's."""
+
+    labels: list[str] = field(default_factory=list)
+    take_ids: list[int] = field(default_factory=list)
+    sweep: str | None = None
+    takes: Unsaved[Sequence[Take]] = ()
 
 
 class CompareView:
     """This card holds the arms' player, their stacked figure and their words."""
 
-    def __init__(self, served: Path) -> None:
-        self._served = served
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._comparison = Kept("comparison", Comparison)
         self._files = gr.State()
         with gr.Column(elem_id="comparison", elem_classes=["card", "switching"]):
             self._player = panel(render("compare.welcome"))
@@ -32,10 +46,20 @@ class CompareView:
             )
             self._words = panel(elem_id="word-table")
         self.outputs = [self._files, self._player, self._figure, self._words]
+        restore(self._comparison, self._restored, self.outputs, self._player)
 
-    def show(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
+    def _restored(self, last: Comparison) -> Values:
+        library = self._context.library
+        opened = SweepFolder.named(last.sweep).take if last.sweep else library.takes.open
+        last.takes = last.takes or [opened(take) for take in last.take_ids]
+        return self.show(last) if last.takes else {}
+
+    def show(self, comparison: Comparison) -> Values:
         """Return the updates that display these arms. Identical takes share one drawing."""
-        files = ServedFiles(self._served)
+        return self._comparison.replace(comparison, self._draw(comparison.labels, comparison.takes))
+
+    def _draw(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
+        files = ServedFiles(self._context.served)
         gains = matching_gains_db(takes)
         firsts = [next(n for n, other in enumerate(takes) if identical(other, t)) for t in takes]
         drawn = sorted(set(firsts))  # Identical arms share one drawing.

@@ -9,6 +9,8 @@ import gradio as gr
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import panel, render, status_line
+from components.state.page import signal
+from components.widgets.text_form import language_box
 from studio.errors import StudioError
 from studio.request import Design, Preset, Request, Voice, new_seed
 from studio.resolve.requests import check_ability
@@ -24,7 +26,7 @@ class DescriptionForm:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._designer = gr.State("")  # the model's name, once it is known
+        self._designer = signal()  # the model's name, once it is known
         with gr.Group():
             self.kind = gr.Radio(
                 [("Describe a voice", "design"), ("Preset voices", "preset")],
@@ -43,9 +45,7 @@ class DescriptionForm:
                 )
         with gr.Group():
             self._line = gr.Textbox(_LINE, label="Line to try", lines=2, max_lines=6)
-            self.language = gr.Dropdown(
-                [("Auto", "auto")], value="auto", label="Spoken language", elem_classes="technical"
-            )
+            self.language = language_box("Spoken language", elem_classes="technical")
         self._status = status_line()
         self.inputs: set[Any] = {
             *(self.kind, self.description, self._count, self.speakers, self.style, self._line),
@@ -56,7 +56,8 @@ class DescriptionForm:
         """Wire the form up."""
         guarded = partial(explaining, self._status)
         fitted = [self._designer, self.speakers, self.style, self.language, self._status]
-        self.kind.change(
+        gr.on(
+            [tab.select, self.kind.change],
             lambda kind: [gr.update(visible=kind == name) for name in ("design", "preset")],
             self.kind,
             [self._describing, self._presets],
@@ -67,10 +68,11 @@ class DescriptionForm:
             guarded(self._fit_to_model),
             [self.kind, self.speakers, self.language],
             fitted,
+            preprocess=False,  # Kept speakers are not among the choices until this has run.
             **LATEST,
         )
         gr.on(
-            [self.description.change, self._designer.change],
+            [tab.select, self.description.change, self._designer.change],
             self._chips_for,
             [self.description, self._designer],
             self._chips,

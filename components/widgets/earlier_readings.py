@@ -10,12 +10,13 @@ import gradio as gr
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import panel, render, status_line, when
-from components.widgets.reading_view import Following, ReadingView
+from components.state.desk import Kept
+from components.widgets.reading_view import ReadingView
 from studio.errors import StudioError
 from studio.library.reading import Reading
 
 _LISTED = 5
-Load = Callable[[Reading, Values], Values]
+Load = Callable[[Reading], Values]
 
 
 @dataclass
@@ -31,7 +32,7 @@ class EarlierReadings:
         self._readings = context.library.readings
         self._view = view
         self._scripts = scripts
-        self._paging = gr.State(_Paging())
+        self._paging = Kept(elem_id, _Paging)
         self._status = status_line(f"{elem_id}-status")
         self._list = panel(elem_id=elem_id, elem_classes="readings")
 
@@ -39,7 +40,6 @@ class EarlierReadings:
         self,
         changed: Sequence[Callable[..., Any]],
         load: Load,
-        inputs: set[Any],
         outputs: list[Any],
         on_open: Callable[[], Values] = dict,
     ) -> None:
@@ -48,19 +48,20 @@ class EarlierReadings:
         self._on_open = on_open
         own = [self._status, self._list]
         for event in changed:
-            event(explaining(self._status, self._listed), self._paging, own, **LATEST)
+            event(explaining(self._status, self._listed), None, own, **LATEST)
         self._list.click(
             explaining(self._status, self._act),
-            {self._paging, self._view.at, *inputs},
+            None,
             list(dict.fromkeys([*own, *outputs, *self._view.outputs])),
             **IN_ORDER,
         )
 
-    def _listed(self, paging: _Paging) -> Values:
+    def _listed(self) -> Values:
+        paging = self._paging.get()
         entries = self._readings.newest(_LISTED + 1, paging.page * _LISTED, self._scripts)
         if paging.page and not entries:
             paging.page -= 1
-            return self._listed(paging)
+            return self._listed()
         listing = render(
             "reading.earlier",
             entries=entries[:_LISTED],
@@ -71,20 +72,19 @@ class EarlierReadings:
         )
         return {self._list: listing}
 
-    def _act(self, values: Values, event: gr.EventData) -> Values:
-        paging: _Paging = values[self._paging]
-        at: Following = values[self._view.at]
+    def _act(self, event: gr.EventData) -> Values:
+        at = self._view.at.get()
         changes: Values = {}
         if event.action == "page":
-            paging.page = max(int(event.page), 0)
+            self._paging.get().page = max(int(event.page), 0)
         elif at.busy:
             raise StudioError("A reading is being spoken; stop it first.")
         elif event.action == "delete":
             self._readings.delete(int(event.reading))
-            changes = self._view.close(at) if at.reading == int(event.reading) else {}
+            changes = self._view.close() if at.reading == int(event.reading) else {}
         else:
             reading = self._readings.open(int(event.reading))
             is_loaded = event.action == "edit"
-            changes = self._load(reading, values) if is_loaded else {}
-            changes |= self._on_open() | self._view.open(at, reading.id, is_in_form=is_loaded)
-        return changes | self._listed(paging)
+            changes = self._load(reading) if is_loaded else {}
+            changes |= self._on_open() | self._view.open(reading.id, is_in_form=is_loaded)
+        return changes | self._listed()

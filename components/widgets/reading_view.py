@@ -15,8 +15,10 @@ import gradio as gr
 from components.context import IN_ORDER, QUIETLY, Context, Values, explaining
 from components.markup import notice, panel, render
 from components.served import ServedFiles, download, url_of
+from components.state.desk import Kept, Unsaved
+from components.state.page import restore
 from components.widgets.take_view import TakeView
-from components.widgets.work import Work
+from components.widgets.work import IF_STOPPED, Work
 from studio.audio import SAMPLE_RATE
 from studio.audio.encoding import FORMATS
 from studio.errors import StudioError
@@ -48,9 +50,9 @@ class Following:
     loudness: str = ""
     playing: int | None = None  # the part whose take is shown
     is_in_form: bool = False  # the tab's form holds its text, perhaps edited
-    busy: bool = False
-    files: ServedFiles | None = None
-    files_of: object = None  # the takes that they hold
+    busy: Unsaved[bool] = False
+    files: Unsaved[ServedFiles | None] = None
+    files_of: Unsaved[object] = None  # the takes that they hold
 
 
 class ReadingView:
@@ -70,7 +72,7 @@ class ReadingView:
         self._script_of = script_of
         self._readings = context.library.readings
         self.reader = Reader(context.studio, context.library)
-        self.at = gr.State(Following())
+        self.at = Kept(elem_id, Following)
         self._list = panel(elem_id=elem_id, elem_classes="reading")
         with gr.Column(visible=False) as self._part:
             self._view = view = TakeView(
@@ -79,34 +81,35 @@ class ReadingView:
         self.outputs = [self._list, self._part, *self._view.outputs]
         act = explaining(work.status, self._act)
         clicks = [self._list.click, view.summary.click]
-        gr.on(clicks, act, self.at, [work.status, *self.outputs], **IN_ORDER)
-        self.acted = work.on(
+        gr.on(clicks, act, None, [work.status, *self.outputs], **IN_ORDER)
+        work.on(
             partial(gr.on, [self._list.submit, view.words.submit]),
             self._act_slowly,
-            {self.at, view.shown, *form_inputs},
+            {view.shown, *form_inputs},
             self.outputs,
         )
         view.check_with(work)
-        self.after(self.acted)
+        work.ended(explaining(self._list, self._settled), None, self._list, **QUIETLY)
+        restore(self.at, self._restored, [self._list, self._part], self._list)
 
-    def after(self, job: Any) -> None:
+    def _settled(self) -> Values:
         """Show what was kept once a job is over, however it ended."""
+        at = self.at.get()
+        was_busy, at.busy = at.busy, False
+        return self._draw(at) if was_busy else {self._list: gr.skip()}
 
-        def settled(at: Following) -> Values:
-            was_busy, at.busy = at.busy, False
-            with_status = {self._work.status: gr.skip()}
-            return with_status | (self._draw(at) if was_busy else {})
+    def _restored(self, at: Following) -> Values:
+        if at.reading is None:
+            return {}
+        return self._draw(at) | {self._part: gr.update(visible=at.playing is not None)}
 
-        outputs = [self._work.status, self._list]
-        job.then(explaining(self._work.status, settled), self.at, outputs, **QUIETLY)
-
-    def read(
-        self, plan: Plan, at: Following, task: Task[Values], first: Callable[[Reading], Values]
-    ) -> Values:
+    def read(self, plan: Plan, task: Task[Values], first: Callable[[Reading], Values]) -> Values:
         """Read a plan. `first` changes the rest of the page, once the reading has started."""
+        at = self.at.get()
 
         def on_start(reading: Reading) -> None:
-            task.interim.append(first(reading) | self._follow(at, reading))
+            stopped = {IF_STOPPED: partial(self._what_is_kept, reading.id)}
+            task.interim.append(first(reading) | self._follow(at, reading) | stopped)
 
         after = None
         with suppress(StudioError):  # it may have been deleted
@@ -114,8 +117,9 @@ class ReadingView:
         reading = self.reader.read_plan(plan, self._redrawing(at, task), on_start, after)
         return self._finished(at, reading, task)
 
-    def open(self, at: Following, reading: int, is_in_form: bool) -> Values:
+    def open(self, reading: int, is_in_form: bool) -> Values:
         """Show a reading from its first part."""
+        at = self.at.get()
         at.reading = reading
         at.is_in_form = is_in_form
         at.page = 0
@@ -123,14 +127,20 @@ class ReadingView:
         at.playing = None
         return self._draw(at) | self._without_part()
 
-    def close(self, at: Following) -> Values:
+    def close(self) -> Values:
         """Show no reading."""
+        at = self.at.get()
         at.reading = at.files = at.files_of = None
         return {self._list: ""} | self._without_part()
 
     def _follow(self, at: Following, reading: Reading) -> Values:
         at.busy = True
-        return self.open(at, reading.id, is_in_form=True)
+        return self.open(reading.id, is_in_form=True)
+
+    def _what_is_kept(self, reading: int) -> str:
+        parts = self._readings.open(reading).parts
+        spoken = sum(part.outcome is not None for part in parts)
+        return f"Stopped. {spoken} of {len(parts)} parts are kept; start again to carry on."
 
     def _without_part(self) -> Values:
         return self._view.clear() | {self._part: gr.update(visible=False)}
@@ -161,7 +171,8 @@ class ReadingView:
             raise StudioError("This reading has expired from the page; open it under Script.")
         return self._readings.open(at.reading)
 
-    def _act(self, at: Following, event: gr.EventData) -> Values:
+    def _act(self, event: gr.EventData) -> Values:
+        at = self.at.get()
         changes: Values = {self._work.status: gr.skip()}
         match event.action:
             case "page":
@@ -184,7 +195,7 @@ class ReadingView:
         return self._view.show(shown, play=True) | {self._part: gr.update(visible=True)}
 
     def _act_slowly(self, values: Values, task: Task[Values]) -> Values:
-        at, event = values[self.at], values[gr.EventData]
+        at, event = self.at.get(), values[gr.EventData]
         reading = self._opened(at)
         if event.action == "redo":
             return self._redo(values, reading, int(event.part), task)
@@ -198,7 +209,7 @@ class ReadingView:
         return {self._work.status: download(file)}
 
     def _redo(self, values: Values, reading: Reading, number: int, task: Task[Values]) -> Values:
-        at: Following = values[self.at]
+        at = self.at.get()
         script = self._script_of(values) if at.is_in_form else None
         at.busy = True
         task.interim.append(self._draw(at))
@@ -212,7 +223,7 @@ class ReadingView:
         return self._play(at, reading, number) | self._finished(at, reading, task)
 
     def _retake(self, values: Values, reading: Reading, word: int, task: Task[Values]) -> Values:
-        at: Following = values[self.at]
+        at = self.at.get()
         shown, _ = self._view.held(values)
         if at.playing is None or reading.spoken_part(at.playing)[1].take != shown.take_id:
             raise StudioError(

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import json
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +14,8 @@ import gradio as gr
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render
 from components.served import ServedFiles
+from components.state.desk import Kept, Unsaved
+from components.state.page import fired, signal
 from components.widgets.settings import Settings
 from components.widgets.text_form import named_model
 from components.widgets.work import Work
@@ -27,10 +29,8 @@ from studio.request import Clone, Stretch
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.server.tasks import Task
 
-_OWN_STRETCH = """(file, handed) => {
-  const [path, ...stretch] = JSON.parse(handed);
-  return file && file.path === path ? stretch : [null, null];
-}"""
+_OWN_STRETCH = """(file, of, start, end) =>
+  file?.path === of ? [of, start, end] : [file?.path ?? "", null, null]"""
 _BARS = 110
 _MARGIN = 0.2  # of the stretch's length, drawn on either side of it
 
@@ -38,7 +38,7 @@ _MARGIN = 0.2  # of the stretch's length, drawn on either side of it
 @dataclass
 class _Held:
     # Several, since drawings that overlap may reach the page in any order.
-    files: deque[ServedFiles] = field(default_factory=lambda: deque(maxlen=4))
+    files: Unsaved[deque[ServedFiles]] = field(default_factory=lambda: deque(maxlen=4))
     # What Whisper or an example gave, and for which audio. It must not outlive that audio.
     words: str = ""
     words_for: tuple[str | None, Stretch | None] = (None, None)
@@ -49,8 +49,8 @@ class ReferencePanel:
 
     def __init__(self, context: Context, name: str) -> None:
         self._context = context
-        self._held = gr.State(_Held())
-        self._due = gr.State(0)  # it changes when a transcript should be made
+        self._held = Kept(name, _Held)
+        self._due = signal()  # it fires when a transcript should be made
         self.file = gr.File(label="Reference clip (if none, an example)")
         with gr.Accordion("Record one", open=False, elem_classes="recorder"):
             self._microphone = gr.Audio(
@@ -66,26 +66,36 @@ class ReferencePanel:
             label="Transcript", placeholder="Optional: what the clip says", max_lines=4
         )
         self._work = Work(context, f"{name}-transcribe", "Transcribe with Whisper", minor=True)
-        self._handed = gr.Textbox("[]", visible=False)  # a clip from another form, and its stretch
-        self.outputs = [self.file, self._start, self._end, self.transcript, self._handed]
-        self.inputs: set[Any] = {self.file, self._start, self._end, self.transcript}
+        self._stretch_of = gr.Textbox("", label="The clip that the stretch is of", visible=False)
+        self._handed = signal()  # it fires when a clip comes from elsewhere
+        self.outputs = [self.file, self._start, self._end, self.transcript, self._stretch_of]
+        self.outputs.append(self._handed)
+        self.choices = [self.file, self._start, self._end, self.transcript]
+        self.inputs: set[Any] = set(self.choices)
 
     def connect(
-        self, model: gr.Dropdown, settings: Settings, cloning: gr.Radio, in_context: str
+        self,
+        opened: Sequence[Any],
+        model: gr.Dropdown,
+        settings: Settings,
+        cloning: gr.Radio,
+        in_context: str,
     ) -> None:
         """Wire the panel to the controls that change how its clip is used."""
         self._model = model
         self._settings = settings
         self._cloning = cloning
         self._in_context = in_context
-        inputs = self.inputs | {self._held, model, cloning, settings.prepare, settings.pause}
+        inputs = self.inputs | {model, cloning, settings.prepare, settings.pause}
         times, work = [self._start, self._end], self._work
         drawn = [self._view, self._times, *times, self.transcript, self._due, work.status]
         draw = explaining(self._view, self._draw)
 
         self._microphone.input(lambda f: f or gr.skip(), self._microphone, self.file, **LATEST)
+        self.file.clear(lambda: (None, ""), None, [self._microphone, work.status], **LATEST)
         # In the browser, so that no request can pair a new clip with the last one's stretch.
-        cleared = self.file.change(None, [self.file, self._handed], times, js=_OWN_STRETCH)
+        stretch = [self._stretch_of, *times]
+        cleared = self.file.change(None, [self.file, *stretch], stretch, js=_OWN_STRETCH)
         edits = [event for box in times for event in (box.blur, box.submit)]
         changes: list[Any] = [
             cleared.then,
@@ -93,12 +103,13 @@ class ReferencePanel:
             settings.pause.change,
             cloning.change,
             self._handed.change,
+            *opened,
         ]
         for event in (*edits, *changes):
             event(draw, inputs, drawn, **LATEST)
         self._view.click(explaining(self._view, self._choose), inputs, drawn, **IN_ORDER)
         for event in (work.start.click, self._due.change):
-            work.on(event, self._transcribe, inputs, drawn)
+            work.on(event, self._transcribe, inputs, drawn, only_for=self.choices)
 
     def copy_of(self, other: ReferencePanel, values: Values) -> Values:
         """Return the changes that take over another panel's clip."""
@@ -116,16 +127,20 @@ class ReferencePanel:
     def _filled(
         self, clip: str | None, start: float | None, end: float | None, words: str
     ) -> Values:
-        filled = [clip, start, end, words, json.dumps([clip, start, end])]
+        filled = [clip, start, end, words, clip or "", fired()]
         return dict(zip(self.outputs, filled, strict=True))
 
     def clone(self, values: Values, in_context: bool) -> Clone:
         """Return the clone that the panel describes. With no clip, that is an example voice."""
         clip, words = values[self.file], values[self.transcript] or ""
         if not clip:
-            return Clone(
-                EXAMPLE_VOICES[0].clip, EXAMPLE_VOICES[0].transcript if in_context else None
-            )
+            example = EXAMPLE_VOICES[0]
+            if in_context and words.strip() not in ("", example.transcript):
+                raise StudioError(
+                    "There is a transcript but no clip: add the clip, or clear the transcript "
+                    "to use the example voice."
+                )
+            return Clone(example.clip, example.transcript if in_context else None)
         if in_context and not words.strip():
             raise StudioError("In-context cloning needs a transcript: type one, or transcribe.")
         start, end = values[self._start], values[self._end]
@@ -146,7 +161,7 @@ class ReferencePanel:
         return chosen | self._draw(values | chosen)
 
     def _draw(self, values: Values) -> Values:
-        clip, held, words = values[self.file], values[self._held], values[self.transcript] or ""
+        clip, held, words = values[self.file], self._held.get(), values[self.transcript] or ""
         changes: Values = {self._times: gr.update(visible=bool(clip))}
         stretch = None
         if clip:
@@ -155,11 +170,11 @@ class ReferencePanel:
         if _is_stale(words, held, (clip, stretch)):
             changes[self.transcript] = words = ""
         if stretch and not words.strip() and values[self._cloning] == self._in_context:
-            changes[self._due] = object()
+            changes[self._due] = fired()
         return changes
 
     def _shown(self, values: Values) -> tuple[Values, Stretch | None]:
-        held: _Held = values[self._held]
+        held = self._held.get()
         try:
             clone = self._settings.prepared(self.clone(values, in_context=False), values)
             reference = load_reference(clone)
@@ -192,7 +207,7 @@ class ReferencePanel:
             raise StudioError("Upload or record a clip first.")
         asked, model = self.clone(values, in_context=False), named_model(values[self._model])
         heard = self._context.studio.transcribed(asked, model, task.report)
-        held: _Held = values[self._held]
+        held = self._held.get()
         held.words, held.words_for = heard.transcript or "", (values[self.file], heard.stretch)
         changes: Values = {self.transcript: heard.transcript}
         if heard.stretch and heard.stretch != load_reference(asked).stretch:

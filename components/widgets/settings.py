@@ -8,6 +8,7 @@ from typing import Any
 import gradio as gr
 
 from components.context import Values
+from components.state.page import this_page
 from studio.request import DEFAULT_CLOSING_PAUSE_MS, DEFAULT_MASK_FRAMES, Clone, Request, Sampling
 from studio.text.numbers import whole_number, whole_numbers
 
@@ -52,7 +53,8 @@ class Settings:
                 label="Stress test (s)",
                 info="Holds EOS back for this long, to make a take fail.",
             )
-        self._sampling.change(
+        gr.on(
+            [this_page().load, self._sampling.change],
             lambda choice: gr.update(visible=choice == _CUSTOM),
             self._sampling,
             custom,

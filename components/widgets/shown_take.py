@@ -29,11 +29,13 @@ class ShownTake:
         tag: str = "",
         take_id: int | None = None,
         can_retake: bool = False,
+        example: str | None = None,
     ) -> None:
         self.take = take
         self.tag = tag
         self.take_id = take_id  # in the library
         self.can_retake = can_retake
+        self.example = example  # the title of a bundled take
         self.files = served if isinstance(served, ServedFiles) else ServedFiles(served)
         self.stretch = (0.0, math.inf)  # in seconds, of the spectrogram
         self._analysed: tuple[tuple[float, float], Spectrogram] | None = None

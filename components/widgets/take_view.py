@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import gradio as gr
@@ -10,13 +11,17 @@ from components.context import IN_ORDER, LATEST, Context, Values
 from components.figures.take_figure import take_figure
 from components.markup import notice, panel, render
 from components.served import download
+from components.state.desk import Kept, Unsaved
+from components.state.page import fired, restore, signal
 from components.widgets.shown_take import ShownTake
 from components.widgets.take_facts import facts, mode_sentence, notes, numbered_words
 from components.widgets.work import Work
 from studio.audio.encoding import FORMATS
 from studio.errors import StudioError
+from studio.library.take_files import load_take
 from studio.pipeline.checking import check_takes
 from studio.request import MODES, Mode
+from studio.resolve.examples import STORED_TAKES
 from studio.server.tasks import Task
 from studio.take import Take
 
@@ -25,6 +30,16 @@ _CAPTION = (
     "and the EOS peak is the highest EOS probability after it, short of the take's end. "
     "The thresholds were measured on another model's sampler."
 )
+
+
+@dataclass
+class _Open:
+    shown: Unsaved[ShownTake | None] = None
+    take_id: int | None = None
+    example: str | None = None  # a stored take's title
+    tag: str = ""
+    can_retake: bool = False
+    is_hidden: bool = False
 
 
 class TakeView:
@@ -40,6 +55,8 @@ class TakeView:
         """`retake_text` says where a retake gets its text. With none, nothing is saved either."""
         self._context = context
         self.shown = gr.State()
+        self._open = Kept(f"{elem_id}-view", _Open)
+        self._redraw = signal()
         self._welcome = welcome
         self._retake_text = retake_text
         with gr.Column(elem_id=elem_id, elem_classes=["card", "take-view"]) as self._card:
@@ -74,15 +91,24 @@ class TakeView:
                         _downloads(), visible=retake_text is not None, elem_classes="push"
                     )
         self.outputs = [self.shown, self._card, self.summary, self._body, self._modes]
-        self.outputs += [self.words, self.run_on]
+        self.outputs += [self.words, self.run_on, self._redraw]
         self.check_inputs = {context.check, self._mode}
         # The mode is read afresh for each take, since it may be switched while one is generated.
         chosen = [self.shown, self._mode]
-        zooms = gr.State(0)
-        redrawn = [self.shown.change, spectral.change, zooms.change]
+        redrawn = [self._redraw.change, spectral.change]
         gr.on(redrawn, _figure, [*chosen, spectral], self._figure, **LATEST)
-        caption.click(_zoom, self.shown, zooms, **LATEST)
+        caption.click(_zoom, self.shown, self._redraw, **LATEST)
         self._downloads.click(_download, chosen, self._downloads, **IN_ORDER)
+        restore(self._open, self._restored, self.outputs, self.summary)
+
+    def _restored(self, last: _Open) -> Values:
+        if last.shown:
+            return self.show(last.shown)
+        if last.take_id is not None:
+            return self.show(self.kept(last.take_id, last.tag, last.can_retake))
+        if last.example:
+            return self.show(self.example(last.example))
+        return self.hide() if last.is_hidden else {}
 
     def wants_check(self, values: Values) -> bool:
         """Say from `check_inputs` whether the next take's words are to be checked."""
@@ -99,6 +125,10 @@ class TakeView:
 
         work.on(self.words.apply, check, {self.shown}, self.outputs)
 
+    def take_id(self) -> int | None:
+        """Return the library's id for the take that the visitor has open here."""
+        return self._open.get().take_id
+
     def held(self, values: Values) -> tuple[ShownTake, Take]:
         """Return what an event found in the view, and its take."""
         shown = _unexpired(values[self.shown])
@@ -109,6 +139,14 @@ class TakeView:
         """Open a take from the library, to be shown."""
         take = self._context.library.takes.open(take_id)
         return ShownTake(take, self._context.served, tag or f"Take {take_id}", take_id, can_retake)
+
+    def example(self, title: str) -> ShownTake:
+        """Open one of the bundled takes, to be shown."""
+        stored = next((stored for stored in STORED_TAKES if stored.title == title), None)
+        if stored is None:
+            raise StudioError(f"There is no stored take {title!r}.")
+        take = load_take(stored.trace, stored.audio)
+        return ShownTake(take, self._context.served, "Stored example", example=title)
 
     def show(self, shown: ShownTake, play: bool = False, awaited: bool = False) -> Values:
         """Return the updates that display a take, and with `play` start its sound.
@@ -127,8 +165,9 @@ class TakeView:
             for mode in MODES
         ]
         same = len({take.frames_heard(mode) for mode in MODES}) == 1 and take.trace.ended
-        return {
+        drawing = {
             self.shown: shown,
+            self._redraw: fired(),
             self.summary: render(
                 "parts.summary",
                 text=take.trace.text,
@@ -151,15 +190,18 @@ class TakeView:
             self._modes: render("parts.modes", cards=cards, same=same, play=play),
             self.run_on: gr.update(visible=False),
         }
+        now = _Open(shown, shown.take_id, shown.example, shown.tag, shown.can_retake)
+        return self._open.replace(now, drawing)
 
     def hide(self) -> Values:
         """Return the updates that empty the card and take it off the page."""
-        return self.clear() | {self._card: gr.update(visible=False)}
+        hidden = self.clear() | {self._card: gr.update(visible=False)}
+        return self._open.replace(_Open(is_hidden=True), hidden)
 
     def clear(self) -> Values:
         """Return the updates that put the welcome text back."""
         hidden = {self._body: gr.update(visible=False), self._modes: "", self.words: ""}
-        return {self.shown: None, self.summary: self._welcome} | hidden
+        return self._open.replace(_Open(), {self.shown: None, self.summary: self._welcome} | hidden)
 
 
 def _unexpired(shown: ShownTake | None) -> ShownTake:
@@ -178,7 +220,7 @@ def _zoom(shown: ShownTake | None, event: gr.EventData) -> Any:
     if shown is None:
         return gr.skip()
     shown.stretch = float(event.start), float(event.end)
-    return id(shown), shown.stretch
+    return fired()
 
 
 def _downloads() -> str:

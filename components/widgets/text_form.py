@@ -18,6 +18,7 @@ from studio.pipeline.plan import preview
 from studio.pipeline.script import Script, read_script
 from studio.request import Request
 from studio.text.checks import has_words
+from studio.text.codes import CODES
 from studio.text.pronunciations import parse_pronunciations, save_list, saved_list
 
 _AUTOMATIC = "Automatic"
@@ -33,6 +34,12 @@ def model_choices(context: Context) -> list[tuple[str, str]]:
 def named_model(model: str) -> str | None:
     """Return the model that a choice names, or None for the default."""
     return None if model == _AUTOMATIC else model
+
+
+def language_box(label: str, **look: Any) -> gr.Dropdown:
+    """Offer every language, so that a kept one is valid until the model's own are filled in."""
+    choices = [(name.title(), name) for name in ("auto", *CODES)]
+    return gr.Dropdown(choices, value="auto", label=label, **look)
 
 
 class TextForm:
@@ -56,9 +63,7 @@ class TextForm:
             self.text = gr.Textbox(text, label=label, lines=lines, max_lines=max(2 * lines, 8))
             self._preview = panel(elem_classes="as-spoken")
             with gr.Row():
-                self.language = gr.Dropdown(
-                    [("Auto", "auto")], value="auto", label="Language", min_width=120
-                )
+                self.language = language_box("Language", min_width=120)
                 self.model = gr.Dropdown(model_choices(context), label="Model", min_width=160)
             self._open = gr.UploadButton("Open a text file", size="sm", visible=in_parts)
 
@@ -79,7 +84,7 @@ class TextForm:
             self._list = gr.Textbox(
                 label="Pronunciations", placeholder="SQL = sequel", lines=3, max_lines=8
             )
-            self._as_found = gr.State("")
+            self._as_found = gr.Textbox("", label="Pronunciations as found", visible=False)
             self._list_status = status_line()
         self._settings: Values = {"language": self.language, "preprocess": self.preprocess}
         self._settings |= {"split": self.split}
@@ -97,7 +102,8 @@ class TextForm:
             self._as_found,
         )
         previewed = explaining(self._preview, self._previewed)
-        gr.on([c.change for c in shaping], previewed, self.inputs, self._preview, **LATEST)
+        shaped = [*opened, *(control.change for control in shaping)]
+        gr.on(shaped, previewed, self.inputs, self._preview, **LATEST)
         gr.on(
             [*opened, self.model.change],
             self._languages,

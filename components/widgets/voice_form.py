@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,8 @@ import gradio as gr
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, render, status_line
+from components.state.desk import Kept
+from components.state.page import fired, signal
 from components.widgets.description_form import style_for
 from components.widgets.reference_panel import ReferencePanel
 from components.widgets.settings import Settings
@@ -36,10 +39,16 @@ _EXAMPLE_TEXTS = {
 }
 
 
+@dataclass
+class _Followed:
+    voice: str = ""  # what the other form held when it was last looked at, as JSON
+
+
 class VoiceForm:
     """Speak and Compare both use this form."""
 
     def __init__(self, context: Context, clip_id: str, in_parts: bool = False) -> None:
+        self._id = clip_id
         self._context = context
         self._studio = context.studio
         self._words = TextForm(context, "Text", _EXAMPLE_TEXTS["woman"], Script.of, in_parts)
@@ -64,7 +73,7 @@ class VoiceForm:
                 info="In-context needs the clip's transcript.",
             )
         with gr.Column(visible=False) as preset:
-            self._speaker = gr.Dropdown([], label="Speaker")
+            self._speaker = gr.Dropdown([], label="Speaker", allow_custom_value=True)
             self._style = gr.Textbox(
                 label="Style instruction", placeholder="Optional: Speak slowly."
             )
@@ -91,7 +100,7 @@ class VoiceForm:
         self._words.add_options()
         with gr.Accordion("Save this clip as a voice", open=False) as saving:
             self._name = gr.Textbox(label="Name", info="With its transcript and cloning mode.")
-            self._saving = Work(self._context, "saving", "Save the voice", minor=True)
+            self._saving = Work(self._context, f"{self._id}-saving", "Save the voice", minor=True)
         self._panels[saving] = ["clone"]
         self._choices: list[Any] = [self._kind, self._cloning, self._saved, self._speaker]
         self._choices += [self._style, self._description, self._model]
@@ -110,35 +119,38 @@ class VoiceForm:
 
     def follow(self, other: VoiceForm, event: Callable[..., Any]) -> Callable[..., Any]:
         """At `event`, take the other's voice if it has changed. Return an event for afterwards."""
-        last, followed = gr.State(), gr.State(0)
-        watched = [*other._choices, *other._reference.inputs]
+        last, followed = Kept(f"{self._id}-followed", _Followed), signal()
+        watched = [*other._choices, *other._reference.choices]
 
         def copy(values: Values) -> Values:
-            if (voice := [values[control] for control in watched]) == values[last]:
-                return {followed: object()}
+            voice = [values[control] for control in watched]
+            if json.dumps(voice) == last.get().voice:
+                return {followed: fired()}
+            last.get().voice = json.dumps(voice)
             changes = dict(zip(self._choices, voice, strict=False))
             changes[self._speaker] = _offering([*filter(None, [changes[self._speaker]])], None)
             changes |= self._reference.copy_of(other._reference, values)
-            return changes | {last: voice, followed: object()}
+            return changes | {followed: fired()}
 
         event(
             copy,
-            {*watched, last},
-            [*self._choices, *self._reference.outputs, last, followed],
+            set(watched),
+            [*self._choices, *self._reference.outputs, followed],
             **LATEST,
         )
         return followed.change
 
     def connect(self, opened: Sequence[Any], *works: Work) -> None:
         """Wire the form up. It is in view after the `opened` events, and `works` speak it."""
-        self._kind.change(
+        gr.on(
+            [*opened, self._kind.change],
             lambda kind: [gr.update(visible=kind in kinds) for kinds in self._panels.values()],
             self._kind,
             list(self._panels),
             **LATEST,
         )
         gr.on(
-            [self._kind.change, self._cloning.change],
+            [*opened, self._kind.change, self._cloning.change],
             lambda kind, cloning: self._settings.mask_for(_by_x_vector(kind, cloning)),
             [self._kind, self._cloning],
             self._settings.mask_frames,
@@ -166,7 +178,7 @@ class VoiceForm:
             **LATEST,
         )
         self._words.connect(opened)
-        self._reference.connect(self._model, self._settings, self._cloning, _IN_CONTEXT)
+        self._reference.connect(opened, self._model, self._settings, self._cloning, _IN_CONTEXT)
         saving = self._reference.inputs | {self._name, self._cloning}
         for event in (self._saving.start.click, self._name.submit):
             self._saving.on(event, self._save_voice, saving, [])
@@ -200,10 +212,18 @@ class VoiceForm:
         try:
             check_ability(_ability(kind), name, config)
             if kind == "saved":
-                updates[self._saved] = _offering(self._context.voice_names(), saved)
+                updates |= self._offer_saved(saved)
         except StudioError as error:
             updates[self._advice] = notice("note", str(error))
         return updates
+
+    def _offer_saved(self, chosen: str | None) -> Values:
+        """A voice that was deleted stays in its box, since any other would be a silent swap."""
+        names = self._context.voice_names()
+        if not chosen or self._context.library.voices.find(chosen):
+            return {self._saved: gr.update(choices=names, value=chosen or next(iter(names), None))}
+        gone = notice("warning", f"There is no longer a saved voice named {chosen}; pick another.")
+        return {self._saved: gr.update(choices=names), self._advice: gone}
 
     def _save_voice(self, values: Values, task: Task[Values]) -> Values:
         reference = self._reference

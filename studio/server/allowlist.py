@@ -15,13 +15,14 @@ from studio.server.api.bodies import load_json, read_body, require_length
 from studio.server.api.errors import RefusalError, error_response
 
 MAX_UPLOAD_BYTES = 1_000_000_000  # This limits the files of one request together.
+EVENT_PATH = "/gradio_api/run/predict"
+NEWS_PATH = "/desk/news"
 _MAX_EVENT_BYTES = 8_000_000  # This fits the longest script and pronunciation list, escaped.
 _FILE = "/gradio_api/file="
 _UPLOAD = "/gradio_api/upload"
-_EVENT = re.compile(r"/gradio_api/(queue/join|run/predict|cancel|reset)")
 _PLAIN = re.compile(
     r"/(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte|live|v1)/.*"
-    r"|gradio_api/(info|app_id|startup-events|queue/data|upload_progress|heartbeat/\w+))"
+    r"|gradio_api/(info|startup-events|upload_progress))"
 )
 
 
@@ -45,7 +46,7 @@ class RouteAllowlist:
     async def _check(self, scope: Scope, receive: Receive) -> Receive:
         request = Request(scope, receive)
         path = scope["path"]
-        if _EVENT.fullmatch(path):
+        if path == EVENT_PATH:
             # Gradio would download an input whose path is a URL.
             body = await read_body(request, _MAX_EVENT_BYTES)
             load_json(body, object_hook=self._check_input)
@@ -54,7 +55,7 @@ class RouteAllowlist:
             self._check_file(path.removeprefix(_FILE))
         elif path == _UPLOAD and self._folders:
             require_length(request, MAX_UPLOAD_BYTES)
-        elif not _PLAIN.fullmatch(path):
+        elif path != NEWS_PATH and not _PLAIN.fullmatch(path):
             raise RefusalError("This studio has no such page. Its API is under /v1.", 404)
         return receive
 

@@ -19,9 +19,10 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.load import free_port
-from components.launch import blank_page, launched
+from components.launch import launched
 from components.live import Channels
 from components.served import ServedFiles
+from components.state.page import Page
 from studio import Library, StudioError
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.server import auth as gate
@@ -44,7 +45,7 @@ KEY = {"Authorization": f"Bearer {PASSWORD}"}
 
 @contextmanager
 def small_server(studio, folder, **access):
-    with blank_page() as page:
+    with Page() as page:
         gr.Textbox()
     routes = [Channels().route, api(studio, Library(folder).voices)]
     with (

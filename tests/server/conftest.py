@@ -8,7 +8,8 @@ import pytest
 from openai import OpenAI
 
 from benchmarks.load import free_port
-from components.launch import blank_page, launched
+from components.launch import launched
+from components.state.page import Page
 from studio import Library
 from studio.audio.files import decode_audio
 from studio.server.access import Access
@@ -21,7 +22,7 @@ LINE = "Please close the window before you leave."
 @contextmanager
 def api_of(studio, library):
     """Gives the official client. The server is this process, so a test can plant a fault in it."""
-    with blank_page() as page:
+    with Page() as page:
         pass
     with launched(page, Access(port=free_port()), [api(studio, library.voices)]) as (url,):
         client = OpenAI(base_url=f"{url}v1", api_key="any", max_retries=0, timeout=120)

@@ -97,7 +97,9 @@ def answer_to(client, path, length, pieces):
         return raw.makefile("rb").readline()
 
 
-@pytest.mark.parametrize("path", ["/v1/audio/speech", "/v1/audio/voices", "/gradio_api/queue/join"])
+@pytest.mark.parametrize(
+    "path", ["/v1/audio/speech", "/v1/audio/voices", "/gradio_api/run/predict"]
+)
 def test_a_body_that_never_ends_is_timed_out(client, monkeypatch, path):
     monkeypatch.setattr(deadline, "BODY_SECONDS", 0.3)
     opening = b'--a\r\nContent-Disposition: form-data; name="name"\r\n\r\n'
