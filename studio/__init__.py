@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from studio.errors import StudioError
-from studio.request import Clone, Design, Preset, Request, Sampling
+from studio.request import Blend, Clone, Design, Preset, Request, Sampling
 from studio.text.feed import TextFeed
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from studio.pipeline.script import Script
 
 __all__ = [
+    "Blend",
     "Clone",
     "Design",
     "Library",

@@ -9,7 +9,8 @@ import hashlib
 import math
 import re
 import secrets
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args
 
@@ -95,6 +96,60 @@ class Clone:
 
 
 @dataclass(frozen=True)
+class Blend:
+    """A blend speaks with a weighted mean of two clones' x-vectors.
+
+    `weight` is the second clone's share, so 0 is the first voice and 1 is the second.
+    """
+
+    kind: ClassVar = "clone"  # any model that clones can speak it
+    first: Clone
+    second: Clone
+    weight: float = 0.5
+    name: str = ""  # of the saved voice, if it is one
+
+    def __post_init__(self) -> None:
+        check_weight(self.weight)
+        object.__setattr__(self, "weight", float(self.weight))
+        for clone in self.clones:
+            if not isinstance(clone, Clone):
+                raise StudioError(f"A blend is made of two Clones, not of {type(clone).__name__}s.")
+            if clone.transcript is not None:
+                raise StudioError(
+                    f"Only x-vectors can be blended, so give {clone.clip_name} no transcript."
+                )
+
+    @property
+    def clones(self) -> tuple[Clone, Clone]:
+        """These are its two voices, in order."""
+        return self.first, self.second
+
+    def with_each(self, change: Callable[[Clone], Clone]) -> Blend:
+        """Return a copy in which both clones have had this change."""
+        return replace(self, first=change(self.first), second=change(self.second))
+
+    @property
+    def shares(self) -> str:
+        """This names both voices with their shares, as in "70% Ann + 30% Bob"."""
+        return blend_shares(self.first.clip_name, self.second.clip_name, self.weight)
+
+    @property
+    def label(self) -> str:
+        """The label gives the shares, after any name."""
+        return f"{self.name}, {self.shares}" if self.name else self.shares
+
+
+def check_weight(weight: float) -> None:
+    """Refuse a weight that does not lie between a blend's two voices."""
+    _check_range(weight, "A blend's weight", 0, 1)
+
+
+def blend_shares(first: str, second: str, weight: float) -> str:
+    """Name two voices with their shares of a blend."""
+    return f"{100 * (1 - weight):.4g}% {first} + {100 * weight:.4g}% {second}"
+
+
+@dataclass(frozen=True)
 class Preset:
     """A preset names one of the checkpoint's own speakers, with an optional style instruction."""
 
@@ -128,7 +183,20 @@ class Design:
         return self.description
 
 
-Voice = Clone | Preset | Design
+Voice = Clone | Blend | Preset | Design
+
+
+def clones_in(voice: Voice | None) -> tuple[Clone, ...]:
+    """Return the clones whose recordings a voice needs: one, a blend's two, or none."""
+    if isinstance(voice, Blend):
+        return voice.clones
+    return (voice,) if isinstance(voice, Clone) else ()
+
+
+def is_by_x_vector(voice: Voice | None) -> bool:
+    """Say whether a voice is cloned with no transcript, which is when the mask is on by default."""
+    clones = clones_in(voice)
+    return bool(clones) and clones[0].transcript is None
 
 
 def kind_of(voice: Voice | None) -> str:
@@ -228,7 +296,9 @@ class Request(Options, _TextAndVoice):
     def __post_init__(self) -> None:
         check_text(self.text, "The text", MAX_SCRIPT_CHARACTERS)
         if not isinstance(self.voice, Voice | None):
-            raise StudioError(f"A voice is a Clone, a Preset or a Design, not {self.voice!r}.")
+            raise StudioError(
+                f"A voice is a Clone, a Blend, a Preset or a Design, not {self.voice!r}."
+            )
         super().__post_init__()
 
     @property

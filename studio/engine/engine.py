@@ -32,7 +32,7 @@ from studio.model.tokenizer import TextTokenizer
 from studio.model.weights import load_weights
 from studio.postprocess.config import RuleConfig
 from studio.progress import Progress, ignore_progress
-from studio.request import Clone, Design, Precision, Preset, Request
+from studio.request import Blend, Clone, Design, Precision, Preset, Request
 from studio.take import Origin, Update
 
 _VOICES_KEPT = 8
@@ -91,6 +91,8 @@ class Engine:
                 self.codec = fastest_codec(self.codec, self.config.codebooks)
         # Caching a bound method would make a reference cycle, which keeps an evicted model alive.
         self._prepare = lru_cache(_VOICES_KEPT)(partial(_prepare, self.model, self.codec))
+        # Rows share a prefill only if they hold the very same x-vector.
+        self._blend = lru_cache(_VOICES_KEPT)(partial(_blend, self._prepare))
 
     def stream(self, jobs: Sequence[Job], rules: RuleConfig) -> Iterator[Update]:
         """Generate all jobs as one batch, in this thread. To cancel, stop iterating."""
@@ -129,6 +131,10 @@ class Engine:
     def prepare_voice(self, job: Job) -> PreparedVoice:
         """Encode a clone's reference, or reuse a recent result. Other voices need nothing."""
         voice = job.request.voice
+        if isinstance(voice, Blend):
+            assert job.reference is not None and job.second_reference is not None
+            first, second = job.reference.tobytes(), job.second_reference.tobytes()
+            return self._blend(first, second, voice.weight)
         if not isinstance(voice, Clone):
             return PreparedVoice()
         assert job.reference is not None
@@ -227,3 +233,12 @@ def _prepare(model: SpeechModel, codec: Codec, samples: bytes, codebooks: int) -
     codec_state = StreamState()
     codec.warm(codes, codec_state)
     return PreparedVoice(x_vector, codes.cpu().numpy(), codec_state)
+
+
+def _blend(
+    prepare: Callable[[bytes, int], PreparedVoice], first: bytes, second: bytes, weight: float
+) -> PreparedVoice:
+    """Interpolate two references' x-vectors. Weights 0 and 1 give each of them exactly."""
+    start, end = (prepare(samples, 0).x_vector for samples in (first, second))
+    assert start is not None and end is not None
+    return PreparedVoice(torch.lerp(start, end, weight))

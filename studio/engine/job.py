@@ -47,3 +47,4 @@ class Job:
     more: TextFeed | None = None
     written: str | None = None
     prefix: Prefix = NO_PREFIX  # never combined with `more`
+    second_reference: Samples | None = None  # of a blend

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from studio.library.reading import Part
-from studio.request import DEFAULT_FRAME_LIMIT, Clone, Design, Options, Preset, Voice
+from studio.request import DEFAULT_FRAME_LIMIT, Blend, Clone, Design, Options, Preset, Voice
 from studio.text.names import stable_id
 
 
@@ -23,9 +23,15 @@ def voice_id(
 
     `own_rules` is the fingerprint of the postprocess constants, if they are not the defaults.
     """
+    sound: list[object]
     match voice:
         case Clone():
             sound = [clip_digest, voice.transcript, voice.raw, float(voice.closing_pause_ms)]
+        case Blend():
+            assert voice.first.audio and voice.second.audio
+            digests = [voice.first.audio.digest, voice.second.audio.digest]
+            preparation = [[clone.raw, float(clone.closing_pause_ms)] for clone in voice.clones]
+            sound = [digests, preparation, voice.weight]
         case Preset():
             sound = [voice.speaker, voice.style]
         case Design():

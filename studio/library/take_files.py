@@ -17,7 +17,7 @@ from studio.errors import StudioError
 from studio.paths import write_or_explain
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.words import Word, words_json
-from studio.request import Clone, Mode
+from studio.request import Blend, Clone, Mode
 from studio.take import Frame, Origin, StepStatistics, Take, Timing
 
 TRACE_FORMAT = 1
@@ -25,11 +25,12 @@ _ORIGIN = TypeAdapter(Origin)
 _TIMING = TypeAdapter(Timing)
 _WORDS: TypeAdapter[tuple[Word, ...] | None] = TypeAdapter(tuple[Word, ...] | None)
 # A take's text is as it was spoken, and its voice has been read and checked.
+_UNSTORED_OF_CLONE = dict.fromkeys(("name", "or_x_vector", "check_transcript", "audio"), True)
 _UNSTORED: Any = {
     "request": {
         "preprocess": True,
         "pronunciations": True,
-        "voice": {"name", "or_x_vector", "check_transcript", "audio"},
+        "voice": _UNSTORED_OF_CLONE | {"first": _UNSTORED_OF_CLONE, "second": _UNSTORED_OF_CLONE},
     }
 }
 
@@ -86,10 +87,18 @@ def _origin_json(origin: Origin) -> dict[str, Any]:
     request["model"] = origin.model
     request["voice"] = {"kind": voice.kind} | request["voice"]
     if isinstance(voice, Clone):
-        request["voice"]["clip"] = voice.clip_name
-        if not voice.synthetic:
-            del request["voice"]["synthetic"]
+        _name_clip(request["voice"], voice)
+    elif isinstance(voice, Blend):
+        request["voice"] |= {"kind": "blend", "name": voice.name}
+        _name_clip(request["voice"]["first"], voice.first)
+        _name_clip(request["voice"]["second"], voice.second)
     return stored
+
+
+def _name_clip(stored: dict[str, Any], clone: Clone) -> None:
+    stored["clip"] = clone.clip_name
+    if not clone.synthetic:
+        del stored["synthetic"]
 
 
 def parse_origin(trace: dict[str, Any]) -> Origin:

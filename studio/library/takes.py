@@ -18,7 +18,7 @@ from studio.errors import DamagedTakeError, StudioError
 from studio.library.store import Change, Store
 from studio.library.take_files import load_take, parse_origin, trace_bytes
 from studio.paths import write_atomically
-from studio.request import Clone, Request
+from studio.request import Blend, Clone, Request, clones_in
 from studio.take import Take
 from studio.text.names import folded
 
@@ -72,12 +72,13 @@ class Takes:
         keep_clip = cache(lambda voice: change.keep_clip(cut_clip(voice).samples))
         ids = []
         for take in takes:
-            voice = take.request.voice
+            clips = map(keep_clip, clones_in(take.request.voice))
             contents = trace_bytes(take), encode_exactly(take.audio, synthetic=True)
             row = _listing(take) | {
                 "created": time.time(),
                 "sealed_by": sealed_by,
-                "clip": keep_clip(voice) if isinstance(voice, Clone) else None,
+                "clip": next(clips, None),
+                "second_clip": next(clips, None),
                 "bytes": sum(map(len, contents)),
             }
             ids.append(change.insert("takes", row))
@@ -161,12 +162,19 @@ class Takes:
         """A trace holds no paths, so the index supplies the model's and the clip's."""
         voice = request.voice
         if isinstance(voice, Clone):
-            # Only the stretch that was used is kept.
-            start, end = voice.stretch or (0, LONGEST_STRETCH_SECONDS)
-            kept = self._store.clip_file(row["clip"])
-            whole = (0.0, (samples_in(1000 * end) - samples_in(1000 * start)) / SAMPLE_RATE)
-            voice = replace(voice, clip=kept, name=str(voice.clip), stretch=whole)
+            voice = self._of_kept_clip(voice, row["clip"])
+        elif isinstance(voice, Blend):
+            first = self._of_kept_clip(voice.first, row["clip"])
+            second = self._of_kept_clip(voice.second, row["second_clip"])
+            voice = replace(voice, first=first, second=second)
         return replace(request, voice=voice, model=row["model_source"])
+
+    def _of_kept_clip(self, clone: Clone, digest: str) -> Clone:
+        # Only the stretch that was used is kept.
+        start, end = clone.stretch or (0, LONGEST_STRETCH_SECONDS)
+        whole = (0.0, (samples_in(1000 * end) - samples_in(1000 * start)) / SAMPLE_RATE)
+        kept = self._store.clip_file(digest)
+        return replace(clone, clip=kept, name=str(clone.clip), stretch=whole)
 
     def find(
         self, words: str = "", starred: bool = False, limit: int = 50, skip: int = 0

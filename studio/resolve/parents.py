@@ -12,7 +12,7 @@ from studio.audio.reference import read_clip
 from studio.engine.job import Prefix
 from studio.errors import StudioError
 from studio.postprocess.guards import find_guard
-from studio.request import Clone, Voice, clip_digest
+from studio.request import Clone, Voice, clip_digest, clones_in
 from studio.resolve.requests import ChosenModel, ResolvedRequest
 from studio.take import Take
 from studio.text.names import folded
@@ -43,16 +43,20 @@ def check_words(old_text: str, new_text: str, from_word: int) -> None:
 
 def check_reference(voice: Voice | None) -> None:
     """Refuse a clone that neither holds its audio nor names the library's intact copy of it."""
-    if not isinstance(voice, Clone) or voice.audio:
-        return
-    file = Path(voice.clip)
+    for clone in clones_in(voice):
+        if not clone.audio:
+            _check_copy(clone)
+
+
+def _check_copy(clone: Clone) -> None:
+    file = Path(clone.clip)
     try:
         is_intact = clip_digest(read_clip(file)) == file.stem
     except StudioError:
         is_intact = False
     if not is_intact:
         raise StudioError(
-            f"The library's copy of the take's reference, {voice.clip_name}, is missing or has "
+            f"The library's copy of the take's reference, {clone.clip_name}, is missing or has "
             "changed, so its voice cannot be carried on."
         )
 

@@ -18,12 +18,14 @@ from studio.request import (
     DEFAULT_FRAME_LIMIT,
     DEFAULT_MASK_FRAMES,
     MAX_FRAMES,
+    Blend,
     Clone,
     Options,
     Precision,
     Preset,
     Request,
     Voice,
+    is_by_x_vector,
 )
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.resolve.stand_in import require_english
@@ -102,6 +104,7 @@ class ResolvedVoice:
     options: Options
     reference: Samples | None  # a clone's prepared audio
     notes: tuple[str, ...]
+    second_reference: Samples | None = None  # of a blend
 
     def request(self, spoken: str, terminal: bool = True) -> ResolvedRequest:
         """Return a request for a text that has been preprocessed and checked."""
@@ -111,7 +114,13 @@ class ResolvedVoice:
         request = self.options.request(
             spoken, self.voice, max_frames=limit, terminal=terminal, **done
         )
-        return ResolvedRequest(request, self.reference, self.notes, model=self.model)
+        return ResolvedRequest(
+            request,
+            self.reference,
+            self.notes,
+            second_reference=self.second_reference,
+            model=self.model,
+        )
 
     def read(self, written: str, terminal: bool = True) -> ResolvedRequest:
         """Preprocess and check a text, and return the request that speaks it as one take."""
@@ -157,17 +166,17 @@ def resolve_voice(voice: Voice | None, options: Options, model: ChosenModel) -> 
     language = language_name(options.language)
     require_english("", language, model.stand_in)
     language = _one_of(language, config.languages, f"{model.name} has no language")
-    audio = None
+    audio = second_audio = None
     if isinstance(voice, Clone):
-        reference = load_reference(voice, config.extension.max_reference_seconds)
-        audio = reference.audio
-        notes += [*reference.warnings, *reference.notes]
-        transcript = voice.transcript if reference.in_context else None
-        voice = replace(
-            voice, transcript=transcript, stretch=reference.stretch, audio=reference.excerpt
-        )
-    by_x_vector = isinstance(voice, Clone) and voice.transcript is None
-    default_mask = DEFAULT_MASK_FRAMES if by_x_vector else 0
+        voice, audio, remarks = _read_clone(voice, config)
+        notes += remarks
+    elif isinstance(voice, Blend):
+        first, audio, on_first = _read_clone(voice.first, config)
+        second, second_audio, on_second = _read_clone(voice.second, config)
+        voice = replace(voice, first=first, second=second)
+        notes += [f"{first.clip_name}: {remark}" for remark in on_first]
+        notes += [f"{second.clip_name}: {remark}" for remark in on_second]
+    default_mask = DEFAULT_MASK_FRAMES if is_by_x_vector(voice) else 0
     options = replace(
         options,
         language=language,
@@ -176,7 +185,7 @@ def resolve_voice(voice: Voice | None, options: Options, model: ChosenModel) -> 
         sampling=options.sampling or config.sampling,
         mask_frames=default_mask if options.mask_frames is None else options.mask_frames,
     )
-    return ResolvedVoice(model, voice, options, audio, tuple(notes))
+    return ResolvedVoice(model, voice, options, audio, tuple(notes), second_audio)
 
 
 def resolve_request(request: Request, model: ChosenModel) -> ResolvedRequest:
@@ -209,6 +218,14 @@ def _checked_voice(voice: Voice | None, model: ChosenModel, notes: list[str]) ->
         notes.append(f"{model.name} ignores style instructions.")
         return Preset(speaker)
     return Preset(speaker, voice.style)
+
+
+def _read_clone(clone: Clone, config: ModelConfig) -> tuple[Clone, Samples, list[str]]:
+    """Return a clone that holds its audio, that audio as it is prepared, and remarks on it."""
+    reference = load_reference(clone, config.extension.max_reference_seconds)
+    transcript = clone.transcript if reference.in_context else None
+    read = replace(clone, transcript=transcript, stretch=reference.stretch, audio=reference.excerpt)
+    return read, reference.audio, [*reference.warnings, *reference.notes]
 
 
 def _check_layout(options: Options, model: ChosenModel) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from studio.audio import Samples
 from studio.audio.reference import cut_clip, load_reference
@@ -14,11 +15,12 @@ from studio.audio.source import open_source
 from studio.audio.stretch import best_stretch
 from studio.errors import DownloadError, StudioError, TranscriptError
 from studio.paths import data_folder, write_atomically
-from studio.request import Clone
+from studio.request import Blend, Clone
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.text.checks import has_words
 
 Transcribe = Callable[[Sequence[Samples]], list[str]]
+_ClonedT = TypeVar("_ClonedT", bound=Clone | Blend)
 TOLERATED_MS = 350  # Whisper skips or adds a short word now and then
 
 
@@ -65,8 +67,10 @@ def check_transcript(clone: Clone, transcribe: Transcribe) -> list[str]:
     return []
 
 
-def vouched_for(clone: Clone) -> Clone:
-    """Take a clone's transcript to be right, from now on."""
+def vouched_for(clone: _ClonedT) -> _ClonedT:
+    """Take a clone's transcript to be right, from now on. A blend has none."""
+    if isinstance(clone, Blend):
+        return clone
     if clone.transcript is not None:
         with suppress(OSError):  # then it is checked again another time
             write_atomically(_mark(clone), b"")
