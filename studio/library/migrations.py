@@ -76,6 +76,25 @@ _TO_FORMAT_3 = (
         changed REAL NOT NULL
     )""",
     "CREATE UNIQUE INDEX one_rating_each ON ratings (ifnull(showcase, 0), guest, voice_id)",
+    "ALTER TABLE voices ADD COLUMN weight REAL",
+    """CREATE TABLE voice_clips (
+        voice TEXT NOT NULL REFERENCES voices ON DELETE CASCADE,
+        role TEXT NOT NULL,
+        key TEXT NOT NULL,
+        name TEXT NOT NULL,
+        clip TEXT NOT NULL REFERENCES clips,
+        seconds REAL NOT NULL,
+        transcript TEXT NOT NULL,
+        in_context INTEGER NOT NULL,
+        description TEXT NOT NULL,
+        synthetic INTEGER NOT NULL,
+        similarity REAL,
+        PRIMARY KEY (voice, role, key)
+    )""",
+    "ALTER TABLE takes ADD COLUMN second_clip TEXT REFERENCES clips",
+    "CREATE INDEX takes_by_second_clip ON takes (second_clip)",
+    "ALTER TABLE parts ADD COLUMN style TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE parts ADD COLUMN speed REAL NOT NULL DEFAULT 1",
 )
 
 
@@ -137,7 +156,7 @@ def _speaker(part: Part) -> tuple[bool, str]:
 
 
 def _to_format_3(db: Connection, folder: Path) -> None:
-    """Add the tables that format 2 lacks, which start empty."""
+    """Add the tables and columns that format 2 lacks, which start empty."""
     for statement in _TO_FORMAT_3:
         db.execute(statement)
 

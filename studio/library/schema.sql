@@ -11,7 +11,24 @@ CREATE TABLE voices (
     in_context INTEGER NOT NULL,
     description TEXT NOT NULL,
     synthetic INTEGER NOT NULL,
-    created REAL NOT NULL
+    created REAL NOT NULL,
+    weight REAL  -- of a blend's second clip. It is NULL for any other voice
+);
+
+-- A voice's styles, or a blend's two clips.
+CREATE TABLE voice_clips (
+    voice TEXT NOT NULL REFERENCES voices ON DELETE CASCADE,
+    role TEXT NOT NULL,  -- style, first or second
+    key TEXT NOT NULL,  -- the name, folded
+    name TEXT NOT NULL,
+    clip TEXT NOT NULL REFERENCES clips,
+    seconds REAL NOT NULL,
+    transcript TEXT NOT NULL,
+    in_context INTEGER NOT NULL,
+    description TEXT NOT NULL,
+    synthetic INTEGER NOT NULL,
+    similarity REAL,  -- of a style to the voice's main clip
+    PRIMARY KEY (voice, role, key)
 );
 
 CREATE TABLE takes (
@@ -32,10 +49,13 @@ CREATE TABLE takes (
     verdict TEXT NOT NULL,
     words TEXT NOT NULL,
     text TEXT NOT NULL,
-    parent INTEGER  -- of a retake. It is no foreign key, because a retake outlives its parent
+    parent INTEGER,  -- of a retake. It is no foreign key, because a retake outlives its parent
+    second_clip TEXT REFERENCES clips  -- of a blend
 );
 
 CREATE INDEX takes_by_clip ON takes (clip);
+
+CREATE INDEX takes_by_second_clip ON takes (second_clip);
 
 CREATE TABLE tests (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -93,6 +113,8 @@ CREATE TABLE parts (
     pace REAL NOT NULL DEFAULT 0,
     changed REAL NOT NULL DEFAULT 0,
     checking TEXT NOT NULL DEFAULT 'none',  -- see reading.py
+    style TEXT NOT NULL DEFAULT '',  -- of the speaker's voice
+    speed REAL NOT NULL DEFAULT 1,  -- its line's own
     PRIMARY KEY (reading, number)
 );
 

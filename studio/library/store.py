@@ -115,7 +115,9 @@ class Store:
         with self.changing() as change:
             unused = change.db.execute(
                 """DELETE FROM clips WHERE NOT EXISTS (SELECT 1 FROM takes WHERE clip = digest)
-                AND NOT EXISTS (SELECT 1 FROM voices WHERE clip = digest) RETURNING digest"""
+                AND NOT EXISTS (SELECT 1 FROM takes WHERE second_clip = digest)
+                AND NOT EXISTS (SELECT 1 FROM voices WHERE clip = digest)
+                AND NOT EXISTS (SELECT 1 FROM voice_clips WHERE clip = digest) RETURNING digest"""
             ).fetchall()
             for (digest,) in unused:  # under the lock, or a writer could be about to use one
                 self.clip_file(digest).unlink(missing_ok=True)

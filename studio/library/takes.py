@@ -211,10 +211,16 @@ class Takes:
         self._store.drop_unused_clips()
 
     def delete_in(self, change: Change, take_ids: Sequence[int]) -> None:
-        """Delete takes within a transaction, unless an unfinished blind test needs one."""
+        """Delete takes within a transaction, unless a showcase or a blind test needs one."""
         needed = """SELECT test FROM trials JOIN tests ON test = id
             WHERE ended IS NULL AND ? IN (take_a, take_b)"""
+        shown = "SELECT name FROM exhibit_takes JOIN showcases ON showcase = id WHERE take = ?"
         for take_id in take_ids:
+            if showcase := change.db.execute(shown, (take_id,)).fetchone():
+                raise StudioError(
+                    f"Take {take_id} is in the showcase {showcase[0]!r}; delete that showcase, "
+                    "or save it without this take, first."
+                )
             if test := change.db.execute(needed, (take_id,)).fetchone():
                 raise StudioError(f"Take {take_id} is in blind test {test[0]}; end that first.")
             if change.db.execute("DELETE FROM takes WHERE id = ?", (take_id,)).rowcount:

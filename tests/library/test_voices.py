@@ -58,13 +58,13 @@ def test_an_import_never_replaces_a_voice(library, exported):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_voice_that_was_edited_and_zipped_again_is_the_same(exported, encoding):
     again = rezipped(exported, lambda card: card.replace("\n", "\r\n").encode(encoding), "../zoe/")
-    assert unpack(again)[0] == unpack(exported)[0]
+    assert unpack(again).card == unpack(exported).card
 
 
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"card": lambda c: c.replace('"format": 1', '"format": 2')}, "upgrade"),
+        ({"card": lambda c: c.replace('"format": 1', '"format": 3')}, "upgrade"),
         ({"card": lambda c: c.replace("true", '"yes"')}, '"in_context" must be true or false'),
         ({"card": lambda c: c.replace("Zoë", " ")}, "name is empty"),
         ({"card": lambda c: c.replace("Zoë", "a\\nb")}, "one line"),
@@ -81,7 +81,7 @@ def test_a_bad_voice_file_is_refused_by_its_cause(library, exported, change, wor
 
 
 def test_a_damaged_voice_file_is_refused_or_unharmed(exported):
-    whole, (card, audio) = exported.read_bytes(), unpack(exported)
+    whole, intact = exported.read_bytes(), unpack(exported)
 
     @settings(derandomize=True, max_examples=80, deadline=None, database=None)
     @given(st.integers(-200, 300), st.integers(1, 255))
@@ -93,8 +93,8 @@ def test_a_damaged_voice_file_is_refused_or_unharmed(exported):
             found = unpack(exported)
         except StudioError:
             return
-        assert found[0] == card
-        np.testing.assert_array_equal(found[1], audio)
+        assert found.card == intact.card
+        np.testing.assert_array_equal(found.audio, intact.audio)
 
     check()
 
