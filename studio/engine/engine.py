@@ -132,7 +132,8 @@ class Engine:
         """Encode a clone's reference, or reuse a recent result. Other voices need nothing."""
         voice = job.request.voice
         if isinstance(voice, Blend):
-            assert job.reference is not None and job.second_reference is not None
+            assert job.reference is not None
+            assert job.second_reference is not None
             first, second = job.reference.tobytes(), job.second_reference.tobytes()
             return self._blend(first, second, voice.weight)
         if not isinstance(voice, Clone):
@@ -240,5 +241,6 @@ def _blend(
 ) -> PreparedVoice:
     """Interpolate two references' x-vectors. Weights 0 and 1 give each of them exactly."""
     start, end = (prepare(samples, 0).x_vector for samples in (first, second))
-    assert start is not None and end is not None
+    assert start is not None
+    assert end is not None
     return PreparedVoice(torch.lerp(start, end, weight))

@@ -28,7 +28,8 @@ def voice_id(
         case Clone():
             sound = [clip_digest, voice.transcript, voice.raw, float(voice.closing_pause_ms)]
         case Blend():
-            assert voice.first.audio and voice.second.audio
+            assert voice.first.audio
+            assert voice.second.audio
             digests = [voice.first.audio.digest, voice.second.audio.digest]
             preparation = [[clone.raw, float(clone.closing_pause_ms)] for clone in voice.clones]
             sound = [digests, preparation, voice.weight]

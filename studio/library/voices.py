@@ -164,7 +164,7 @@ class Voices:
         return self.find_with_style(name) or (self.get(name), None)
 
     def delete(self, name: str) -> SavedVoice:
-        """Delete a voice and its styles. Its takes stay, with the audio that they were made from."""
+        """Delete a voice and its styles. Its takes stay, with the clips that they need."""
         voice = self.get(name)
         with self._store.changing() as change:
             change.db.execute("DELETE FROM voices WHERE key = ?", (folded(voice.name),))
