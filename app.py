@@ -26,6 +26,7 @@ def serving(studio: Studio, access: Access) -> Iterator[list[str]]:
     from studio.library.library import Library
     from studio.paths import data_folder
     from studio.server.api.routes import api
+    from studio.server.presentation import presentation
     from studio.server.tasks import Task
 
     library = Library()
@@ -34,7 +35,7 @@ def serving(studio: Studio, access: Access) -> Iterator[list[str]]:
     uploads = Uploads(data_folder() / "page")
     with private_folders(uploads) as served:
         page = studio_page(studio, library, served, loading, live)
-        routes = [live.route, api(studio, library.voices)]
+        routes = [live.route, presentation(library), api(studio, library.voices)]
         with launched(page, access, routes, served, uploads) as urls:
             loading.start()
             yield urls
@@ -42,15 +43,15 @@ def serving(studio: Studio, access: Access) -> Iterator[list[str]]:
 
 @contextmanager
 def serving_guests(
-    studio: Studio, access: Access, names: Sequence[str], lines: Sequence[str]
+    studio: Studio, access: Access, names: Sequence[str], lines: Sequence[str], showcase: str | None
 ) -> Iterator[list[str]]:
-    """Serve a page with these saved voices, and nothing else."""
+    """Serve a page with these saved voices or this saved showcase, and nothing else."""
     from components.launch import launched
     from components.state.page import Page
     from components.tabs.guest import GuestPage
     from studio.library.library import Library
 
-    guests = GuestPage(studio, [Library().voices.get(name) for name in names], lines)
+    guests = GuestPage(studio, Library(), names, lines, showcase)
     with Page() as page:
         guests.build(page)
     with launched(page, access) as urls:

@@ -15,7 +15,6 @@ window.onsetChange = ({ target }, trigger) => {
 };
 
 addEventListener("keydown", ({ key, target, isComposing }) => {
-  if (key === "Escape") document.body.classList.remove("presenting");
   if (key === "Enter" && !isComposing && target.matches?.("[data-fields] input")) {
     target.closest("[data-fields]").querySelector("[data-action]").click();
   }

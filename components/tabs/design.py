@@ -28,16 +28,14 @@ class DesignTab:
                 self._form = form = DescriptionForm(context)
                 self._work = work = Work(context, "design", "Make candidates")
                 with gr.Row(elem_classes="tight"):
-                    present = gr.Button("Presentation view", size="sm", elem_id="present")
-                    preload = gr.Button("Load both models now", size="sm", elem_classes="technical")
-                self._models = panel(elem_id="design-models", elem_classes="technical")
+                    preload = gr.Button("Load both models now", size="sm")
+                self._models = panel(elem_id="design-models")
             with gr.Column(scale=8, min_width=340):
                 self._cards = panel(render("design.welcome"), elem_id="candidates")
                 self._showcase = showcase = ShowcasePanel(context, form.language)
 
         form.connect(tab)
         showcase.connect(tab)
-        present.click(None, js="() => { document.body.classList.toggle('presenting') }")
         gr.on(
             [tab.select, form.kind.change],
             explaining(self._models, self._name_models),
@@ -59,8 +57,8 @@ class DesignTab:
         controls = [form.kind, form.description, form.speakers, form.style]
         self._cards.click(
             explaining(work.status, self._act),
-            showcase.voices,
-            [self._cards, work.status, showcase.voices, showcase.added, *controls],
+            None,
+            [self._cards, work.status, *showcase.outputs, *controls],
             **IN_ORDER,
         )
 
@@ -84,7 +82,7 @@ class DesignTab:
         board.add_round(takes, ids, parent)
         return told
 
-    def _act(self, showcased: list[str], event: gr.EventData) -> Values:
+    def _act(self, event: gr.EventData) -> Values:
         board = self._board.get().refreshed(self._context)
         chosen = board.numbered(int(event.number))
         if event.action == "refine":
@@ -98,7 +96,7 @@ class DesignTab:
             f"Voice {n}" for n in count(1) if f"voice {n}" not in taken
         )
         chosen.mark_kept(self._context.library.voices.add_from_take(name, chosen.take))
-        return self._draw() | self._showcase.adding(chosen.kept_as, showcased)
+        return self._draw() | self._showcase.adding(chosen.kept_as)
 
     def _draw(self) -> Values:
         board = self._board.get().refreshed(self._context)

@@ -1,112 +1,194 @@
-"""This panel has saved voices read the same lines, to show here or to send as one file."""
+"""This panel has saved voices read the same lines, to save, present, or send as one file."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from copy import deepcopy
 
 import gradio as gr
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
-from components.markup import panel, render
-from components.served import ServedFiles, download
+from components.markup import notice, panel, render, status_line
+from components.served import ServedFiles
+from components.state.page import fired, signal
+from components.widgets.ratings_panel import RatingsPanel
+from components.widgets.saved_showcases import SavedShowcases
+from components.widgets.showcase_draft import DRAFT, question
 from components.widgets.work import Work
-from studio.errors import StudioError
-from studio.pipeline.showcase import USUAL_LINES, Exhibit, Showcase, showcase_html
+from studio.audio import Samples
+from studio.errors import NameTakenError, StudioError
+from studio.library.showcase import Showcase, voices_on_offer
+from studio.pipeline.showcase import ShowcaseReader
+from studio.pipeline.stage import Stage
+from studio.server.presentation import link_to_draft, link_to_saved
 from studio.server.tasks import Task
-from studio.take import Take
-from studio.text.tidy import typed_lines
+from studio.text.names import folded
+from studio.text.tidy import listed, typed_lines
 
-
-@dataclass
-class _Shown:
-    exhibits: list[Exhibit]
-    sounds: ServedFiles
-    asked: tuple[list[str], list[str]]  # its voices' names, and its lines
-    export: ServedFiles | None = None
+_DELETED = "This voice has been deleted. Its readings stay, and new ones are cloned as they were."
+_REPLACED = "Another voice has this name now. Speak the lines to have that one read them instead."
 
 
 class ShowcasePanel:
-    """The showcase panel holds the voices and lines of a showcase, and plays and exports it."""
+    """The showcase panel edits a visitor's draft. A saved showcase changes only with Save."""
 
     def __init__(self, context: Context, language: gr.Dropdown) -> None:
         self._context = context
+        self._library = context.library
         self._language = language
-        self._showcase = gr.State(Showcase())
-        self._shown = gr.State()
-        self.added = gr.State(0)  # changes when a voice is kept, which then reads the lines
+        self._sounds = ServedFiles(context.served)  # named by take, so a redraw keeps them playing
+        self._added = signal()  # fires when a voice is kept, which then reads the lines
+        new = Showcase()
         with gr.Column(elem_id="showcase", elem_classes="card"):
-            self._stage = panel(render("design.showcase", exhibits=[]))
-            with gr.Group(), gr.Row():
-                with gr.Column(min_width=240, elem_classes="seamless"):
-                    self.voices = gr.Dropdown(
-                        [], label="Voices", multiselect=True, allow_custom_value=True
-                    )
-                    self._title = gr.Textbox(
-                        "Voices", label="Title of the export", elem_classes="technical"
-                    )
-                self._lines = gr.Textbox(
-                    "\n".join(USUAL_LINES), label="Lines, one a line", lines=5, max_lines=12
+            panel(render("showcase.heading"))
+            with gr.Row(elem_id="showcase-bar"):
+                self._name = gr.Textbox(
+                    new.name,
+                    label="Showcase name",
+                    placeholder="Its name",
+                    container=False,
+                    max_lines=1,
                 )
+                self._actions = panel(elem_id="showcase-actions")
+            self._status = status_line("showcase-saving")
+            self._stage = panel(elem_id="showcase-stage")
+            self._lines = gr.Textbox(
+                "\n".join(new.lines), label="Lines, one a line", lines=2, max_lines=12
+            )
             self._work = Work(context, "showcase", "Speak the lines")
+            self._saved = SavedShowcases(context)
+            self._ratings = RatingsPanel(context)
+        self._drawn = [self._stage, self._actions, self._saved.listing]
+        self.outputs = [self._added, *self._drawn]  # all that `adding` changes
 
     def connect(self, tab: gr.Tab) -> None:
         """Wire the panel up."""
         work = self._work
-        outputs = [self._stage, self._shown]
-        inputs = {self.voices, self._lines, self._language, self._showcase, self._context.check}
-        for event in (work.start.click, self.added.change):
-            work.on(event, self._speak, inputs, outputs)
-        export = explaining(work.status, self._export)
-        self._stage.click(
-            export, [self._shown, self._title, self.voices, self._lines], work.status, **IN_ORDER
+        status = self._status
+        check = self._context.check
+        for event in (work.start.click, self._added.change):
+            work.on(event, self._speak, {self._lines, self._language, check}, [])
+        work.on(self._stage.submit, self._redo, {check}, [])
+        shown = [status, *self._drawn]
+        self._stage.click(explaining(status, self._cast), None, shown, **IN_ORDER)
+        typed = [self._name, self._lines]
+        gr.on(
+            [self._actions.click, status.click],
+            explaining(status, self._act),
+            typed,
+            shown,
+            **IN_ORDER,
         )
-        offer = explaining(work.status, self._offer)
-        tab.select(offer, self.voices, [self.voices, work.status], **LATEST)
+        rename = explaining(status, self._rename)
+        self._name.input(rename, self._name, [status, self._actions], **LATEST)
+        changes = [self._context.page.load, tab.select, work.ended]
+        gr.on(changes, explaining(status, self._draw), None, shown, **LATEST)
+        filled = [*typed, self._language]
+        self._saved.connect(self._open, self._draw, self._name, [*filled, *self._drawn])
+        self._ratings.connect(tab)
 
-    def adding(self, name: str, chosen: list[str] | None) -> Values:
-        """Return the changes that add a voice, which then reads the lines."""
-        return self._offer([*(chosen or []), name]) | {self.added: object()}
+    def adding(self, name: str) -> Values:
+        """Add a saved voice to the draft, and return the changes that have it read the lines."""
+        self._add(name)
+        return self._draw() | {self._added: fired()}
 
-    def _offer(self, chosen: list[str] | None) -> Values:
-        names = self._context.voice_names()
-        value = [name for name in chosen or [] if name in names]
-        return {self.voices: gr.update(choices=names, value=value)}
+    def _add(self, name: str) -> None:
+        showcase = DRAFT.get().showcase
+        if not (offered := voices_on_offer(self._library.voices.all()).get(folded(name))):
+            raise StudioError(f"{name} is no longer a saved voice.")
+        if not showcase.exhibit(name):
+            showcase.exhibits.append(offered[0])
+
+    def _cast(self, event: gr.EventData) -> Values:
+        showcase = DRAFT.get().showcase
+        if event.action == "add":
+            self._add(event.voice)
+        elif exhibit := showcase.exhibit(event.voice):
+            showcase.exhibits.remove(exhibit)
+        return self._draw()
+
+    def _rename(self, name: str) -> Values:
+        DRAFT.get().showcase.name = name
+        return self._draw_actions()
+
+    def _open(self, showcase: Showcase) -> Values:
+        # A job that is still speaking holds the old draft, and so cannot touch this one.
+        DRAFT.get().showcase = showcase
+        return {
+            self._name: showcase.name,
+            self._lines: "\n".join(showcase.lines),
+            self._language: showcase.language,
+        }
+
+    def _reader(self, values: Values, task: Task[Values]) -> ShowcaseReader:
+        check = values[self._context.check]
+        return ShowcaseReader(self._context.studio, self._library, task.report, check)
 
     def _speak(self, values: Values, task: Task[Values]) -> Values:
-        voices = [self._context.library.voices.get(name) for name in values[self.voices] or []]
-        lines = typed_lines(values[self._lines])
-        failure: Values = {}
+        lines = typed_lines(values[self._lines] or "")
+        told = self._reader(values, task).read(DRAFT.get().showcase, lines, values[self._language])
+        return {self._work.status: notice("ready", told)}
 
-        def keep(take: Take) -> None:
-            ids, told = self._work.keep(take)
-            if not ids:  # only a failure is worth a line here
-                failure.update(told)
+    def _redo(self, values: Values, task: Task[Values]) -> Values:
+        event = values[gr.EventData]
+        self._reader(values, task).redo(DRAFT.get().showcase, event.voice, event.line)
+        return {}
 
-        exhibits = values[self._showcase].read(
-            self._context.studio,
-            voices,
-            lines,
-            values[self._language],
-            task.report,
-            keep,
-            check=values[self._context.check],
-        )
-        return failure | self._draw(exhibits, values[self.voices], lines)
+    def _act(self, name: str, typed: str, event: gr.EventData) -> Values:
+        if event.action == "cancel":
+            return {}
+        DRAFT.get().showcase.name = name
+        showcase = deepcopy(DRAFT.get().showcase)
+        if list(dict.fromkeys(typed_lines(typed))) != showcase.lines:
+            raise StudioError("The lines have changed; speak the lines first.")
+        stage = self._stage_of(showcase)
+        stage.require_whole()
+        # An answer counts only for what was asked, so it lapses if the readings or the name change.
+        answers = {"suspects": " ".join(stage.suspects)}
+        if stage.suspects and getattr(event, "suspects", None) != answers["suspects"]:
+            text = f"These readings may have gone wrong: {listed(stage.suspects, ', ')}"
+            yes = f"{event.action.title()} it anyway"
+            return {self._status: question(text, yes, event.action, **answers)}
+        if event.action == "export":
+            return self._export(showcase)
+        try:
+            saved = self._library.showcases.save(showcase, getattr(event, "over", None) == name)
+        except NameTakenError as error:
+            text = f"{error} To keep both, give this one another name."
+            return {self._status: question(text, "Replace it", "save", over=name, **answers)}
+        return self._draw() | {self._status: notice("ready", f"Saved as {saved.name}.")}
 
-    def _draw(self, exhibits: list[Exhibit], names: list[str], lines: list[str]) -> Values:
-        files = ServedFiles(self._context.served)
-        shown = [
-            (e.voice, [(t, files.sound(f"{row}-{n}", t.heard)) for n, t in enumerate(e.takes)])
-            for row, e in enumerate(exhibits)
-        ]
-        stage = render("design.showcase", exhibits=shown)
-        return {self._shown: _Shown(exhibits, files, (names, lines)), self._stage: stage}
+    def _export(self, showcase: Showcase) -> Values:
+        stage = Stage.of(showcase, self._library.takes)
+        offer = DRAFT.get().offer(self._context.served, stage.title, ".html", stage.as_file())
+        return {self._status: offer}
 
-    def _export(self, shown: _Shown | None, title: str, names: list[str], typed: str) -> Values:
-        if shown is None:
-            raise StudioError("The showcase has expired from the page; speak its lines again.")
-        if shown.asked != (names, typed_lines(typed)):
-            raise StudioError("The voices or the lines have changed; speak the lines first.")
-        shown.export = ServedFiles(self._context.served)
-        page = shown.export.holding(title, ".html", showcase_html(title, shown.exhibits).encode())
-        return {self._work.status: download(page)}
+    def _stage_of(self, showcase: Showcase) -> Stage:
+        def url_of(take_id: int, audio: Samples) -> str:
+            return self._sounds.sound(f"take-{take_id}", lambda: audio)
+
+        return Stage.of(showcase, self._library.takes, url_of)
+
+    def _draw(self) -> Values:
+        showcase = DRAFT.get().showcase
+        saved = {key: one for key, (one, _) in voices_on_offer(self._library.voices.all()).items()}
+        changes = {}
+        for exhibit in showcase.exhibits:
+            if (now := saved.get(folded(exhibit.name))) is None:
+                changes[exhibit.name] = _DELETED
+            elif now.voice_id != exhibit.voice_id:
+                changes[exhibit.name] = _REPLACED
+        listed_voices = saved | {folded(exhibit.name): exhibit for exhibit in showcase.exhibits}
+        offered = {one.name: one in showcase.exhibits for one in listed_voices.values()}
+        stage = self._stage_of(showcase)
+        markup = render("showcase.draft", stage=stage, offered=offered, changes=changes)
+        return {self._stage: markup} | self._draw_actions() | self._saved.draw()
+
+    def _draw_actions(self) -> Values:
+        showcase = DRAFT.get().showcase
+        saved = self._library.showcases.find(showcase.name)
+        if saved and saved.showcase.readings == showcase.readings:
+            actions = render("showcase.actions", is_saved=True, link=link_to_saved(saved.id))
+        else:
+            link = link_to_draft(showcase) if showcase.is_spoken else ""
+            actions = render("showcase.actions", is_saved=False, link=link)
+        return {self._actions: actions}

@@ -17,6 +17,7 @@ from studio.cli import (
     references,
     retaking,
     serving,
+    showcases,
     speaking,
     sweeping,
     training,
@@ -41,6 +42,7 @@ for command in (
 ):
     cli.command()(command)
 cli.add_typer(voices.commands, name="voices")
+cli.add_typer(showcases.commands, name="showcases")
 
 
 def run_command_line(serve: serving.Serve, serve_guests: serving.ServeGuests) -> None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Server = AbstractContextManager[list[str]]  # it gives its URLs, and stops when it is left
 Serve = Callable[["Studio", "Access"], Server]
-ServeGuests = Callable[["Studio", "Access", Sequence[str], Sequence[str]], Server]
+ServeGuests = Callable[["Studio", "Access", Sequence[str], Sequence[str], str | None], Server]
 _DAY_SECONDS = 24 * 60 * 60
 
 
@@ -60,6 +60,10 @@ def page(
     guest_line: Annotated[
         list[str] | None, Option(metavar="TEXT", help="What each voice reads. Can be repeated.")
     ] = None,
+    showcase: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Serve only a guest page, with this saved showcase to rate."),
+    ] = None,
 ) -> None:
     """Onset Studio, for voice work with Qwen3-TTS. With no command, starts the page and the API."""
     if command := context.invoked_subcommand:
@@ -67,6 +71,8 @@ def page(
         if any(source and source.name == "COMMANDLINE" for source in sources):
             raise StudioError(f"Put the options after the command: onset {command} ...")
         return
+    if guest_line and showcase is not None:
+        raise StudioError("A showcase has its own lines, so leave out --guest-line.")
     if guest_line and not guest:
         raise StudioError("--guest-line needs a --guest voice.")
 
@@ -75,15 +81,19 @@ def page(
     access = Access(host, port, password, share, public_name, allow_origin or ())
 
     from studio.core import Studio
-    from studio.pipeline.showcase import USUAL_LINES
+    from studio.library.showcase import USUAL_LINES
 
     studio, lines = Studio(model, precision, device=device), guest_line or USUAL_LINES
     studio.check_device()
     serve, serve_guests = context.obj
-    server = serve_guests(studio, access, guest, lines) if guest else serve(studio, access)
+    for_guests = bool(guest) or showcase is not None
+    if for_guests:
+        server = serve_guests(studio, access, guest or (), lines, showcase)
+    else:
+        server = serve(studio, access)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
     with suppress(KeyboardInterrupt), server as (own, *others):
-        told = [f"Onset Studio is at {own}" + (" for guests only" if guest else "")]
+        told = [f"Onset Studio is at {own}" + (" for guests only" if for_guests else "")]
         told += [f"Others can reach it at {url}" for url in others]
         if access.generated:
             told.append(f"Its password is {access.password}")

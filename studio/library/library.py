@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from studio.library.ratings import Ratings
 from studio.library.readings import Readings
+from studio.library.showcases import Showcases
 from studio.library.store import Store
 from studio.library.takes import Takes
 from studio.library.voices import Voices
@@ -21,6 +23,8 @@ class Library:
         self.voices = Voices(self._store)
         self.votes = Votes(self._store, self.takes)
         self.readings = Readings(self._store, self.takes)
+        self.showcases = Showcases(self._store, self.takes)
+        self.ratings = Ratings(self._store)
 
     def bytes_used(self) -> int:
         """Return its size on the disk."""

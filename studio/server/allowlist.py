@@ -21,7 +21,7 @@ _MAX_EVENT_BYTES = 8_000_000  # This fits the longest script and pronunciation l
 _FILE = "/gradio_api/file="
 _UPLOAD = "/gradio_api/upload"
 _PLAIN = re.compile(
-    r"/(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte|live|v1)/.*"
+    r"/(|present|config|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte|live|v1)/.*"
     r"|gradio_api/(info|startup-events|upload_progress))"
 )
 

@@ -24,6 +24,7 @@ _GUESS_SECONDS = 60
 _SIGN_IN_BYTES = 10_000
 _STARTUP_PATH = "/gradio_api/startup-events"  # Gradio asks itself for this once, as it starts
 _HEALTH_PATH = "/health"
+_PAGES = ("/", "/present")  # People open these in a browser, and so can sign in at them.
 _FOR_OTHER_SITES = re.compile(r"/v1/.*|/health")
 _KEY_PROTOCOL = "openai-insecure-api-key."  # A browser's WebSocket can set no header.
 _HEADERS = {
@@ -71,7 +72,7 @@ class AuthMiddleware:
         if self._starting and scope["path"] == _STARTUP_PATH:
             self._starting = False
             return None
-        at_sign_in_page = scope["type"] == "http" and scope["path"] == "/"
+        at_sign_in_page = scope["type"] == "http" and scope["path"] in _PAGES
         if self._access.password is None:
             return None
         if at_sign_in_page and scope["method"] == "POST":
@@ -105,7 +106,7 @@ class AuthMiddleware:
         else:  # A browser sends none for an image, a player or a frame.
             foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
             followed_a_link = headers.get("sec-fetch-dest") == "document"
-            foreign = foreign and not (followed_a_link and visitor.scope["path"] == "/")
+            foreign = foreign and not (followed_a_link and visitor.scope["path"] in _PAGES)
         allowed = origin in access.origins and _FOR_OTHER_SITES.fullmatch(visitor.scope["path"])
         if foreign and not allowed:
             raise RefusalError(
@@ -122,7 +123,9 @@ class AuthMiddleware:
                 return _sign_in_form("That is not the password.")
         except RefusalError as error:
             return _sign_in_form(str(error), error.status)
-        response = RedirectResponse(f"./?{request.url.query}".removesuffix("?"), 303)
+        response = RedirectResponse(
+            f".{request.scope['path']}?{request.url.query}".removesuffix("?"), 303
+        )
         secure = request.headers.get("origin", "").startswith("https:")
         response.set_cookie(self._cookie, self._token, httponly=True, secure=secure)
         return response

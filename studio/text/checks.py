@@ -30,3 +30,10 @@ def check_text(
         raise StudioError(f"{name} has no letters or digits.")
     if not is_unicode(text):
         raise StudioError(f"{name} holds bytes that are not valid Unicode.")
+
+
+def check_name(name: str, what: str, limit: int) -> None:
+    """Refuse a name that fails `check_text`, or is not one line of ordinary characters."""
+    check_text(name, what, limit)
+    if name.splitlines() != [name] or any(character < " " for character in name):
+        raise StudioError(f"{what} must be one line of ordinary characters.")

@@ -1,7 +1,8 @@
 import os
+from contextlib import suppress
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from studio import Library
 from tests.components.browser import button, downloaded, field, open_tab, serving
@@ -57,16 +58,14 @@ def test_a_voice_is_described_refined_kept_presented_and_exported(
     spoken = lines.input_value()
     lines.fill("Another line.")
     page.get_by_text("Export as one HTML file").click()
-    expect(page.locator("#showcase-status")).to_contain_text("speak the lines first")
+    expect(page.locator("#showcase-saving")).to_contain_text("speak the lines first")
     lines.fill(spoken)
     exported = downloaded(page, page.get_by_text("Export as one HTML file"))
-    button(page, "Presentation view").click()
-    expect(page.get_by_role("tab", name="Library")).to_be_hidden()
-    shown = page.locator("body").inner_text()
-    assert not [word for word in ("seed", "Loaded", "models", "mask", "language") if word in shown]
-    screenshot(page, "presenting")
-    page.keyboard.press("Escape")
-    expect(page.get_by_role("tab", name="Library")).to_be_visible()
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Presentation view").click()
+    expect(opened.value.locator("h2")).to_have_text(["Ada <i>&</i>", "Voice 1"])
+    with opened.value.expect_event("close"), suppress(Error):  # It may close under the key.
+        opened.value.keyboard.down("Escape")
 
     with browser.new_context(offline=True) as offline:
         showcase = offline.new_page()

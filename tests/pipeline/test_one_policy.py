@@ -12,10 +12,11 @@ from components.tabs.guest import GuestPage
 from studio import Clone, Request, Sampling, Script, StudioError
 from studio.audio.reference import read_clip
 from studio.evaluation.arms import arms_along, speak_arms
+from studio.library.showcase import Exhibit, Showcase
 from studio.pipeline import batches
 from studio.pipeline.listening import Listener, say_streamed, say_whole
 from studio.pipeline.plan import make_plan
-from studio.pipeline.showcase import Showcase
+from studio.pipeline.showcase import ShowcaseReader
 from studio.pipeline.speaking import speak_one, speak_takes
 from studio.progress import ignore_progress as quietly
 from studio.request import Options
@@ -39,11 +40,13 @@ SINKS = {
     "candidates": (lambda m, lib, r: speak_takes(m, [Request(LINE)]), 3),
     "a whole answer": (lambda m, lib, r: say_whole(m, planned(m), NO_ONE, quietly), 3),
     "a showcase": (
-        lambda m, lib, r: Showcase().read(m, lib.voices.all()[:1], [LINE], "auto", quietly, id),
+        lambda m, lib, r: ShowcaseReader(m, lib).read(
+            Showcase(exhibits=[Exhibit("Man", "", "")]), [LINE]
+        ),
         3,
     ),
     "a guest's long line": (
-        lambda m, lib, r: GuestPage(m, [], [])._say(lib.voices.get("Man"), TWO_PARTS, quietly),
+        lambda m, lib, r: GuestPage(m, lib, ["Man"], [])._say("Man", TWO_PARTS, quietly),
         3,
     ),
     "a live take": (lambda m, lib, r: speak_one(m, planned(m), quietly, lambda _: None), 1),
