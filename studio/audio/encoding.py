@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import struct
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -120,6 +121,7 @@ class _FFmpegEncoder:
     ) -> None:
         self._to = to if callable(to) else _RememberingFile(to)
         self._unsent = bytearray()
+        self._is_mp3 = encoding.container == "mp3"
         self.samples = 0
         options = {"fflags": "+bitexact"}
         if callable(to):
@@ -140,7 +142,7 @@ class _FFmpegEncoder:
     def add(self, audio: Samples) -> None:
         for first in range(0, len(audio), _BLOCK_SAMPLES):
             block = audio[first : first + _BLOCK_SAMPLES]
-            self._container.mux(self._stream.encode(as_frame(block, self.samples)))
+            self._encode(as_frame(block, self.samples))
             self.samples += len(block)
             self._send()
 
@@ -152,9 +154,15 @@ class _FFmpegEncoder:
             with suppress(OSError, av.FFmpegError):
                 self._container.close()
             return
-        self._container.mux(self._stream.encode())
+        self._encode(None)
         self._container.close()
         self._send()
+
+    def _encode(self, frame: av.AudioFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            if self._is_mp3 and packet.pts == -self._stream.cctx.initial_padding:
+                _declare_whole_delay(packet)
+            self._container.mux(packet)
 
     def _send(self) -> None:
         if isinstance(self._to, _RememberingFile):
@@ -162,6 +170,17 @@ class _FFmpegEncoder:
         elif self._unsent:
             self._to(bytes(self._unsent))
             self._unsent.clear()
+
+
+def _declare_whole_delay(first: av.Packet[Any]) -> None:
+    """Have an MP3's header name all of the encoder's delay, which players then skip.
+
+    FFmpeg spreads the delay over two packets, and its muxer reads only the first one's share.
+    """
+    assert first.pts is not None
+    skip = first.get_sidedata("skip_samples")
+    skip.update(struct.pack("<I", -first.pts) + bytes(skip)[4:])
+    first.set_sidedata(skip)
 
 
 def as_frame(audio: Samples, first_sample: int) -> av.AudioFrame:

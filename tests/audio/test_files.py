@@ -8,6 +8,7 @@ import av
 import numpy as np
 import pytest
 import soundfile
+from scipy.signal import correlate
 
 from studio import Clone, StudioError
 from studio.audio.encoding import (
@@ -43,6 +44,12 @@ def test_what_follows_an_mp3_changes_nothing(tail):
     clean, (audio, loss) = read(encode_audio(MAN, "MP3"))[0], read(encode_audio(MAN, "MP3") + tail)
     np.testing.assert_array_equal(audio[: len(MAN) - 2_400], clean[: len(MAN) - 2_400])
     assert (len(audio), loss) == (pytest.approx(len(clean), abs=2_400), "")
+
+
+def test_an_mp3_starts_and_ends_with_its_wav():
+    audio = soundfile.read(io.BytesIO(encode_audio(MAN, "MP3")))[0]
+    assert len(audio) == len(MAN)
+    assert correlate(audio, MAN).argmax() == len(MAN) - 1
 
 
 def test_two_mp3s_joined_are_read_whole():
