@@ -1,4 +1,4 @@
-"""A take is everything that one request produced. The modes are views of it, and lose nothing."""
+"""A take is everything that one request produced. Modes and speeds are only views of it."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from studio.audio import FRAME_MS, Samples, samples_in
 from studio.audio.blip import speech_start_ms
 from studio.audio.levels import ends_loud, faded_out, onset_ms
+from studio.audio.speed import at_speed, check_speed
 from studio.postprocess.config import RuleConfig
 from studio.postprocess.resolver import Verdict, judge
 from studio.postprocess.trace import Trace
@@ -119,11 +120,11 @@ class Judged:
             return len(self.frames)
         return self.judgement.keep_frames if mode == "trim" else self.judgement.evidence.frames
 
-    def heard(self, mode: Mode | None = None) -> Samples:
-        """Return the audio that a mode gives, by default `trim`."""
+    def heard(self, mode: Mode | None = None, speed: float = 1) -> Samples:
+        """Return the audio that a mode gives, by default `trim`, at a speed from 0.5 to 2."""
         mode = mode or "trim"
         audio = self.audio[: samples_in(self.frames_heard(mode) * self.trace.frame_ms)]
-        return faded_out(audio) if self.fades(mode) else audio.copy()
+        return at_speed(faded_out(audio) if self.fades(mode) else audio.copy(), check_speed(speed))
 
     def fades(self, mode: Mode) -> bool:
         """Say whether a mode fades the last 5 ms, as `trim` does at a cut or a loud ending."""
@@ -177,9 +178,14 @@ class Take(Judged):
         """There is a verdict in every mode but `off`."""
         return None if self.request.postprocess == "off" else self.judgement
 
-    def heard(self, mode: Mode | None = None) -> Samples:
-        """Return the audio that a mode gives, by default the one that was requested."""
-        return super().heard(mode or self.request.postprocess)
+    def heard(self, mode: Mode | None = None, speed: float = 1) -> Samples:
+        """Return the audio that a mode gives, by default the requested one, at a speed."""
+        return super().heard(mode or self.request.postprocess, speed)
+
+    def words_at(self, speed: float) -> tuple[Word, ...] | None:
+        """Return its words, with the times that they have in `heard(speed=speed)`."""
+        speed = check_speed(speed)
+        return self.words and tuple(word.at_speed(speed) for word in self.words)
 
 
 def identical(one: Take, other: Take) -> bool:

@@ -7,18 +7,27 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import av
+import numpy as np
 from av.filter import Graph
 
-from studio.audio import SAMPLE_RATE, Samples
+from studio.audio import SAMPLE_RATE, Samples, samples_in
 from studio.audio.encoding import as_frame
+from studio.audio.levels import faded_out
+
+_FLUSH = samples_in(100)
 
 
 class Tempo:
-    """This passes audio through FFmpeg's atempo filter, and gives the result to `hand_on`."""
+    """This passes audio through FFmpeg's atempo filter, and gives the result to `hand_on`.
+
+    The result has exactly the input's length over `speed`, however the input is divided.
+    """
 
     def __init__(self, speed: float, hand_on: Callable[[Samples], None]) -> None:
         self._hand_on = hand_on
+        self._speed = speed
         self._samples = 0
+        self._handed_on = 0
         self._graph = None
         if speed == 1:
             return
@@ -36,16 +45,28 @@ class Tempo:
         if self._graph is None:
             self._hand_on(audio)
         elif len(audio):
-            self._filter(as_frame(audio, self._samples))
-            self._samples += len(audio)
+            for ready in self._filtered(audio):
+                self._handed_on += len(ready)
+                self._hand_on(ready)
 
     def finish(self) -> None:
         """Hand on the audio that the filter still holds."""
-        self._filter(None)
+        if self._graph is None:
+            return
+        # Silence pushes the ending out, since atempo's own flush stops short by a varying amount.
+        missing = round(self._samples / self._speed) - self._handed_on
+        ending = np.zeros(0, np.float32)
+        while len(ending) < missing:
+            ending = np.concatenate([ending, *self._filtered(np.zeros(_FLUSH, np.float32))])
+        if missing > 0:
+            self._hand_on(faded_out(ending[:missing]))
 
-    def _filter(self, frame: av.AudioFrame | None) -> None:
-        if self._graph is not None:
-            self._graph.push(frame)
-            with suppress(av.BlockingIOError, av.EOFError):
-                while isinstance(ready := self._graph.pull(), av.AudioFrame):
-                    self._hand_on(ready.to_ndarray()[0].astype("float32"))
+    def _filtered(self, audio: Samples) -> list[Samples]:
+        assert self._graph is not None
+        self._graph.push(as_frame(audio, self._samples))
+        self._samples += len(audio)
+        blocks = []
+        with suppress(av.BlockingIOError):
+            while isinstance(ready := self._graph.pull(), av.AudioFrame):
+                blocks.append(ready.to_ndarray()[0].astype("float32"))
+        return blocks

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -15,6 +15,7 @@ import typer
 from studio.audio import SAMPLE_RATE
 from studio.audio.encoding import audio_format
 from studio.audio.loudness import check_loudness
+from studio.audio.speed import check_speed
 from studio.cli.printing import onset_words, progress_line, tell
 from studio.core import Studio
 from studio.errors import StudioError
@@ -39,18 +40,20 @@ Speak = Callable[[Progress], Take]
 
 @dataclass(frozen=True)
 class Outputs:
-    """This class holds where the speech goes, and whether the library keeps it too."""
+    """This class holds where the speech goes, at what level and speed, and whether it is kept."""
 
     audio: Path
     trace: Path | None
     captions: Path | None
     loudness: float | None
     keep: bool
+    speed: float = 1
 
     def check(self, *inputs: Path | None) -> None:
         """Check the files before anything is spoken, so that a slip costs no file and no time."""
         audio_format(self.audio)
         check_loudness(self.loudness)
+        check_speed(self.speed)
         written = [file for file in (self.audio, self.trace, self.captions) if file]
         for one, other in combinations([*written, *filter(None, inputs)], 2):
             if one in written and one.resolve() == other.resolve():
@@ -63,7 +66,7 @@ class Outputs:
         if redo and (script.seed is None or not self.keep):
             raise StudioError("--redo needs the --seed of a reading that was kept.")
         with progress_line() as progress:
-            plan = make_plan(studio, script, progress)
+            plan = make_plan(studio, replace(script, speed=self.speed), progress)
         needs_a_reading = script.cast or redo or self.captions or self.loudness is not None
         if plan.is_one_take and not needs_a_reading:
             self.speak_take(studio, partial(speak_one, studio, plan), key_of_take(plan))
@@ -80,20 +83,22 @@ class Outputs:
         try:
             seconds = self._save(studio, take)
             if self.trace:
-                save_trace(take, self.trace)
+                save_trace(take, self.trace, self.speed)
         except StudioError:
             if take_id:
                 with suppress(StudioError):  # the first failure is the one to report
                     takes.mark_unexported(take_id, key)
             raise
         origin = take.origin
+        sped = f" at {self.speed:g}x" if self.speed != 1 else ""
+        onset_ms = take.onset_ms and take.onset_ms / self.speed
         is_trimmed = take.request.postprocess == "trim"
         tell(
             f"Spoken as “{take.request.text}”" if origin.written else "",
             *origin.notes,
             origin.about,
-            f"{self.audio}: {seconds:.2f} s by {origin.model}, seed {take.request.seed}, "
-            f"{onset_words(take.onset_ms)}.",
+            f"{self.audio}: {seconds:.2f} s{sped} by {origin.model}, seed {take.request.seed}, "
+            f"{onset_words(onset_ms)}.",
             take.verdict.sentence(applied=is_trimmed) if take.verdict else "",
         )
         if take.verdict and take.verdict.suspect:
@@ -102,12 +107,12 @@ class Outputs:
     def _save(self, studio: Studio, take: Take) -> float:
         """Write a take's audio and any captions, and return how many seconds it lasts."""
         if self.loudness is None and self.captions is None:
-            save_audio(take, self.audio)
-            return len(take.heard()) / SAMPLE_RATE
+            save_audio(take, self.audio, speed=self.speed)
+            return len(take.heard()) / self.speed / SAMPLE_RATE
         with TemporaryDirectory() as folder:
             library = Library(folder)
             reader = Reader(studio, library)
-            reading = reader.reading_of(take)
+            reading = reader.reading_of(take).at_speed(self.speed)
             reader.save(reading, self.audio, self.loudness)
             if self.captions:
                 save_captions(reading, library.takes, self.captions)
@@ -139,8 +144,8 @@ class Outputs:
                 save_captions(reading, library.takes, self.captions)
             if self.trace:
                 with replacing_or_explaining(self.trace) as stream:
-                    for *_, take in takes_of(reading, library.takes):
-                        stream.write(trace_bytes(take))
+                    for part, _, take in takes_of(reading, library.takes):
+                        stream.write(trace_bytes(take, reading.speed_of(part)))
             library.readings.set_awaits_export(reading.id, False)
         for number, flag in reading.flags.items():
             opening = reading.parts[number - 1].text[:60]

@@ -39,6 +39,7 @@ def retake(
     trace: options.Trace = None,
     captions: options.Captions = None,
     loudness: options.Loudness = None,
+    speed: options.Speed = 1,
     preprocess: options.Preprocess = True,
     pronunciations: options.Pronunciations = None,
     check: options.Check = None,
@@ -61,7 +62,7 @@ def retake(
 
     kept = Library().takes
     parent = kept.open(take)
-    outputs = Outputs(out, trace, captions, loudness, keep)
+    outputs = Outputs(out, trace, captions, loudness, keep, speed)
     outputs.check(text_file, pronunciations, *kept.files(take))
     if text is None and text_file is None and (pronunciations or not preprocess):
         text = parent.origin.written or parent.request.text

@@ -12,7 +12,7 @@ from studio.cli import options
 from studio.cli.printing import progress_line, tell
 from studio.cli.references import with_heard_transcript
 from studio.errors import StudioError
-from studio.request import Clone, Design, Mode, Preset, Request, TextLayout, Voice
+from studio.request import Blend, Clone, Design, Mode, Preset, Request, TextLayout, Voice
 
 
 def say(
@@ -22,6 +22,7 @@ def say(
     trace: options.Trace = None,
     captions: options.Captions = None,
     loudness: options.Loudness = None,
+    speed: options.Speed = 1,
     model: options.Model = None,
     language: options.Language = "auto",
     preprocess: options.Preprocess = True,
@@ -30,6 +31,7 @@ def say(
     check: options.Check = None,
     redo: options.Redo = None,
     voice: Annotated[str | None, typer.Option(help="The name of a saved voice.")] = None,
+    style: Annotated[str | None, typer.Option(help="One of that saved voice's styles.")] = None,
     reference: Annotated[
         Path | None, typer.Option(help="A recording of the voice to clone.")
     ] = None,
@@ -67,7 +69,7 @@ def say(
     from studio.audio.stretch import parse_stretch
 
     asked = text_request(text, text_file, language, preprocess, pronunciations)
-    chosen = _voice(voice, reference, transcript, speaker, describe)
+    chosen = _voice(voice, style, reference, transcript, speaker, describe)
     if isinstance(chosen, Clone):
         chosen = replace(
             chosen, raw=raw_reference, stretch=parse_stretch(stretch) or chosen.stretch
@@ -89,7 +91,7 @@ def say(
     from studio.core import Studio
     from studio.pipeline.script import Script
 
-    outputs = Outputs(out, trace, captions, loudness, keep)
+    outputs = Outputs(out, trace, captions, loudness, keep, speed)
     studio = Studio(model, precision, device=device)
     outputs.check(reference, text_file, pronunciations)
     if check and postprocess == "off":
@@ -101,7 +103,7 @@ def say(
 
 
 def script(
-    file: Annotated[Path, typer.Argument(help="Lines such as Name: text.")],
+    file: Annotated[Path, typer.Argument(help="Lines such as Ann (sad, 1.2x): text.")],
     out: options.Out,
     cast: Annotated[
         list[str] | None,
@@ -110,6 +112,7 @@ def script(
     trace: options.Trace = None,
     captions: options.Captions = None,
     loudness: options.Loudness = None,
+    speed: options.Speed = 1,
     model: options.Model = None,
     language: options.Language = "auto",
     preprocess: options.Preprocess = True,
@@ -132,19 +135,21 @@ def script(
     from studio.resolve.transcripts import vouched_for
     from studio.text.names import folded
 
-    outputs = Outputs(out, trace, captions, loudness, keep)
+    outputs = Outputs(out, trace, captions, loudness, keep, speed)
     outputs.check(file, pronunciations)
     asked = text_request(None, file, language, preprocess, pronunciations)
     voices = Library().voices
-    names = {folded(line.name) for line in Script.uncast(asked.text).lines}
     casting = {name: voice for name, _, voice in (pair.partition("=") for pair in cast or [])}
+    known = [*casting, *(voice.name for voice in voices.all())]
+    names = {folded(line.name) for line in Script.uncast(asked.text, names=known).lines}
     if stray := [name for name, voice in casting.items() if not voice or folded(name) not in names]:
         raise StudioError(
             f"--cast takes NAME=VOICE, with a name of the script's, not {stray[0]!r}."
         )
     parsed = Script.parse(asked.text, voices, casting, asked.options)
-    for name in parsed.cast.values() if trust_transcript else ():
-        vouched_for(voices.get(name).clone())
+    for voice in {line.voice for line in parsed.lines} if trust_transcript else ():
+        assert isinstance(voice, Clone | Blend)
+        vouched_for(voice)
     parsed = replace(parsed, seed=seed, split=split, check=wants_check(check))
     outputs.speak(Studio(model, precision, device=device), parsed, redo or [])
 
@@ -189,6 +194,7 @@ def text_request(
 
 def _voice(
     saved: str | None,
+    style: str | None,
     reference: Path | None,
     transcript: str | None,
     speaker: str | None,
@@ -202,7 +208,12 @@ def _voice(
                 "--voice cannot be combined with --reference, --transcript, "
                 "--speaker or --describe."
             )
-        return Library().voices.get(saved).clone()
+        voice, in_brackets = Library().voices.get_with_style(saved)
+        return voice.clone(style=in_brackets if style is None else style)
+    if style is not None:
+        raise StudioError(
+            "--style needs a saved --voice. A preset --speaker takes its style from --describe."
+        )
     if reference is not None:
         if speaker is not None or describe is not None:
             raise StudioError("--reference cannot be combined with --speaker or --describe.")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from studio.audio import SAMPLE_RATE, clock, samples_in
+from studio.audio.speed import check_speed
 from studio.errors import StudioError
 from studio.text.chunks import Chunk, spoken_text
 from studio.text.length import expected_length
@@ -22,6 +24,18 @@ _FEWEST_PACED = 4
 # A take's words are not heard, are due to be, were heard, or were heard only after the part was
 # settled without them. Then they can flag it, but never have it spoken again.
 Checking = Literal["none", "due", "done", "late"]
+
+
+class Role(NamedTuple):
+    """A role is a speaker in one style, or with none in the main voice."""
+
+    name: str
+    style: str = ""
+
+    def label(self, speed: float = 1) -> str:
+        """Write it as a script would, with a line's speed."""
+        directions = ", ".join(filter(None, [self.style, f"{speed:g}x" if speed != 1 else ""]))
+        return f"{self.name} ({directions})" if directions else self.name
 
 
 @dataclass(frozen=True)
@@ -49,6 +63,13 @@ class Part:
     phrases: Chunk
     pause_ms: int  # before it
     outcome: Outcome | None = None
+    style: str = ""  # of its speaker's voice
+    speed: float = 1  # its line's own
+
+    @property
+    def role(self) -> Role:
+        """Parts with one role have one voice."""
+        return Role(self.name, self.style)
 
     @property
     def terminal(self) -> bool:
@@ -62,8 +83,17 @@ class Part:
 
     @property
     def samples(self) -> int:
-        """This is the length from its take's first sound to the last."""
+        """This is the length from its take's first sound to the last, before any speed."""
         return self.outcome.last_sample - self.outcome.first_sample if self.outcome else 0
+
+
+def pauses_around(parts: Sequence[Part], index: int, closing_ms: int) -> tuple[int, int]:
+    """Return the samples of silence before and after a part. Neighbours share a pause evenly."""
+    before = samples_in(parts[index].pause_ms)
+    if index:
+        before -= before // 2
+    is_last = index == len(parts) - 1
+    return before, samples_in(closing_ms) if is_last else samples_in(parts[index + 1].pause_ms) // 2
 
 
 def part_seed(seed: int, part_text: str, number: int, tries: int) -> int:
@@ -94,15 +124,30 @@ class Reading:
         """A reading is finished when every part has a take."""
         return self.spoken == len(self.parts)
 
+    @property
+    def speed(self) -> float:
+        """This is the speed of the whole recording."""
+        return float(self.settings.get("speed", 1))
+
+    def speed_of(self, part: Part) -> float:
+        """Return the speed at which a part and its pauses are heard."""
+        return self.speed * part.speed
+
+    def at_speed(self, speed: float) -> Reading:
+        """Return the same takes at another speed. Nothing is spoken or stored."""
+        return replace(self, settings=self.settings | {"speed": check_speed(speed)})
+
     @cached_property
     def starts(self) -> list[int]:
         """These are the samples at which the parts start to sound, and then the reading's end."""
         starts = []
         now = 0
-        for part in self.parts:
-            starts.append(now := now + samples_in(part.pause_ms))
-            now += part.samples
-        return [*starts, now + samples_in(self.closing_ms)]
+        for index, part in enumerate(self.parts):
+            before, after = pauses_around(self.parts, index, self.closing_ms)
+            speed = self.speed_of(part)
+            starts.append(now + round(before / speed))
+            now += round((before + part.samples + after) / speed)
+        return [*starts, now]
 
     def spoken_part(self, number: int) -> tuple[Part, Outcome]:
         """Return a part and its outcome, or say why there is none."""
@@ -119,13 +164,13 @@ class Reading:
     @cached_property
     def flags(self) -> dict[int, str]:
         """These say what may be wrong with a part, by its number."""
-        paces = defaultdict[str, dict[int, float]](dict)
+        paces = defaultdict[Role, dict[int, float]](dict)
         flags = {}
         for part in self.parts:
             if part.outcome and part.outcome.doubt:
                 flags[part.number] = part.outcome.doubt
             elif part.outcome and expected_length(part.text).speech_ms >= _SHORTEST_PACED_MS:
-                paces[part.name][part.number] = part.outcome.pace
+                paces[part.role][part.number] = part.outcome.pace
         for of_voice in (one for one in paces.values() if len(one) >= _FEWEST_PACED):
             usual = median(of_voice.values())
             for number, pace in of_voice.items():
@@ -142,6 +187,8 @@ class Reading:
             spoken = f"Unfinished: {self.spoken:,} of {spoken}"
         else:
             spoken = f"{self.time_of(count + 1)} in {spoken}"
+        if self.speed != 1:
+            spoken += f" at {self.speed:g}x"
         flags = f"{flagged:,} flagged: {listed(map(str, self.flags), ', ')}"
         return f"{spoken}, {flags if flagged else 'none flagged.'}{self._unchecked()}"
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from sqlite3 import Row
 
+from studio.audio.speed import check_speed
 from studio.errors import StudioError
 from studio.library.reading import Outcome, Part, Reading
 from studio.library.store import Change, Store
@@ -55,9 +56,8 @@ class Readings:
         with self._store.changing() as change:
             reading = planned.id or change.insert("readings", _reading_row(planned))
             change.db.execute(
-                "UPDATE readings SET settings = json_set(settings, '$.check', json(?)) "
-                "WHERE id = ?",
-                (json.dumps(planned.settings["check"]), reading),
+                "UPDATE readings SET settings = json_patch(settings, ?) WHERE id = ?",
+                (json.dumps({"check": planned.settings["check"], "speed": planned.speed}), reading),
             )
             for part in (*planned.samples_of_voices, *planned.parts):
                 row = _part_row(part) | {"reading": reading}
@@ -104,6 +104,15 @@ class Readings:
             columns = ", ".join(f"{field.name} = :{field.name}" for field in fields(Outcome))
             change.db.execute(f"UPDATE parts SET {columns} WHERE take = :take", asdict(outcome))
             self._takes.set_words(change, outcome.take, checked)
+
+    def set_speed(self, reading: int, speed: float) -> Reading:
+        """Give a stored reading another speed, and return it. Its takes stay as they are."""
+        with self._store.changing() as change:
+            change.db.execute(
+                "UPDATE readings SET settings = json_patch(settings, ?) WHERE id = ?",
+                (json.dumps({"speed": check_speed(speed)}), str(reading)),
+            )
+        return self.open(reading)
 
     def damaged_parts(self, reading: Reading) -> list[Part]:
         """Return the parts whose takes have lost a file, or a part of one."""
@@ -190,6 +199,5 @@ def _part_row(part: Part) -> dict[str, object]:
 def _part(row: Row) -> Part:
     outcome = row["take"] and Outcome(*(row[field.name] for field in fields(Outcome)))
     phrases = tuple(Phrase(*phrase) for phrase in json.loads(row["phrases"]))
-    return Part(
-        row["number"], row["key"], row["line"], row["name"], phrases, row["pause_ms"], outcome
-    )
+    stored = {field.name: row[field.name] for field in fields(Part) if field.name != "outcome"}
+    return Part(**stored | {"phrases": phrases, "outcome": outcome})

@@ -13,6 +13,7 @@ from studio.audio import FRAME_MS, FRAME_SAMPLES, SAMPLE_RATE
 from studio.audio.encoding import audio_format, encode_audio
 from studio.audio.files import read_audio
 from studio.audio.levels import rms_onset_ms
+from studio.audio.speed import check_speed
 from studio.errors import StudioError
 from studio.paths import write_or_explain
 from studio.postprocess.config import RuleConfig
@@ -35,19 +36,23 @@ _UNSTORED: Any = {
 }
 
 
-def save_audio(take: Take, file: str | Path, mode: Mode | None = None) -> None:
+def save_audio(take: Take, file: str | Path, mode: Mode | None = None, speed: float = 1) -> None:
     """Write a take's audio, in the format that the suffix names and by default in its own mode."""
-    write_or_explain(Path(file), encode_audio(take.heard(mode), audio_format(Path(file))))
+    write_or_explain(Path(file), encode_audio(take.heard(mode, speed), audio_format(Path(file))))
 
 
-def save_trace(take: Take, file: str | Path) -> None:
-    """Write a take's trace."""
-    write_or_explain(Path(file), trace_bytes(take))
+def save_trace(take: Take, file: str | Path, speed: float = 1) -> None:
+    """Write a take's trace. With a speed, it also has the words' times at that speed."""
+    write_or_explain(Path(file), trace_bytes(take, check_speed(speed)))
 
 
-def trace_bytes(take: Take) -> bytes:
+def trace_bytes(take: Take, speed: float = 1) -> bytes:
     """Return the trace as one line, so that trace files can be joined into JSON Lines."""
-    return (json.dumps(trace_json(take), ensure_ascii=False) + "\n").encode()
+    trace = trace_json(take)
+    if speed != 1:  # `words` keeps the times of the frames, by which the trace is judged
+        words = take.words and [word.at_speed(speed) for word in take.words]
+        trace |= {"speed": speed, "words_at_speed": words_json(words)}
+    return (json.dumps(trace, ensure_ascii=False) + "\n").encode()
 
 
 def trace_json(take: Take) -> dict[str, Any]:

@@ -37,9 +37,10 @@ def save_captions(reading: Reading, takes: Takes, file: Path) -> None:
     speaker = None
     several = len({part.name for part in reading.parts}) > 1
     for (part, _, take), start in zip(takes_of(reading, takes), reading.starts, strict=False):
+        speed = reading.speed_of(part)
         for text, first, last in _cues_by_words(part, take) or _estimated_cues(part, take):
             named = f"{part.name}: {text}" if several and part.name != speaker else text
-            times = (timedelta(seconds=(start + sample) / SAMPLE_RATE) for sample in (first, last))
+            times = (timedelta(seconds=(start + at / speed) / SAMPLE_RATE) for at in (first, last))
             cues.append(srt.Subtitle(len(cues) + 1, *times, _as_plain_lines(named)))
             speaker = part.name
     write_or_explain(file, srt.compose(cues, reindex=False).encode())

@@ -63,7 +63,8 @@ def plan_sample(
         chunks_of(Passage(words[:1_000], str), size)[:3],
         key=lambda phrases: sum(len(phrase.spoken) for phrase in phrases),
     )
-    return VoiceSample(Part(-1, "", 0, parts[0].name, chunk, 0), designed, cloner)
+    sample = Part(-1, "", 0, parts[0].name, chunk, 0, style=parts[0].style)
+    return VoiceSample(sample, designed, cloner)
 
 
 def _cloning_model(

@@ -12,8 +12,9 @@ from studio.audio import Samples, samples_in
 from studio.audio.encoding import audio_format, write_blocks
 from studio.audio.levels import faded_out
 from studio.audio.loudness import check_loudness, gains_for, limited
+from studio.audio.speed import at_speed
 from studio.errors import DamagedTakeError, StudioError
-from studio.library.reading import Outcome, Part, Reading
+from studio.library.reading import Outcome, Part, Reading, pauses_around
 from studio.library.takes import Takes
 from studio.progress import Progress
 from studio.take import Take
@@ -39,11 +40,7 @@ def share_of_recording(
     `sound` holds the first and the last sample of the take's sound.
     """
     first, last = sound
-    before = samples_in(parts[index].pause_ms)
-    if index:
-        before -= before // 2
-    is_last = index == len(parts) - 1
-    after = samples_in(closing_ms) if is_last else samples_in(parts[index + 1].pause_ms) // 2
+    before, after = pauses_around(parts, index, closing_ms)
     lead = min(samples_in(_LEAD_MS), first, before)
     audio = take.heard()[first - lead : last + min(samples_in(_TAIL_MS), after)]
     audio = faded_out(faded_out(audio[::-1])[::-1])
@@ -53,7 +50,7 @@ def share_of_recording(
 def save_joined(
     reading: Reading, takes: Takes, file: Path, loudness: float | None, progress: Progress
 ) -> None:
-    """Write a reading as one recording, with each voice at `loudness` LUFS if that is given."""
+    """Write a reading as one recording at its speeds, with each voice at any `loudness` LUFS."""
     audio_format(file)
     check_loudness(loudness)
 
@@ -61,10 +58,8 @@ def save_joined(
         for index, (part, outcome, take) in enumerate(takes_of(reading, takes)):
             progress(step, index / len(reading.parts))
             sound = outcome.first_sample, outcome.last_sample
-            yield (
-                part.name,
-                share_of_recording(take, sound, reading.parts, index, reading.closing_ms),
-            )
+            share = share_of_recording(take, sound, reading.parts, index, reading.closing_ms)
+            yield part.name, at_speed(share, reading.speed_of(part))
 
     gains = {} if loudness is None else gains_for(loudness, lambda: blocks("Setting the loudness"))
     write_blocks(file, (limited(b, gains.get(name)) for name, b in blocks("Joining the parts")))

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from studio.core import Studio
 from studio.errors import StudioError
-from studio.library.reading import Part
+from studio.library.reading import Part, Role
 from studio.pipeline.designed_voice import VoiceSample, plan_sample
 from studio.pipeline.script import Line, Script
 from studio.progress import Progress, ignore_progress
@@ -42,7 +42,7 @@ class Plan:
     seed: int
     layout: Layout
     parts: tuple[Part, ...]
-    voices: Mapping[str, ResolvedVoice]  # by the speaker's name
+    voices: Mapping[Role, ResolvedVoice]
     notes: tuple[str, ...]
     is_alone: bool  # the whole text is one part, which then has the plan's own seed
     whole: ResolvedRequest | None  # the request for that part, if there are no pause marks
@@ -60,7 +60,7 @@ class Plan:
 
     def request(self, part: Part) -> ResolvedRequest:
         """Return the request for a part, with the seed of the whole plan."""
-        request = self.whole or self.voices[part.name].request(part.text, part.terminal)
+        request = self.whole or self.voices[part.role].request(part.text, part.terminal)
         return request.changed(seed=self.seed)
 
 
@@ -89,18 +89,19 @@ def plan_parts(
         require_english(line.text, script.options.language, model.stand_in)
     spoken = lay_out(script, model)
     notes = [*spoken.notes, *model.skipped_characters(spoken.texts)]
-    voices = {line.name: resolve(line.voice) for line in script.lines}
-    for name, voice in voices.items():
-        notes += [f"{name}: {note}" if name else note for note in voice.notes]
+    voices = {line.role: resolve(line.voice) for line in script.lines}
+    for role, voice in voices.items():
+        notes += [f"{role.label()}: {note}" if role.name else note for note in voice.notes]
     parts: list[Part] = []
     for line, (chunk, pause_ms) in zip(spoken.lines, spoken.layout.chunks, strict=True):
         if is_last and len(parts) == len(spoken.lines) - 1:  # nothing follows, whatever its mark
             chunk = (*chunk[:-1], replace(chunk[-1], terminal=True))
-        parts.append(Part(first_number + len(parts), "", line.number, line.name, chunk, pause_ms))
+        part = Part(first_number + len(parts), "", line.number, line.name, chunk, pause_ms)
+        parts.append(replace(part, style=line.style, speed=line.speed))
     whole = None
     is_alone = is_last and first_number == len(parts) == 1
     if is_alone and not spoken.layout.marks_ms:
-        whole = voices[parts[0].name].read(spoken.lines[0].text)
+        whole = voices[parts[0].role].read(spoken.lines[0].text)
     seed = new_seed() if script.seed is None else script.seed
     notes = [*filter(None, dict.fromkeys([*notes, model.config.extension.about]))]
     return Plan(
@@ -131,7 +132,8 @@ def lay_out(script: Script, model: ChosenModel) -> SpokenText:
     if sum(layout.marks_ms.values()) > _MOST_MARKED_HOURS * 3_600_000:
         raise StudioError(f"The pauses add up to over {_MOST_MARKED_HOURS} hours, the limit.")
     texts = [spoken_text(chunk) for chunk, _ in layout.chunks]
-    return SpokenText(layout, lines, texts, preprocessor.notes_on("\n".join(texts)))
+    notes = [*script.notes, *preprocessor.notes_on("\n".join(texts))]
+    return SpokenText(layout, lines, texts, notes)
 
 
 def preview(studio: Studio, script: Script) -> tuple[list[str], list[str]]:
@@ -143,7 +145,7 @@ def preview(studio: Studio, script: Script) -> tuple[list[str], list[str]]:
         if index in marks_ms:
             shown.append(f"[pause {marks_ms[index] / 1000:g}s]")
         if index < len(spoken.texts):
-            name = spoken.lines[index].name
+            line = spoken.lines[index]
             text = " ".join(spoken.texts[index].split())
-            shown.append(f"{name}: {text}" if name else text)
+            shown.append(f"{line.role.label(line.speed)}: {text}" if line.name else text)
     return shown, spoken.notes

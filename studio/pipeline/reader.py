@@ -154,7 +154,7 @@ class Reader:
     def redo_as_edited(
         self, reading: Reading, number: int, script: Script, progress: Progress, on_start: OnStart
     ) -> tuple[Reading, int]:
-        """Redo a part or, if `script` has since changed its words, read that from the same seed.
+        """Redo a part or, if `script` has since changed its line, read that from the same seed.
 
         Return the reading, and the part's number in it.
         """
@@ -189,7 +189,7 @@ class Reader:
         plan = make_plan(self._studio, replace(script, seed=reading.seed), progress)
         if edit.is_deleted or (new := plan.parts[edit.number - 1]).name != part.name:
             raise StudioError(f"Part {number} is no longer in the text; read the text again.")
-        if not has_voice_of(plan, reading, part):
+        if new.style != part.style or not has_voice_of(plan, reading, part):
             raise StudioError(
                 f"The voice or the settings of part {number} have changed too, so its take "
                 "cannot be carried on; read the text again."
@@ -213,8 +213,9 @@ class Reader:
     def _edit_of(self, reading: Reading, number: int, script: Script) -> _Edit | None:
         model = self._studio.choose(script.options.model, script.voice_kind)
         edited = lay_out(script, model)
-        before = [(part.name, part.text) for part in reading.parts]
-        now = [(line.name, text) for line, text in zip(edited.lines, edited.texts, strict=True)]
+        before = [(part.role, part.speed, part.text) for part in reading.parts]
+        lines = zip(edited.lines, edited.texts, strict=True)
+        now = [(line.role, line.speed, text) for line, text in lines]
         is_an_edit = len(before) == len(now) or not set(before).isdisjoint(now)
         changes = SequenceMatcher(None, before, now, False).get_opcodes() if is_an_edit else []
         for change, start, end, new_start, new_end in changes:
@@ -244,7 +245,10 @@ class Reader:
         loudness: float | None = None,
         progress: Progress = ignore_progress,
     ) -> None:
-        """Write the audio, with each voice at `loudness` LUFS if given, or for .srt captions."""
+        """Write the audio, with each voice at `loudness` LUFS if given, or for .srt captions.
+
+        Both have the reading's speeds. For another, pass `reading.at_speed(speed)`.
+        """
         if Path(file).suffix.lower() == ".srt":
             save_captions(reading, self._library.takes, Path(file))
         else:
@@ -262,7 +266,7 @@ class Reader:
     def _request_of(self, reading: Reading, part: Part) -> Request:
         """If the part's own trace is lost, another part in its voice has the same settings."""
         for other in (part, *reading.parts):
-            if other.outcome and other.name == part.name:
+            if other.outcome and other.role == part.role:
                 with suppress(DamagedTakeError):
                     request = self._library.takes.request_of(other.outcome.take)
                     text = request.text if other is part else part.text

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from studio.library.keys import part_keys, sampled_voice_id, voice_id
 from studio.library.library import Library
-from studio.library.reading import Outcome, Part, Reading
+from studio.library.reading import Outcome, Part, Reading, Role
 from studio.pipeline.plan import Plan
 from studio.pipeline.retries import is_settled
 from studio.request import Clone
@@ -23,7 +23,8 @@ def reading_for(plan: Plan, library: Library, after: Reading | None) -> Reading:
     planned = _new_reading(plan)
     seed = plan.script.seed
     if seed is None and after and _shares_a_part(after, planned):
-        is_repeated = _is_same(after, planned) and not _was_broken_off(after, library)
+        is_unchanged = _is_same(after, planned) and after.speed == planned.speed
+        is_repeated = is_unchanged and not _was_broken_off(after, library)
         seed = None if is_repeated else after.seed
     earlier = library.readings.of_source(planned.source, seed)
     same = next((reading for reading in earlier if _is_same(reading, planned)), None)
@@ -40,8 +41,8 @@ def key_of_take(plan: Plan) -> str:
 
 def has_voice_of(plan: Plan, reading: Reading, part: Part) -> bool:
     """Say whether a plan gives a stored part's speaker the voice and settings that it had."""
-    own = tuple(other for other in reading.parts if other.name == part.name)
-    if part.name not in plan.voices:
+    own = tuple(other for other in reading.parts if other.role == part.role)
+    if part.role not in plan.voices:
         return False
     return part.key in (keyed.key for keyed in _new_reading(replace(plan, parts=own)).parts)
 
@@ -67,7 +68,7 @@ def _shares_a_part(one: Reading, other: Reading) -> bool:
 
 def _is_same(stored: Reading, planned: Reading) -> bool:
     def outline(reading: Reading) -> object:
-        parts = [(part.name, part.phrases, part.pause_ms) for part in reading.parts]
+        parts = [(part.role, part.speed, part.phrases, part.pause_ms) for part in reading.parts]
         return reading.source, parts, reading.settings["cast"]
 
     return outline(stored) == outline(planned) and all(
@@ -84,9 +85,10 @@ def _new_reading(plan: Plan) -> Reading:
         "cast": dict(script.cast),
         "split": script.split,
         "check": plan.checks_words,
+        "speed": script.speed,
     }
     revision = plan.model.files.revision()
-    ids = {name: _voice_id(voice, revision) for name, voice in plan.voices.items()}
+    ids = {role: _voice_id(voice, revision) for role, voice in plan.voices.items()}
     samples: tuple[Part, ...] = ()
     if plan.sample:
         samples = _keyed((plan.sample.part,), ids)
@@ -97,8 +99,8 @@ def _new_reading(plan: Plan) -> Reading:
     return Reading(0, plan.seed, script.source, settings, plan.notes, closing_ms, parts, samples)
 
 
-def _keyed(parts: tuple[Part, ...], voice_ids: dict[str, str]) -> tuple[Part, ...]:
-    keys = part_keys((part, voice_ids[part.name]) for part in parts)
+def _keyed(parts: tuple[Part, ...], voice_ids: dict[Role, str]) -> tuple[Part, ...]:
+    keys = part_keys((part, voice_ids[part.role]) for part in parts)
     return tuple(replace(part, key=key) for part, key in zip(parts, keys, strict=True))
 
 

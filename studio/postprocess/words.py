@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 Status = Literal["spoken", "missing", "wrong", "repeated", "extra"]
@@ -28,6 +28,11 @@ class Word:
     def is_asked_for(self) -> bool:
         """The text has this word, whether or not the take does."""
         return self.status not in ("repeated", "extra")
+
+    def at_speed(self, speed: float) -> Word:
+        """Return the word with the times that it has when its take is played at a speed."""
+        start_ms = round(self.start_ms / speed)
+        return replace(self, start_ms=start_ms, end_ms=round(self.end_ms / speed))
 
 
 def letters(text: str) -> str:

@@ -87,7 +87,7 @@ def test_speed_changes_the_length_and_not_the_pitch(client, monkeypatch, speed):
         monkeypatch, lambda _, numbers: 0.2 * torch.sin(numbers * (2 * torch.pi * 200 / 24_000))
     )
     audio, report = whole(client, speed=speed, postprocess="report")
-    assert len(audio) * speed == pytest.approx(report["parts"][0]["frames"] * 1_920, rel=0.08)
+    assert len(audio) == round(report["parts"][0]["frames"] * 1_920 / speed)
     assert median_pitch_hz(audio) == pytest.approx(200, rel=0.02)
 
 

@@ -30,6 +30,17 @@ def test_a_whole_answer_is_retried_by_its_words_unless_the_check_is_off(client, 
     assert (whole(client, "Go.", check=False)[1]["parts"][0]["words"], len(calls)) == (None, 2)
 
 
+@pytest.mark.parametrize("answer", [whole, streamed])
+def test_word_times_follow_the_speed(client, monkeypatch, answer):
+    plant_words(monkeypatch)
+
+    def last_word_ms(speed):
+        part = answer(client, TWO_PARTS, speed=speed)[1]["parts"][1]
+        return part["offset_ms"] + part["words"][-1]["start_ms"]
+
+    assert last_word_ms(2) == pytest.approx(last_word_ms(1) / 2, abs=2)
+
+
 def test_plain_audio_ends_before_its_check_and_the_report_waits_for_that(client, monkeypatch):
     has_ended = threading.Event()
     plant_words(monkeypatch, lambda *_: "wrong" if has_ended.wait(20) else "spoken")

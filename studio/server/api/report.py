@@ -23,6 +23,7 @@ class Report:
     """A report grows while one answer is spoken. Its fields are the documented keys."""
 
     seed: int
+    speed: float
     characters: int = 0
     id: str = field(default_factory=lambda: f"speech_{secrets.token_hex(16)}")
     status: str = "speaking"
@@ -39,12 +40,12 @@ class Report:
 
     def add(self, take: Take, placement: Placement) -> Json:
         """Add a finished part, and return its entry."""
-        self.parts.append(_part(take, placement))
+        self.parts.append(_part(take, placement, self.speed))
         return self.parts[-1]
 
     def revise(self, index: int, take: Take, placement: Placement) -> None:
         """Replace the entry of a part whose words have now been checked."""
-        self.parts[index] = _part(take, placement)
+        self.parts[index] = _part(take, placement, self.speed)
 
     def fail(self, error: StudioError) -> None:
         """Record why the speech was not finished."""
@@ -76,17 +77,18 @@ class Report:
         return {"type": "speech.audio.done", "usage": usage, "report": self.as_json()}
 
 
-def _part(take: Take, placement: Placement) -> Json:
+def _part(take: Take, placement: Placement, speed: float) -> Json:
     verdict = take.verdict
+    words = take.words and [word.at_speed(speed) for word in take.words]
     return {
         "text": take.request.text,
         "seed": take.request.seed,
         "frames": len(take.frames),
-        "offset_ms": round(placement.offset_ms),
+        "offset_ms": round(placement.offset_ms / speed),
         "onset_ms": take.onset_ms,
         "verdict": verdict and verdict.as_json()["verdict"],
         "explanation": verdict and verdict.sentence(applied=take.request.postprocess == "trim"),
-        "words": words_json(take.words),
+        "words": words_json(words),
         "not_checked": take.not_checked,
         "sent_past_cut_ms": round(placement.past_cut_ms),
     }

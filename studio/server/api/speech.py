@@ -46,7 +46,7 @@ class SpeechResponse(Response):
         self._service = service
         self._body = body
         self._streamed = streamed
-        self._report = Report(body.seed, len(body.input))
+        self._report = Report(body.seed, body.speed, len(body.input))
         self._started = False
         self._ended = False  # plain audio ends before its words are checked
         self._events = body.stream_format == "sse"

@@ -45,7 +45,7 @@ async def _speak(service: SpeechService, socket: WebSocket) -> Json:
         raise StudioError(NO_MORE_TEXT) from None
     feed = TextFeed(MAX_TEXT_CHARACTERS if body.text_layout == "fed" else MAX_SCRIPT_CHARACTERS)
     _add(body, feed)
-    report = Report(body.seed)
+    report = Report(body.seed, body.speed)
 
     async def listen() -> None:
         while True:
