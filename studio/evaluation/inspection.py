@@ -42,7 +42,7 @@ class Inspected(Judged):
     frames: tuple[Frame, ...]
     audio: Samples
     draws: tuple[StepStatistics, ...] = ()
-    losses: tuple[str, ...] = ()  # a sentence, if its file was damaged
+    losses: tuple[str, ...] = ()  # sentences, if its audio is damaged or cut short
 
     def judged_by(self, rules: RuleConfig, text: str | None = None) -> Inspected:
         """Return a copy under other rules and, if one is given, another text and so no words."""
@@ -118,6 +118,11 @@ def inspect_trace(
         raise StudioError(
             f"It covers {traced_ms / 1000:.2f} s, and {audio_file.name} lasts "
             f"{heard_ms / 1000:.2f} s, so they are not the same take."
+        )
+    if audio_file and heard_ms < traced_ms - 2 * trace.frame_ms:  # as the audio of `trim` may be
+        losses.append(
+            f"{audio_file.name} ends at {heard_ms / 1000:.2f} s, and the trace goes on to "
+            f"{traced_ms / 1000:.2f} s. It was cut, or it is another take."
         )
     frames = _rows(record, _FrameColumns, Frame, len(trace.ids))
     if [frame.silent for frame in frames] != list(trace.silent):

@@ -17,6 +17,7 @@ from studio.text.checks import MAX_SCRIPT_CHARACTERS, has_words, is_unicode
 from studio.text.files import read_text
 
 MAX_FILE_BYTES = 1_000_000_000
+SMALLEST_TRACE = '{"codes": [[7], [9]], "silent": [true, false], "frame_ms": 80, "ended": true}'
 _TEXT = f"words, up to {MAX_SCRIPT_CHARACTERS:,} characters"
 _Flag = Literal[False, True, 0, 1]
 _Id = Annotated[float, Field(ge=0, le=2**53)]
@@ -157,7 +158,11 @@ def checked_text(text: str) -> str:
 def _complaint(error: ValidationError) -> str:
     faults = error.errors()
     absent = [fault["loc"] for fault in faults if fault["type"] == "missing"]
-    if missing := [f'"{place[0]}"' for place in absent if len(place) == 1]:
-        return f"It lacks {' and '.join(missing)}."
-    key = str(faults[0]["loc"][0])
-    return f'Its "{key}" must be {_Record.model_fields[key].description}.'
+    missing = [place[0] for place in absent if len(place) == 1]
+    wrong = dict.fromkeys(str(f["loc"][0]) for f in faults if f["loc"][0] not in missing)
+    said = [f'Its "{key}" must be {_Record.model_fields[key].description}.' for key in wrong]
+    if missing:
+        keys = ", ".join(f'"{key}"' for key in missing)
+        said.insert(0, f"It lacks {' and '.join(keys.rsplit(', ', 1))}.")
+        said.append(f"The least that a trace holds is {SMALLEST_TRACE}.")
+    return " ".join(said)

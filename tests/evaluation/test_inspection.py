@@ -80,6 +80,24 @@ def test_a_trace_of_ours_comes_back_whole_and_a_damaged_column_is_left_out():
     ).judgement.suspect
 
 
+def test_audio_that_ends_before_its_trace_is_said_to(tmp_path):
+    stored = STORED_TAKES[0]
+    soundfile.write(tmp_path / "cut.wav", read_audio(stored.audio, 1)[:24_000], 24_000)
+    line = stored.trace.read_text()
+    (said,) = inspect_trace("t", line, RuleConfig(), tmp_path / "cut.wav").losses
+    assert said.startswith("cut.wav ends at 1.00 s, and the trace goes on to")
+    assert inspect_trace("t", line, RuleConfig(), stored.audio).losses == ()
+
+
+def test_a_foreign_trace_is_told_all_its_faults_and_a_format_that_works():
+    with pytest.raises(StudioError) as refusal:
+        inspect_trace("t", '{"tokens": [1, 2], "frame_ms": "80", "terminal": 5}', RuleConfig())
+    said = str(refusal.value)
+    assert said.startswith('It lacks "codes", "silent" and "ended". Its "frame_ms" must be')
+    assert 'Its "terminal" must be' in said
+    assert len(inspect_trace("t", said[said.index("{") : -1], RuleConfig()).frames) == 2
+
+
 def test_audio_that_its_trace_does_not_cover_is_refused():
     with pytest.raises(StudioError, match="not the same take"):
         inspect_trace("t", STORED_TAKES[0].trace.read_text(), RuleConfig(), STORED_TAKES[2].audio)

@@ -217,7 +217,7 @@ def test_frames_past_a_guard_change_nothing(trace):
     ("change", "complaint"),
     [
         ({"ended": None}, 'lacks "ended"'),
-        ({"codes": None, "ended": None, "text": 1}, 'It lacks "codes" and "ended".$'),
+        ({"codes": None, "ended": None, "text": 1}, 'lacks "codes" and "ended". Its "text" must'),
         ({"text": "a\ud800"}, '"text" must be'),
         ({"frame_ms": math.nan}, '"frame_ms" must be'),
         ({"codes": [[1], [True]]}, '"codes" must be'),
