@@ -10,7 +10,7 @@ from studio.text.tables import as_csv
 _ALPHA = 0.05
 _CSV_COLUMNS = [
     *("test", "kind", "aligned", "loudness_matched", "trial", "text", "seed", "arm_a", "arm_b"),
-    *("take_a", "take_b", "x", "vote", "preferred_arm", "correct"),
+    *("take_a", "take_b", "x", "vote", "preferred_arm", "correct", "blind"),
 ]
 # The fewest trials at which one unanimous listener passes the test, and the fewest from which
 # a listener who goes one way three times in four passes it at least four times in five.
@@ -45,6 +45,8 @@ def result_of(test: BlindTest) -> Result:
         low, high = binomtest(wins, count).proportion_ci(1 - _ALPHA, "exact")
         interval = (float(low), float(high))
     conclusion = _conclusion(test, wins, count, p_value)
+    if not test.setup.same_text:
+        conclusion = "This test was not blind, since the words gave each take away."
     return Result(wins, count - wins, len(test.voted) - count, p_value, interval, conclusion)
 
 
@@ -86,5 +88,5 @@ def votes_as_csv(test: BlindTest) -> bytes:
         ]
         row += [trial.text, trial.seed, arms["A"], arms["B"], trial.take_a, trial.take_b]
         row += [trial.x_is, trial.vote, None if abx else arms.get(str(trial.vote))]
-        rows.append([*row, int(trial.success) if abx else None])
+        rows.append([*row, int(trial.success) if abx else None, int(setup.same_text)])
     return as_csv(_CSV_COLUMNS, rows)

@@ -22,11 +22,13 @@ class Setup:
     second_arm: str
     aligned: bool = False
     matched: bool = True
+    same_text: bool = True  # If not, the words give the arms away.
 
     @property
     def title(self) -> str:
         """The title names the kind and both arms."""
-        return f"{KINDS[self.kind]}: {self.first_arm} against {self.second_arm}"
+        remark = "" if self.same_text else " (not blind: their texts differ)"
+        return f"{KINDS[self.kind]}: {self.first_arm} against {self.second_arm}{remark}"
 
 
 @dataclass(frozen=True)

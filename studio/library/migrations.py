@@ -95,6 +95,9 @@ _TO_FORMAT_3 = (
     "CREATE INDEX takes_by_second_clip ON takes (second_clip)",
     "ALTER TABLE parts ADD COLUMN style TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE parts ADD COLUMN speed REAL NOT NULL DEFAULT 1",
+    "ALTER TABLE tests ADD COLUMN same_text INTEGER NOT NULL DEFAULT 1",
+    """UPDATE tests SET same_text = 0 WHERE id IN (SELECT test FROM trials, takes a, takes b
+        WHERE a.id = take_a AND b.id = take_b AND a.text != b.text)""",
 )
 
 

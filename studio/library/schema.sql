@@ -66,7 +66,8 @@ CREATE TABLE tests (
     aligned INTEGER NOT NULL,
     matched INTEGER NOT NULL,
     identical_pairs INTEGER NOT NULL,
-    ended REAL
+    ended REAL,
+    same_text INTEGER NOT NULL DEFAULT 1
 );
 
 -- Take ids are no foreign keys here, because a vote outlives its takes.

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields, replace
 from random import Random, SystemRandom
 from sqlite3 import Connection, Row
 
@@ -39,6 +39,7 @@ class Votes:
         pair = (self._takes.open(take_ids[0]), self._takes.open(take_ids[1]))
         if identical(*pair):
             raise StudioError("These two takes are identical, so there is nothing to tell apart.")
+        setup = replace(setup, same_text=pair[0].request.text == pair[1].request.text)
         with self._store.changing() as change:
             test = _insert_test(change, setup, 0)
             self._deal(change, test, setup, [pair] * trials, [take_ids] * trials)
@@ -55,10 +56,14 @@ class Votes:
         differing = [index for index, pair in enumerate(pairs) if not identical(*pair)]
         self._random.shuffle(differing)
         for number, index in enumerate(differing, 1):
-            request, side = pairs[index][0].request, self._random.choice("AB")
-            take_a, take_b = ids[index] if side == "A" else reversed(ids[index])
+            side = self._random.choice("AB")
+            order = 1 if side == "A" else -1
+            take_a, take_b = ids[index][::order]
+            requests = [take.request for take in pairs[index][::order]]
+            text = _one_or_both(request.text for request in requests)
+            seed = _one_or_both(str(request.seed) for request in requests)
             x_is = self._random.choice("AB") if setup.kind == "abx" else None
-            trial = Trial(number, request.text, str(request.seed), take_a, take_b, side, x_is)
+            trial = Trial(number, text, seed, take_a, take_b, side, x_is)
             change.insert("trials", {"test": test, **asdict(trial)})
         if not differing:
             _end(change, test)
@@ -92,12 +97,16 @@ class Votes:
     def titles(self) -> dict[int, str]:
         """Return every test's title by its id, the newest first."""
         with self._store.connected() as db:
-            return {
-                row[
-                    "id"
-                ]: f"{row['id']}. {_setup(row).title}{'' if row['ended'] else ' (unfinished)'}"
-                for row in db.execute("SELECT * FROM tests ORDER BY id DESC")
-            }
+            rows = db.execute("SELECT * FROM tests ORDER BY id DESC").fetchall()
+        return {
+            row["id"]: f"{row['id']}. {_setup(row).title}{'' if row['ended'] else ' (unfinished)'}"
+            for row in rows
+        }
+
+
+def _one_or_both(values: Iterable[str]) -> str:
+    """Two saved takes may differ in what a trial has one column for."""
+    return " | ".join(dict.fromkeys(values))
 
 
 def _insert_test(change: Change, setup: Setup, identical_pairs: int) -> int:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -42,6 +43,21 @@ def test_a_test_of_only_identical_pairs_ends_at_once(library, pair):
     assert "Every pair came out identical" in result_of(test).conclusion
     with pytest.raises(StudioError, match="identical"):
         library.votes.start_on_saved(ABX, (1, 2), 5)
+
+
+def test_saved_takes_of_different_texts_are_said_not_to_be_blind(library, pair):
+    other = replace(pair[1].origin, request=replace(pair[1].request, text="Other words."))
+    ids = library.takes.add(pair[0], replace(pair[1], origin=other), pair[1])
+    test = library.votes.start_on_saved(ABX, (ids[0], ids[1]), 6)
+    assert "not blind" in test.setup.title
+    for trial in test.trials:
+        heard = [library.takes.open(take).request for take in (trial.take_a, trial.take_b)]
+        assert trial.text == f"{heard[0].text} | {heard[1].text}"
+        assert trial.seed == f"{heard[0].seed} | {heard[1].seed}"
+        test = library.votes.vote(test.id, trial.number, trial.x_is)
+    assert result_of(test).conclusion.startswith("This test was not blind")
+    assert votes_as_csv(test).endswith(b",1,0\r\n")
+    assert "not blind" not in library.votes.start_on_saved(ABX, (ids[0], ids[2]), 1).setup.title
 
 
 def test_sides_and_x_are_dealt_at_random_and_recorded_rightly(library, pair):
