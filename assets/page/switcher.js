@@ -47,7 +47,8 @@ class Switcher extends HTMLElement {
     const set = this.dataset.set;
     if (!this.isConnected || this.loaded === set) return;
     this.pause();
-    Object.assign(this, { loaded: set, sounds: null, position: 0, chosen: 0, heard: new Set(), wanted: false });
+    const chosen = Number(this.dataset.chosen ?? 0);
+    Object.assign(this, { loaded: set, sounds: null, position: 0, chosen, heard: new Set(), wanted: false });
     this.draw();
     const sounds = await Promise.all(this.arms.map(async (arm) => {
       const response = await fetch(arm.dataset.sound);

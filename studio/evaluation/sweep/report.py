@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
@@ -15,6 +16,8 @@ from studio.paths import write_or_explain
 from studio.templates import as_data_url, template
 from studio.text.tables import as_csv
 
+_USUAL_URL = "http://127.0.0.1:7860/"
+
 
 def write_report(folder: SweepFolder, summary: Summary) -> None:
     """Write takes.csv and report.html, which embeds the audio of the worst takes."""
@@ -23,9 +26,14 @@ def write_report(folder: SweepFolder, summary: Summary) -> None:
         columns.remove("temperature")
     table = as_csv(columns, ([getattr(row, name) for name in columns] for row in summary.rows))
     write_or_explain(folder.path / "takes.csv", table)
+    write_or_explain(folder.path / "report.html", report_file(folder, summary))
+
+
+def report_file(folder: SweepFolder, summary: Summary, studio_url: str = _USUAL_URL) -> bytes:
+    """Render report.html. Its links lead to `studio_url`, until its reader types another."""
     body = report_body(summary, lambda take: as_data_url(folder.take(take).heard()), on_page=False)
-    page = template("report").render(body=body)
-    write_or_explain(folder.path / "report.html", page.encode())
+    page = template("report").render(body=body, studio_url=studio_url, nonce=secrets.token_hex(16))
+    return page.encode()
 
 
 def report_body(summary: Summary, sound: Callable[[int], str], on_page: bool) -> Any:
