@@ -131,7 +131,13 @@ class Blend:
     @property
     def shares(self) -> str:
         """This names both voices with their shares, as in "70% Ann + 30% Bob"."""
-        return blend_shares(self.first.clip_name, self.second.clip_name, self.weight)
+        first = f"{100 * (1 - self.weight):.4g}% {self.first.clip_name}"
+        return f"{first} + {100 * self.weight:.4g}% {self.second.clip_name}"
+
+    @property
+    def title(self) -> str:
+        """This is its name, or else its shares."""
+        return self.name or self.shares
 
     @property
     def label(self) -> str:
@@ -142,11 +148,6 @@ class Blend:
 def check_weight(weight: float) -> None:
     """Refuse a weight that does not lie between a blend's two voices."""
     _check_range(weight, "A blend's weight", 0, 1)
-
-
-def blend_shares(first: str, second: str, weight: float) -> str:
-    """Name two voices with their shares of a blend."""
-    return f"{100 * (1 - weight):.4g}% {first} + {100 * weight:.4g}% {second}"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ import numpy as np
 
 from studio.audio import SAMPLE_RATE, Samples
 
+SAME_SPEAKER = 0.5
+
 
 def speaker_similarity(one: Samples, other: Samples) -> float:
     """Return the cosine similarity of two recordings' mean MFCCs."""

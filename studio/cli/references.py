@@ -1,4 +1,4 @@
-"""`onset reference` shows how a recording would be used, and can save it as a voice."""
+"""`onset reference` shows how a recording would be used, and can save it as a voice or a style."""
 
 from __future__ import annotations
 
@@ -10,11 +10,17 @@ import typer
 
 from studio.cli import options
 from studio.cli.printing import progress_line, tell
+from studio.errors import StudioError
 from studio.progress import Progress
 from studio.request import Clone
 
 if TYPE_CHECKING:
     from studio.core import Studio
+
+StyleOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Save it as this style of a voice that is already saved."),
+]
 
 
 def reference(
@@ -27,6 +33,7 @@ def reference(
     device: options.Device = "auto",
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Save it as a voice.")] = None,
     as_json: options.Json = False,
+    style: StyleOption = None,
 ) -> None:
     """Show how a recording would be used as a reference."""
     from studio.audio.stretch import parse_stretch
@@ -36,20 +43,34 @@ def reference(
 
     voices = Library().voices
     if save is not None:
-        voices.require_free(save)
+        voices.require_free(save, style)
+    elif style is not None:
+        raise StudioError("--style needs --save, with the name of the voice that it is a style of.")
     within = parse_stretch(stretch)
     clone = Clone(file, transcript, stretch=within, check_transcript=not trust_transcript)
     with progress_line() as progress:
         examined = examine(Studio(model, device=device), clone, transcribe, progress)
+    facts = examined.as_json()
+    outcome = []
+    if save is not None and style is not None:
+        added = examined.save_style(voices, save, style)
+        voice = voices.get(save)
+        facts["style"] = added.as_json()
+        warning = "Warning: " if added.sounds_like_another else ""
+        outcome = [
+            f"Saved as {voice.name_in(added.name)}.",
+            warning + added.closeness_to(voice.name),
+        ]
+    elif save is not None:
+        outcome = [f"Saved as {examined.save(voices, save).name}."]
     if as_json:
-        print(json.dumps(examined.as_json(), ensure_ascii=False))
+        print(json.dumps(facts, ensure_ascii=False))
     else:
         words = examined.clone.transcript or "none"
         for name, fact in (examined.reference.facts | {"Transcript": words}).items():
             print(f"{name}: {fact}")
         tell(*(f"Warning: {warning}" for warning in examined.reference.warnings))
-    if save is not None:
-        tell(f"Saved as {examined.save(voices, save).name}.")
+    tell(*outcome)
 
 
 def with_heard_transcript(studio: Studio, clone: Clone, progress: Progress) -> Clone:

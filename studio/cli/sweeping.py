@@ -61,8 +61,9 @@ def sweep(
     axes |= {"ids": extra_ids or [], "precision": re.findall(r"\w+", precision.lower())}
     in_context = "in-context" in axes["cloning"]
     clones = [Clone(f, transcript_beside(f) if in_context else None) for f in reference or []]
-    clones += [Library().voices.get(name).with_any_transcript() for name in voice or []]
-    asked = Sweep(read_prompts(prompts), clones, seeds, axes, language, None, asr, speaker_model)
+    saved = map(Library().voices.get_with_style, voice or [])
+    voices = [*clones, *(one.with_any_transcript(style) for one, style in saved)]
+    asked = Sweep(read_prompts(prompts), voices, seeds, axes, language, None, asr, speaker_model)
     studio = Studio(model, device=device)
     spread = Cluster(address, workers, studio.device) if ray else None
     with progress_line() as progress:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 from typing import Any, get_args
 
@@ -12,7 +13,15 @@ from studio.errors import StudioError
 from studio.model.catalog import short_name
 from studio.pipeline.speaking import PairedSink, speak_takes
 from studio.progress import Progress, ignore_progress
-from studio.request import DEFAULT_MASK_FRAMES, Clone, Precision, Request, kind_of
+from studio.request import (
+    DEFAULT_MASK_FRAMES,
+    Blend,
+    Clone,
+    Precision,
+    Request,
+    check_weight,
+    kind_of,
+)
 from studio.take import Take
 from studio.text.numbers import decimal, whole_number, whole_numbers
 
@@ -71,11 +80,32 @@ def _extra_ids(value: str) -> Arm:
 
 
 def _trimming(value: str) -> Arm:
-    return Arm(f"{value} reference", lambda r: {"voice": replace(_clone(r), raw=value == "raw")})
+    prepared = partial(replace, raw=value == "raw")
+
+    def changes(request: Request) -> dict[str, Any]:
+        if isinstance(request.voice, Blend):
+            return {"voice": request.voice.with_each(prepared)}
+        return {"voice": prepared(_clone(request))}
+
+    return Arm(f"{value} reference", changes)
+
+
+def _weight(value: str) -> Arm:
+    weight = decimal(value, "A blend's weight")
+    check_weight(weight)
+
+    def changes(request: Request) -> dict[str, Any]:
+        if not isinstance(request.voice, Blend):
+            raise StudioError("Comparing weights needs a blend: choose two saved voices to blend.")
+        return {"voice": replace(request.voice, weight=weight, name="")}
+
+    return Arm(f"weight {weight:g}", changes)
 
 
 def _cloning(value: str) -> Arm:
     def changes(request: Request) -> dict[str, Any]:
+        if isinstance(request.voice, Blend):
+            raise StudioError("A blend clones by x-vector only, so it has no modes to compare.")
         voice = replace(_clone(request), or_x_vector=False)
         if voice.transcript is None:
             raise StudioError("Comparing cloning modes needs the reference's transcript.")
@@ -110,6 +140,7 @@ AXES = {
     "ids": Axis("Extra masked ids", ("none", "1221"), _extra_ids),
     "trimming": Axis("Reference trimming", _TRIMMINGS, _trimming, _TRIMMINGS),
     "cloning": Axis("Cloning mode", _CLONINGS, _cloning, _CLONINGS),
+    "blend": Axis("Blend weight", ("0", "0.25", "0.5", "0.75", "1"), _weight),
     "temperature": Axis("Temperature", ("0.5", "0.9", "1.2"), _temperature),
     "precision": Axis(
         "Precision",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import StrictBool
 
+from studio.audio.similarity import SAME_SPEAKER
 from studio.errors import StudioError
 from studio.request import Blend, Clone
 from studio.text.checks import check_text
@@ -97,6 +98,23 @@ class Style(SavedClip):
 
     similarity: float  # to the voice's main clip
 
+    @property
+    def sounds_like_another(self) -> bool:
+        """This says whether it is so far from the main clip that it may be someone else."""
+        return self.similarity < SAME_SPEAKER
+
+    def closeness_to(self, voice: str) -> str:
+        """Say in a sentence how close it is to the main clip of its voice, which has this name."""
+        figure = f"Its similarity to {voice}'s main clip is {self.similarity:.2f}"
+        if self.sounds_like_another:
+            return f"{figure}, under {SAME_SPEAKER:.2f}, so it may sound like someone else."
+        return f"{figure}, which is usual for one speaker."
+
+    def as_json(self) -> dict[str, object]:
+        """Return what the commands and the API list of it."""
+        closeness = {"similarity": self.similarity, "sounds_like_another": self.sounds_like_another}
+        return super().as_json() | closeness
+
 
 @dataclass(frozen=True)
 class SavedBlend:
@@ -131,6 +149,10 @@ class SavedVoice(SavedClip):
         """These name its styles, in alphabetical order."""
         return tuple(style.name for style in self.styles)
 
+    def name_in(self, style: str | None) -> str:
+        """Name the voice in a style, as in "Ann (sad)"."""
+        return self.name if style is None else f"{self.name} ({style})"
+
     def find_style(self, name: str) -> Style | None:
         """Return the style of this name, in any letter case, if there is one."""
         return next((style for style in self.styles if folded(style.name) == folded(name)), None)
@@ -159,7 +181,7 @@ class SavedVoice(SavedClip):
         """Return the voice for a request, in its clip's own cloning mode unless one is named."""
         if style is not None:
             found = self.get_style(style)
-            return found.clone_named(f"{self.name} ({found.name})", in_context)
+            return found.clone_named(self.name_in(found.name), in_context)
         if self.blend is None:
             return self.clone_named(self.name, in_context)
         if in_context:

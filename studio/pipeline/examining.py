@@ -8,7 +8,7 @@ from typing import Any
 
 from studio.audio.reference import Reference, load_reference
 from studio.core import Studio
-from studio.library.voice_file import SavedVoice
+from studio.library.saved_voice import SavedVoice, Style
 from studio.library.voices import Voices
 from studio.progress import Progress
 from studio.request import Clone
@@ -36,6 +36,12 @@ class Examined:
         """Save it as a voice, which clones in context if it has a transcript."""
         words = self.clone.transcript or ""
         return voices.add(name, self.clone.clip, words, bool(words), self.reference.stretch)
+
+    def save_style(self, voices: Voices, name: str, style: str) -> Style:
+        """Save it as a style of a voice, which clones in context if it has a transcript."""
+        words = self.clone.transcript or ""
+        stretch = self.reference.stretch
+        return voices.add_style(name, style, self.clone.clip, words, bool(words), stretch)
 
 
 def examine(studio: Studio, clone: Clone, transcribe: bool, progress: Progress) -> Examined:

@@ -28,8 +28,9 @@ def rezipped(file, card=lambda text: text, folder="", compression=zipfile.ZIP_DE
     with zipfile.ZipFile(file) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(file.with_name("changed.zip"), "w", compression) as archive:
-        archive.writestr(f"{folder}voice.json", card(members["voice.json"].decode()))
-        archive.writestr(f"{folder}audio.wav", members["audio.wav"])
+        archive.writestr(f"{folder}voice.json", card(members.pop("voice.json").decode()))
+        for name, content in members.items():
+            archive.writestr(f"{folder}{name}", content)
         archive.writestr(f"__MACOSX/{folder}._voice.json", b"\0")
     return file.with_name("changed.zip")
 

@@ -86,7 +86,7 @@ class Cluster:
 
         def send(worker: Any, item: int | None) -> None:
             slots = [] if item is None else plan.items[item]
-            names = {plan.references[slot.case.reference].file for slot in slots}
+            names = {name for slot in slots for name in plan.references[slot.case.reference].files}
             clips = {name: (folder.clips / name).read_bytes() for name in names}
             running[worker.run.remote(item, clips)] = worker, item
 

@@ -12,7 +12,7 @@ from studio.audio import SAMPLE_RATE, Samples, samples_in
 from studio.audio.levels import ONSET_PEAK, rms_onset_ms, windows
 from studio.evaluation.sweep.margins import quantities
 from studio.evaluation.sweep.plan import Slot
-from studio.request import Clone
+from studio.request import Blend, Clone, clones_in, is_by_x_vector
 from studio.take import SILENT_DBFS, Take
 from studio.text.wer import align
 
@@ -74,20 +74,20 @@ def measure(slot: Slot, arm: str, take: Take, heard: str | None, **scores: Any) 
     request = take.request
     voice = take.request.voice
     verdict = take.judgement
-    assert isinstance(voice, Clone)
+    assert isinstance(voice, Clone | Blend)
     row = Row(
         take=slot.number,
         trial=slot.trial,
         arm=arm,
-        reference=voice.clip_name,
+        reference=voice.title if isinstance(voice, Blend) else voice.clip_name,
         text=request.text,
         language=request.language,
         repeat=slot.repeat,
         seed=request.seed,
         mask_frames=request.mask_frames or 0,
         extra_mask_ids=" ".join(map(str, request.extra_mask_ids)),
-        trimming="raw" if voice.raw else "prepared",
-        voice_mode="x-vector" if voice.transcript is None else "in-context",
+        trimming="raw" if clones_in(voice)[0].raw else "prepared",
+        voice_mode="x-vector" if is_by_x_vector(voice) else "in-context",
         precision=request.precision or "",
         device=take.origin.device,
         seconds=len(take.heard()) / SAMPLE_RATE,

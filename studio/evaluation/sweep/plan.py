@@ -12,7 +12,7 @@ from pydantic import ConfigDict, with_config
 
 from studio.audio.reference import LONGEST_STRETCH_SECONDS
 from studio.evaluation.arms import AXES, Arm
-from studio.request import Clone, Precision, Request, Sampling
+from studio.request import Blend, Clone, Precision, Request, Sampling
 from studio.text.names import derived_seed, stable_id
 
 # The axes are applied in this order, so a mask that is asked for overrides what the others set.
@@ -28,6 +28,36 @@ class SweptReference:
     name: str
     file: str  # It lies in the sweep's folder, and is named by a hash of its samples.
     transcript: str | None
+    # A blend has these too, and the fields above are those of its first clip.
+    second: SweptReference | None = None
+    weight: float | None = None
+    blend_name: str = ""
+
+    @property
+    def files(self) -> list[str]:
+        """List the files that it needs."""
+        return [self.file, *(self.second.files if self.second else [])]
+
+    @property
+    def facts(self) -> list[object]:
+        """List what identifies it in its plan's id."""
+        blended = [self.second.facts, self.weight, self.blend_name] if self.second else []
+        return [self.name, self.file, self.transcript, *blended]
+
+    def voice(self, clips: Path) -> Clone | Blend:
+        """Return its voice, whose files are in the folder `clips`."""
+        if self.second is None or self.weight is None:
+            return self._clone(clips)
+        return Blend(self._clone(clips), self.second._clone(clips), self.weight, self.blend_name)
+
+    def _clone(self, clips: Path) -> Clone:
+        return Clone(
+            clips / self.file,
+            self.transcript,
+            name=self.name,
+            stretch=(0.0, LONGEST_STRETCH_SECONDS),
+            check_transcript=False,
+        )
 
 
 @dataclass(frozen=True)
@@ -75,7 +105,7 @@ class SweepPlan:
             "model": self.model,
             "revision": self.revision,
             "precision": self.precision,
-            "references": [[one.name, one.file, one.transcript] for one in self.references],
+            "references": [one.facts for one in self.references],
             "cases": [[case.reference, case.text, case.language] for case in self.cases],
             "seeds": self.seeds,
             "axes": {axis: self.axes[axis] for axis in self.swept},
@@ -136,19 +166,13 @@ class SweepPlan:
         """Build the request for a slot, with its reference in the folder `clips`."""
         case = slot.case
         reference = self.references[slot.case.reference]
-        voice = Clone(
-            clips / reference.file,
-            reference.transcript,
-            name=reference.name,
-            stretch=(0.0, LONGEST_STRETCH_SECONDS),
-            check_transcript=False,
-        )
         # A seed fixes the noise of each frame whatever the prompt. If references shared seeds,
         # they would share their luck at frame 0, and intervals over them would be too narrow.
-        seed = derived_seed(reference.file, case.text, slot.repeat)
+        blended = [reference.second.file, str(reference.weight)] if reference.second else []
+        seed = derived_seed(reference.file, case.text, slot.repeat, *blended)
         request = Request(
             case.text,
-            voice,
+            reference.voice(clips),
             case.language,
             self.model,
             self.precision,

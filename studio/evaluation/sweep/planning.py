@@ -16,7 +16,7 @@ from studio.evaluation.sweep.plan import SWEPT, Case, SweepPlan, SweptReference
 from studio.evaluation.sweep.prompts import Prompt
 from studio.model.catalog import ModelFiles
 from studio.progress import Progress
-from studio.request import Clone, Request
+from studio.request import Blend, Clone, Request
 from studio.resolve.requests import ChosenModel, check_ability, resolve_request
 from studio.resolve.transcripts import check_transcript
 
@@ -33,7 +33,7 @@ class Sweep:
     """A sweep speaks each prompt with its own or every reference, in each mix of `axes`."""
 
     prompts: Sequence[Prompt]
-    references: Sequence[Clone] = ()
+    references: Sequence[Clone | Blend] = ()
     seeds: int = 10
     axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     language: str = "auto"
@@ -61,14 +61,25 @@ def plan_sweep(
     references = dict[SweptReference, int]()
     clips = dict[str, Clone]()
     places = {}
-    clones = dict.fromkeys(clone for _, clone in pairs)
-    for done, clone in enumerate(clones):
-        progress("Reading the references", done / len(clones))
-        fixed = _fixed(studio, clone, "in-context" in axes.get("cloning", ()), files, progress)
+    in_context = "in-context" in axes.get("cloning", ())
+
+    def stored(clone: Clone) -> SweptReference:
+        fixed = _fixed(studio, clone, in_context, files, progress)
         file = f"{cut_clip(fixed).digest[:24]}.wav"
         clips.setdefault(file, fixed)  # A copy under another name is the same reference.
-        swept = SweptReference(clips[file].clip_name, file, fixed.transcript)
-        places[clone] = references.setdefault(swept, len(references))
+        return SweptReference(clips[file].clip_name, file, fixed.transcript)
+
+    voices = dict.fromkeys(voice for _, voice in pairs)
+    for done, voice in enumerate(voices):
+        progress("Reading the references", done / len(voices))
+        if isinstance(voice, Clone):
+            swept = stored(voice)
+        elif in_context:
+            raise StudioError(f"{voice.title} is a blend, so it clones by x-vector only.")
+        else:
+            first, second = map(stored, voice.clones)
+            swept = replace(first, second=second, weight=voice.weight, blend_name=voice.title)
+        places[voice] = references.setdefault(swept, len(references))
     cases = dict.fromkeys(Case(places[clone], *texts[prompt]) for prompt, clone in pairs)
     if repeats := len(pairs) - len(cases):
         notes.append(f"{repeats:,} repeated pairs of prompt and reference are counted once.")
@@ -105,7 +116,7 @@ def _checked_axes(asked: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ..
     return axes or {"mask": AXES["mask"].usual}
 
 
-def _pairs(sweep: Sweep) -> list[tuple[Prompt, Clone]]:
+def _pairs(sweep: Sweep) -> Sequence[tuple[Prompt, Clone | Blend]]:
     own = [prompt for prompt in sweep.prompts if prompt.clip]
     if own and sweep.references:
         raise StudioError("These prompts name their own references, so give no others.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +20,7 @@ from studio.library.take_files import trace_bytes
 from studio.model.catalog import fetch_model
 from studio.postprocess.config import RuleConfig
 from studio.progress import Progress
-from studio.request import Clone, Request
+from studio.request import Blend, Clone, Request, Voice, clones_in
 from studio.take import Take, Update
 from studio.text.language import code_for_whisper
 
@@ -128,12 +129,27 @@ class ItemWorker:
             for take in takes
         ]
         heard = self._scorers.transcribe(clips, languages, progress)
-        alike = self._scorers.similarities(clips, [_reference_of(take) for take in takes], own)
+        pairs = [
+            (clip, _reference_of(clone))
+            for clip, take in zip(clips, takes, strict=True)
+            for clone in clones_in(take.request.voice)
+        ]
+        scores = iter(self._scorers.similarities([a for a, _ in pairs], [b for _, b in pairs], own))
+        alike = [_similarity(take.request.voice, scores) for take in takes]
         return list(zip(heard, alike, strict=True))
 
 
-def _reference_of(take: Take) -> Samples:
+def _similarity(voice: Voice | None, scores: Iterator[float | None]) -> float | None:
+    """Take a voice's next score. A blend has one for each clip, and they are weighted as it is."""
+    first = next(scores)
+    if not isinstance(voice, Blend):
+        return first
+    second = next(scores)
+    if first is None or second is None:
+        return None
+    return round(first + voice.weight * (second - first), 4)
+
+
+def _reference_of(clone: Clone) -> Samples:
     """Return the prepared reference, so that every arm is compared with the same audio."""
-    voice = take.request.voice
-    assert isinstance(voice, Clone)
-    return load_reference(Clone(voice.clip, stretch=voice.stretch)).audio
+    return load_reference(Clone(clone.clip, stretch=clone.stretch)).audio

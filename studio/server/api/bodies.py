@@ -65,6 +65,7 @@ class NewVoice(BaseModel):
     """These are the text fields of the form that adds a voice."""
 
     name: _Name
+    style: _Name | None = None  # then `name` is that of a voice which is already saved
     transcript: str | None = None
     transcribe: bool = False
     trust_transcript: bool = False

@@ -6,7 +6,8 @@ import re
 from contextlib import suppress
 
 from studio.core import Studio
-from studio.errors import DownloadError
+from studio.errors import DownloadError, StudioError
+from studio.library.saved_voice import SavedVoice
 from studio.library.voices import Voices
 from studio.model.catalog import MINI, hub_name, offered_models, short_name
 from studio.request import Design, Options, Preset, Voice
@@ -21,6 +22,7 @@ STOCK_MODELS = ("tts-1", "tts-1-hd", "gpt-4o-mini-tts")
 _STOCK_MODEL = re.compile(rf"(?:openai/)?(?:tts-1|gpt-)[\w.-]*|{DEFAULT}|")  # they get dated names
 _HIGHER_VOICES = (DEFAULT, "alloy", "coral", "marin", "nova", "sage", "shimmer")
 _LOWER_VOICES = ("ash", "ballad", "cedar", "echo", "fable", "onyx", "verse")
+_NO_INSTRUCTIONS = "A cloned voice cannot follow instructions, so they were ignored."
 
 
 class VoiceResolver:
@@ -54,8 +56,12 @@ class VoiceResolver:
     def resolve(self, body: Speech) -> tuple[Voice, Options, list[str]]:
         """Return a body's voice and options, with notes on what could not be followed."""
         model = self.model_named(body.model)
-        voice = self._voice(body.voice, body.instructions.strip(), model)
-        notes = []
+        instructions = body.instructions.strip()
+        if found := self._voices.find_with_style(folded(body.voice) or DEFAULT):
+            voice, notes = _saved(*found, instructions)
+        else:
+            voice = self._voice(body.voice, instructions, model)
+            notes = [_NO_INSTRUCTIONS] if instructions and voice.kind == "clone" else []
         options = Options(
             language=body.language,
             model=model,
@@ -65,16 +71,12 @@ class VoiceResolver:
             postprocess=body.postprocess,
             preprocess=body.preprocess,
         )
-        if body.instructions.strip() and voice.kind == "clone":
-            notes.append("A cloned voice cannot follow instructions, so they were ignored.")
         if body.model_extra:
             notes.append(f"These fields are unknown, and were ignored: {listed(body.model_extra)}")
         return voice, options, notes
 
     def _voice(self, name: str, instructions: str, model: str | None) -> Voice:
         key = folded(name) or DEFAULT
-        if saved := self._voices.find(key):
-            return saved.clone()
         if key == DESIGN:
             if not instructions:
                 raise RefusalError('Describe the voice in "instructions".', param="instructions")
@@ -102,3 +104,24 @@ class VoiceResolver:
         with suppress(DownloadError):  # a mistyped voice is the likelier trouble
             return list(self._studio.describe(model, "preset")[1].speaker_ids)
         return []
+
+
+def _saved(saved: SavedVoice, style: str | None, instructions: str) -> tuple[Voice, list[str]]:
+    """Return a saved voice in the style that its name or else the instructions give, with notes.
+
+    Many clients send the same free-form instructions with every request. So those that name no
+    style are noted, and only a style in the voice's name is refused if it is unknown.
+    """
+    named = saved.find_style(instructions) or saved.find_style(instructions.rstrip(".!"))
+    if style is not None:
+        try:
+            chosen = saved.get_style(style)
+        except StudioError as error:
+            raise RefusalError(str(error), param="voice") from None
+        is_followed = not instructions or named == chosen
+        ignored = '"voice" names a style already, so the instructions were ignored.'
+        return saved.clone(style=style), [] if is_followed else [ignored]
+    if named or not instructions:
+        return saved.clone(style=named.name if named else None), []
+    styles = f" They can name a style of {saved.name}: {', '.join(saved.style_names)}."
+    return saved.clone(), [_NO_INSTRUCTIONS + (styles if saved.styles else "")]

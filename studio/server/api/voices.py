@@ -1,4 +1,4 @@
-"""These routes list, add and delete saved voices."""
+"""These routes list, add and delete saved voices and their styles."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ from starlette.routing import Route
 from studio.audio.files import MAX_FILE_BYTES
 from studio.audio.stretch import parse_stretch
 from studio.core import Studio
-from studio.errors import CancelledError, FaultError
+from studio.errors import CancelledError, FaultError, StudioError
+from studio.library.saved_voice import SavedVoice, Style
 from studio.library.voices import Voices
-from studio.pipeline.examining import examine
+from studio.pipeline.examining import Examined, examine
 from studio.progress import Progress
 from studio.request import Clone
 from studio.server.api.bodies import NewVoice, require_length, validated
@@ -72,7 +73,7 @@ class VoiceRoutes:
         return JSONResponse(answer, 201)
 
     def _save(self, fields: NewVoice, upload: UploadFile, progress: Progress) -> Json:
-        self._voices.require_free(fields.name)
+        self._voices.require_free(fields.name, fields.style)
         with TemporaryDirectory(prefix="onset-") as folder:
             file = Path(folder, _FILE_FIELD)  # the caller's own file name never reaches the disk
             try:
@@ -87,16 +88,42 @@ class VoiceRoutes:
                 check_transcript=not fields.trust_transcript,
             )
             examined = examine(self._studio, clone, fields.transcribe, progress)
-            saved = examined.save(self._voices, fields.name)
+            if fields.style is None:
+                saved = examined.save(self._voices, fields.name)
+            else:
+                style = examined.save_style(self._voices, fields.name, fields.style)
+                saved = self._voices.get(fields.name)
+                return (
+                    _style_identity(saved, style) | style.as_json() | _facts(examined, saved, style)
+                )
         identity = {"object": "audio.voice", "id": saved.name, "kind": "saved"}
         return identity | saved.as_json() | examined.as_json()
 
     def _delete(self, request: Request) -> Response:
         name = request.path_params["name"]
-        if self._voices.find(name) is None:
+        if (found := self._voices.find_with_style(name)) is None:
             raise RefusalError(f"There is no saved voice {name[:100]!r}.", 404)
+        voice, style = found
+        if style is not None:
+            try:
+                voice.get_style(style)
+            except StudioError as error:
+                raise RefusalError(str(error), 404) from None
+            gone = self._voices.delete_style(voice.name, style)
+            return JSONResponse(_style_identity(voice, gone) | {"deleted": True})
         deleted = self._voices.delete(name)
         return JSONResponse({"object": "audio.voice", "id": deleted.name, "deleted": True})
+
+
+def _style_identity(voice: SavedVoice, style: Style) -> Json:
+    return {"object": "audio.voice", "id": voice.name_in(style.name), "kind": "style"}
+
+
+def _facts(examined: Examined, voice: SavedVoice, style: Style) -> Json:
+    facts = examined.as_json()
+    if style.sounds_like_another:
+        facts["warnings"].append(style.closeness_to(voice.name))
+    return facts
 
 
 async def _send_nothing(_: object) -> None:
