@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import StrictBool
 
-from studio.audio.similarity import SAME_SPEAKER
+from studio.audio.similarity import CLOSE, SOMEONE_ELSE
 from studio.errors import StudioError
 from studio.request import Blend, Clone
 from studio.text.checks import check_text
@@ -101,14 +101,16 @@ class Style(SavedClip):
     @property
     def sounds_like_another(self) -> bool:
         """This says whether it is so far from the main clip that it may be someone else."""
-        return self.similarity < SAME_SPEAKER
+        return self.similarity < SOMEONE_ELSE
 
     def closeness_to(self, voice: str) -> str:
         """Say in a sentence how close it is to the main clip of its voice, which has this name."""
         figure = f"Its similarity to {voice}'s main clip is {self.similarity:.2f}"
         if self.sounds_like_another:
-            return f"{figure}, under {SAME_SPEAKER:.2f}, so it may sound like someone else."
-        return f"{figure}, which is usual for one speaker."
+            return f"{figure}, so it may sound like someone else; listen to both."
+        if self.similarity < CLOSE:
+            return f"{figure}, which suits the same speaker in another mood, or a similar voice."
+        return f"{figure}, which is close."
 
     def as_json(self) -> dict[str, object]:
         """Return what the commands and the API list of it."""
