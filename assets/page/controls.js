@@ -11,7 +11,9 @@ function takeDesk() {
     if (Date.now() - usedAt > PAGE.deskDays * 864e5) localStorage.removeItem(DESK_PREFIX + secret);
   }
   const own = sessionStorage[DESK_PREFIX];
-  const found = desks.find(({ secret, isOpen }) => DESK_PREFIX + secret in localStorage && (own ? secret === own : !isOpen));
+  // A guest's tabs share one desk, or a second tab would count as another guest.
+  const fits = ({ secret, isOpen }) => (own ? secret === own : !isOpen || PAGE.store === "guests");
+  const found = desks.find((stored) => DESK_PREFIX + stored.secret in localStorage && fits(stored));
   const secret = found?.secret ?? randomName();
   sessionStorage[DESK_PREFIX] = secret;
   return { secret, values: found?.values ?? {} };
@@ -77,7 +79,7 @@ function isOffered({ props: { choices, allow_custom_value } }, value) {
 function restoreControls(goneFiles) {
   for (const control of controls.values()) {
     const value = desk.recall(control.name);
-    if (value === undefined) continue;
+    if (value === undefined || (value === null && control.type === "number")) continue; // Gradio would make that 0.
     const gone = filesIn(value).filter(({ path }) => goneFiles.includes(path));
     if (gone.length) tell(`${gone[0].orig_name} is no longer kept; choose it again.`);
     else if (!isOffered(control, value)) tell(`${control.props.label} no longer offers ${value}, and is back at its default.`);

@@ -28,9 +28,10 @@ from studio.errors import StudioError
 from studio.request import Clone, Stretch
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.server.tasks import Task
+from studio.text.numbers import decimal
 
 _OWN_STRETCH = """(file, of, start, end) =>
-  file?.path === of ? [of, start, end] : [file?.path ?? "", null, null]"""
+  file?.path === of ? [of, start, end] : [file?.path ?? "", "", ""]"""
 _BARS = 110
 _MARGIN = 0.2  # of the stretch's length, drawn on either side of it
 
@@ -58,8 +59,9 @@ class ReferencePanel:
             )
         self._view = panel(elem_classes="clip")
         with gr.Row(visible=False, elem_classes="times") as self._times:
+            # A gr.Number would turn an empty box into 0 whenever it comes into view.
             self._start, self._end = (
-                gr.Number(None, label=label, placeholder=edge, step=0.1, min_width=90)
+                gr.Textbox("", label=label, placeholder=edge, max_lines=1, min_width=90)
                 for label, edge in (("From (s)", "start"), ("To (s)", "end"))
             )
         self.transcript = gr.Textbox(
@@ -120,12 +122,12 @@ class ReferencePanel:
         """Return the changes that take over a clip from the library."""
         files = ServedFiles(self._context.served)
         named = files.holding(Path(clone.clip_name).stem, ".wav", Path(clone.clip).read_bytes())
-        start, end = clone.stretch or (None, None)
+        start, end = map(str, clone.stretch) if clone.stretch else ("", "")
         uploaded = self.file.move_resource_to_block_cache(named)
         return self._filled(uploaded, start, end, clone.transcript or "")
 
     def _filled(
-        self, clip: str | None, start: float | None, end: float | None, words: str
+        self, clip: str | None, start: str, end: str, words: str
     ) -> Values:
         filled = [clip, start, end, words, clip or "", fired()]
         return dict(zip(self.outputs, filled, strict=True))
@@ -143,7 +145,7 @@ class ReferencePanel:
             return Clone(example.clip, example.transcript if in_context else None)
         if in_context and not words.strip():
             raise StudioError("In-context cloning needs a transcript: type one, or transcribe.")
-        start, end = values[self._start], values[self._end]
+        start, end = _seconds(values[self._start], "From"), _seconds(values[self._end], "To")
         stretch = None
         if start is not None or end is not None:
             stretch = start or 0.0, open_source(clip).seconds if end is None else end
@@ -157,8 +159,11 @@ class ReferencePanel:
         if start == end:
             near = max(start - BEST_SECONDS, 0), min(start + BEST_SECONDS, source.seconds)
             start, end = best_stretch(source, within=near)
-        chosen = {self._start: round(start, 2), self._end: round(end, 2)}
+        chosen = self._times_of((round(start, 2), round(end, 2)))
         return chosen | self._draw(values | chosen)
+
+    def _times_of(self, stretch: Stretch) -> Values:
+        return {self._start: str(stretch[0]), self._end: str(stretch[1])}
 
     def _draw(self, values: Values) -> Values:
         clip, held, words = values[self.file], self._held.get(), values[self.transcript] or ""
@@ -199,7 +204,7 @@ class ReferencePanel:
         shown: Values = {self._view: view + warnings}
         # Only a proposal is filled in: a box that has a value may be in the middle of an edit.
         if clone.stretch is None and (start, end) != whole:
-            shown |= {self._start: start, self._end: end}
+            shown |= self._times_of((start, end))
         return shown, reference.stretch
 
     def _transcribe(self, values: Values, task: Task[Values]) -> Values:
@@ -211,10 +216,14 @@ class ReferencePanel:
         held.words, held.words_for = heard.transcript or "", (values[self.file], heard.stretch)
         changes: Values = {self.transcript: heard.transcript}
         if heard.stretch and heard.stretch != load_reference(asked).stretch:
-            changes |= dict(zip((self._start, self._end), heard.stretch, strict=True))
+            changes |= self._times_of(heard.stretch)
             words = "The stretch was shortened to what this model takes in context."
             changes[self._work.status] = notice("note", words)
         return changes | self._shown(values | changes)[0]
+
+
+def _seconds(typed: str | None, name: str) -> float | None:
+    return decimal(typed.replace(",", "."), name) if typed and typed.strip() else None
 
 
 def _is_stale(words: str, held: _Held, audio: tuple[str | None, Stretch | None]) -> bool:

@@ -24,8 +24,8 @@ def home_with_cache(tmp_path_factory):
 
 
 @contextmanager
-def serving(environment, *options):
-    port = free_port()
+def serving(environment, *options, port=None):
+    port = port or free_port()
     command = [sys.executable, "app.py", "--port", str(port), *map(str, options)]
     with subprocess.Popen(
         command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
