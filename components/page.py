@@ -32,6 +32,7 @@ def studio_page(
             panel(render("parts.masthead"))
             banner = panel(notice("busy", "Starting"), elem_id="model-status")
             check = check_switch(checks_by_default())
+            panel(render("parts.afresh"), elem_id="afresh")
         _add_tabs(Context(page, studio, library, served, banner, check), loading, live)
     return page
 

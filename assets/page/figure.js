@@ -37,10 +37,14 @@ function drawPlayhead(axis, seconds, band = 0) {
 
 // Fit the margin to a phone, and keep the zoom when the same take is drawn again. Says if it changed either.
 function refit(root, { plot, start, end }) {
-  const { meta, margin, annotations } = plot.layout;
+  const { meta, margin, legend, annotations } = plot.layout;
   const changes = {};
   const isNarrow = plot.clientWidth < NARROW_FIGURE_PX;
   if (margin.l !== meta.margins[Number(isNarrow)]) changes["margin.l"] = meta.margins[Number(isNarrow)];
+  // Plotly would stack a narrow figure's legend in one column.
+  if (Boolean(legend.entrywidth) !== isNarrow) {
+    Object.assign(changes, { "legend.entrywidth": isNarrow ? 0.5 : 0, "legend.entrywidthmode": isNarrow ? "fraction" : "pixels", "legend.font.size": isNarrow ? 10 : 11 });
+  }
   annotations.forEach(({ name, visible = true }, n) => {
     if (name && visible !== (isNarrow === (name === "narrow"))) changes[`annotations[${n}].visible`] = !visible;
   });

@@ -121,7 +121,7 @@ def stacked_figure(
             band.upright(band.seconds(parting), None, EOS, "dot")
     if parting is not None:
         words = f"<b>▾ they part at frame {parting}</b>"
-        bands[0].label(words, bands[0].seconds(parting), 1, "paper", yshift=28, xshift=-5)
+        bands[0].label(words, bands[0].seconds(parting), 1, "paper", yshift=36, xshift=-5)
     views = {"Whole": layout["xaxis"]["range"], "Opening second": [0, 1]}
     buttons = [
         {"label": label, "method": "relayout", "args": [{"xaxis.range": list(seconds)}]}

@@ -11,6 +11,7 @@ from components.context import LATEST, Context, Values
 from components.widgets.arm_form import SAVED, ArmForm, arm_label, take_number
 from components.widgets.blind_panel import BlindPanel
 from components.widgets.compare_view import CompareView, Comparison
+from components.widgets.layout import form_card, outcome_column
 from components.widgets.voice_form import VoiceForm
 from components.widgets.work import IF_STOPPED, Work
 from studio.evaluation.arms import AXES, Arm, arms_along, check_arm_count, speak_arms
@@ -29,13 +30,14 @@ class CompareTab:
     def __init__(self, context: Context, tab: gr.Tab, speak_form: VoiceForm) -> None:
         self._context = context
         with gr.Row():
-            with gr.Column(scale=3, min_width=350):
+            with form_card():
                 self._arms = arms = ArmForm(context)
+                with gr.Column() as voice:
+                    self._form = form = VoiceForm(context, "compare-reference", folded=True)
                 self._work = work = Work(context, "compare", "Compare")
-                with gr.Column() as self._voice_column:
-                    self._form = form = VoiceForm(context, "compare-reference")
+                with gr.Column() as settings:
                     form.add_examples_and_settings()
-            with gr.Column(scale=8, min_width=340), gr.Tabs() as self._views:
+            with outcome_column(), gr.Tabs() as self._views:
                 with gr.Tab("Side by side", id="side"):
                     self._view = CompareView(context)
                 with gr.Tab("Blind test", id="blind") as blind_tab:
@@ -48,9 +50,9 @@ class CompareTab:
         self.outputs = [*arms.outputs, self._views, *self._view.outputs]
         gr.on(
             [tab.select, arms.axis.change],
-            lambda axis: gr.update(visible=axis != SAVED),
+            lambda axis: [gr.update(visible=axis != SAVED) for _ in range(2)],
             arms.axis,
-            self._voice_column,
+            [voice, settings],
             **LATEST,
         )
         work.on(work.start.click, self._compare, form.inputs | arms.inputs, self.outputs)

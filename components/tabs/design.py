@@ -11,6 +11,7 @@ from components.markup import notice, panel, render
 from components.state.desk import Kept
 from components.widgets.candidates import Board
 from components.widgets.description_form import DescriptionForm
+from components.widgets.layout import fold, form_card, outcome_column
 from components.widgets.showcase_panel import ShowcasePanel
 from components.widgets.work import Work
 from studio.pipeline.speaking import speak_takes
@@ -24,13 +25,14 @@ class DesignTab:
         self._context = context
         self._board = Kept("board", Board)
         with gr.Row():
-            with gr.Column(scale=3, min_width=350):
+            with form_card():
                 self._form = form = DescriptionForm(context)
                 self._work = work = Work(context, "design", "Make candidates")
-                with gr.Row(elem_classes="tight"):
+                with fold("Number, language and models"):
+                    form.add_options()
+                    self._models = panel(elem_id="design-models")
                     preload = gr.Button("Load both models now", size="sm")
-                self._models = panel(elem_id="design-models")
-            with gr.Column(scale=8, min_width=340):
+            with outcome_column():
                 self._cards = panel(render("design.welcome"), elem_id="candidates")
                 self._showcase = showcase = ShowcasePanel(context, form.language)
 

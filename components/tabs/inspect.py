@@ -13,6 +13,7 @@ from components.markup import panel, render, status_line
 from components.served import ServedFiles
 from components.state.desk import Kept, Unsaved
 from components.state.page import fired, restore, signal
+from components.widgets.layout import fold, form_card, outcome_column
 from components.widgets.shown_take import ShownTake
 from components.widgets.take_view import TakeView
 from components.widgets.work import IF_STOPPED, Work
@@ -49,12 +50,11 @@ class InspectTab:
         self._own_text = gr.Textbox("", label="The text that the last file used", visible=False)
         self._usual = asdict(context.studio.rules)
         with gr.Row():
-            with gr.Column(scale=3, min_width=350):
+            with form_card():
                 with gr.Group():
                     self._files = gr.File(
                         label="A recording, a trace, or both",
                         file_count="multiple",
-                        height=150,
                         elem_id="inspected-files",
                     )
                     self._line = gr.Number(1, label="Which trace", precision=0, visible=False)
@@ -71,9 +71,9 @@ class InspectTab:
                 recheck = panel(
                     render("words.recheck"), elem_id="inspected-recheck", elem_classes="quiet"
                 )
-            with gr.Column(scale=8, min_width=340):
+            with outcome_column():
                 self._view = TakeView(context, "inspected", render("library.inspect"))
-                with gr.Accordion("The rules' constants", open=False, elem_id="constants"):
+                with fold("The rules' constants", elem_id="constants"):
                     panel(render("parts.caption", text=_CONSTANTS))
                     self._constants = {
                         name: gr.Number(value, label=name, step=_step(name), min_width=160)

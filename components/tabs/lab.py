@@ -17,6 +17,7 @@ from components.state.desk import Kept, Unsaved
 from components.state.page import fired, restore, signal
 from components.tabs.compare import CompareTab
 from components.widgets.compare_view import Comparison
+from components.widgets.layout import fold, form_card, outcome_column
 from components.widgets.text_form import model_choices, named_model
 from components.widgets.work import IF_STOPPED, Work
 from studio.errors import StudioError
@@ -24,7 +25,7 @@ from studio.evaluation.arms import AXES, MOST_ARMS
 from studio.evaluation.sweep.folder import SweepFolder
 from studio.evaluation.sweep.planning import NO_ASR, Sweep, plan_sweep
 from studio.evaluation.sweep.prompts import Prompt, read_prompts, typed_prompts
-from studio.evaluation.sweep.report import report_body
+from studio.evaluation.sweep.report import report_body, report_file
 from studio.evaluation.sweep.running import carry_on
 from studio.evaluation.sweep.summary import Summary
 from studio.model.catalog import short_name
@@ -61,38 +62,42 @@ class LabTab:
         self._reopen = signal()
         self._open_report = Kept("report", _Report)
         with gr.Row():
-            with gr.Column(scale=3, min_width=350):
-                self._grid_controls()
+            with form_card():
+                self._main_controls()
                 self._work = Work(context, "lab", "Run the sweep")
-                self._scorer_controls()
+                self._folded_controls()
                 self._status = status_line("sweeps-status")
                 self._list = panel(elem_id="sweeps")
-            with gr.Column(scale=8, min_width=340):
+            with outcome_column():
                 self._report = panel(render("lab.welcome"), elem_id="report")
 
-    def _grid_controls(self) -> None:
-        with gr.Group(elem_classes="reference"):
+    def _main_controls(self) -> None:
+        self._prompts = gr.Textbox(_PROMPTS, label="Prompts, one a line", lines=3, max_lines=8)
+        with gr.Column(elem_classes="reference"):
             self._clips = gr.File(
                 label="References (if none, examples)", file_count="multiple", elem_id="lab-clips"
             )
+        self._axes = {"mask": self._axis("mask", list(AXES["mask"].usual))}
+
+    def _folded_controls(self) -> None:
+        with fold("Saved voices, or a file of prompts"):
             self._voices = gr.Dropdown(
                 [], label="And saved voices", multiselect=True, allow_custom_value=True
             )
-        with gr.Group():
-            self._prompts = gr.Textbox(_PROMPTS, label="Prompts, one a line", lines=3, max_lines=8)
-            with gr.Accordion("Or a file: text, CSV or meta.lst", open=False):
-                self._file = gr.File(show_label=False, height=110, elem_id="lab-prompts")
+            self._file = gr.File(label="Prompts as text, CSV or meta.lst", elem_id="lab-prompts")
+        with fold("Vary more"):
+            self._axes |= {
+                a: self._axis(a, []) for a in ("ids", "trimming", "cloning", "precision")
+            }
+        with fold("Seeds, model and scorers"):
             with gr.Row():
                 self._seeds = gr.Number(3, label="Seeds", precision=0, min_width=80)
                 self._model = gr.Dropdown(
                     model_choices(self._context), label="Model", min_width=160
                 )
-        with gr.Group():
-            self._axes = {"mask": self._axis("mask", list(AXES["mask"].usual))}
-            with gr.Accordion("Vary more", open=False):
-                self._axes |= {
-                    a: self._axis(a, []) for a in ("ids", "trimming", "cloning", "precision")
-                }
+            names = dict.fromkeys([self._context.studio.whisper, *_RECOGNISERS, NO_ASR])
+            self._asr = gr.Dropdown([(short_name(n), n) for n in names], label="Speech recogniser")
+            self._speaker = gr.Dropdown(_SPEAKER_MODELS, label="Speaker model")
 
     def _axis(self, name: str, chosen: list[str]) -> gr.Dropdown:
         axis = AXES[name]
@@ -103,12 +108,6 @@ class LabTab:
             multiselect=True,
             allow_custom_value=not axis.choices,
         )
-
-    def _scorer_controls(self) -> None:
-        names = dict.fromkeys([self._context.studio.whisper, *_RECOGNISERS, NO_ASR])
-        with gr.Accordion("Scorers", open=False):
-            self._asr = gr.Dropdown([(short_name(n), n) for n in names], label="Speech recogniser")
-            self._speaker = gr.Dropdown(_SPEAKER_MODELS, label="Speaker model")
 
     def connect(self, tabs: gr.Tabs, compare: CompareTab) -> None:
         """Wire up the events, including the links from a report to the Compare tab."""
@@ -198,14 +197,19 @@ class LabTab:
         closed = {self._files: None, self._report: render("lab.welcome"), self._work.status: ""}
         return self._open_report.replace(_Report(), closed) | self._listed()
 
-    def _act(self, files: ServedFiles | None, event: gr.EventData) -> Values:
+    def _act(self, files: ServedFiles | None, event: gr.EventData, request: gr.Request) -> Values:
         folder = SweepFolder.named(event.sweep)
         if event.action == "compare":
             return self._compared(folder, event.take)
-        if files is None:
+        summary = self._open_report.get().summary
+        if files is None or summary is None:
             raise StudioError("This report has expired from the page; open it again.")
-        file = folder.path / ("takes.csv" if event.action == "table" else "report.html")
-        return {self._status: download(files.holding(file.stem, file.suffix, file.read_bytes()))}
+        if event.action == "table":
+            file = files.holding("takes", ".csv", (folder.path / "takes.csv").read_bytes())
+        else:  # Its links lead back to the address that this visitor uses.
+            report = report_file(folder, summary, f"{request.headers.get('origin', '')}/")
+            file = files.holding("report", ".html", report)
+        return {self._status: download(file)}
 
     def _follow_link(self, request: gr.Request) -> Values:
         """Open a saved report's link, which names a sweep by its id and never by a path."""
@@ -224,7 +228,7 @@ class LabTab:
         arms = sorted({*range(min(len(plan.arms), MOST_ARMS - 1)), own})
         numbers = [trial * len(plan.arms) + arm for arm in arms]
         labels, takes = [plan.labels[arm] for arm in arms], [folder.take(n) for n in numbers]
-        shown = self._compare.show(Comparison(labels, numbers, folder.id, takes))
+        shown = self._compare.show(Comparison(labels, numbers, folder.id, takes, arms.index(own)))
         return shown | {self._tabs: gr.Tabs(selected="compare")}
 
 

@@ -14,12 +14,14 @@ from components.state.desk import Kept
 from components.state.page import restore
 from components.tabs.compare import CompareTab
 from components.tabs.inspect import InspectTab
+from components.widgets.layout import form_card, outcome_column
 from components.widgets.shown_take import ShownTake
 from components.widgets.take_view import TakeView
 from components.widgets.voices_panel import VoicesPanel
 from components.widgets.work import Work
 from studio.errors import StudioError
-from studio.evaluation.arms import parting_frame
+from studio.evaluation.arms import MOST_ARMS, parting_frame
+from studio.evaluation.differences import differences
 from studio.pipeline.checking import check_takes
 from studio.pipeline.retake import retake, speak_again
 from studio.server.tasks import Task
@@ -49,18 +51,19 @@ class LibraryTab:
         self._browsing = Kept("browsing", Browsing)
         with gr.Tabs():
             with gr.Tab("Takes", id="takes") as self._takes_tab, gr.Row():
-                with gr.Column(scale=4, min_width=350):
+                with form_card(wide=True):
                     with gr.Row(elem_classes="search"):
                         self._words = gr.Textbox(
                             label="Search",
-                            placeholder="Search text, voice, model, seed or verdict",
-                            container=False,
+                            placeholder="Search text, voice or seed",
+                            max_lines=1,
+                            show_label=False,
                             scale=4,
                         )
                         self._starred = gr.Checkbox(label="Starred", container=False, min_width=90)
                     self._status = status_line("library-status")
                     self._list = panel(elem_id="takes")
-                with gr.Column(scale=8, min_width=340):
+                with outcome_column():
                     self._view = TakeView(
                         context, "kept", render("library.welcome"), "the text below"
                     )
@@ -68,10 +71,12 @@ class LibraryTab:
                         self._text = gr.Textbox(
                             label="Text for a retake", lines=1, max_lines=4, elem_id="retake-text"
                         )
-                    with gr.Column(visible=False) as self._more:
-                        self._work = Work(context, "regenerate", "Regenerate from its settings")
+                    with gr.Column(visible=False, elem_id="more") as self._more:
+                        self._work = Work(
+                            context, "regenerate", "Regenerate from its settings", minor=True
+                        )
                         with self._work.row:
-                            self._inspect = gr.Button("Open in Inspect", scale=2)
+                            self._inspect = gr.Button("Open in Inspect", size="sm")
             with gr.Tab("Voices", id="voices") as voices_tab:
                 VoicesPanel(context, [tab.select, voices_tab.select])
 
@@ -200,10 +205,14 @@ class LibraryTab:
             at.page = max(total - 1, 0) // PAGE_SIZE
             return self._listed(at)
         at.opened = self._view.take_id()
+        # A comparison's takes may lie on two pages.
+        skip = max(at.page * PAGE_SIZE - MOST_ARMS, 0)
+        nearby, _ = self._takes.find(at.words, at.starred, PAGE_SIZE + 2 * MOST_ARMS, skip)
         listing = render(
             "library.takes",
             at=at,
             entries=entries,
+            differences=differences(self._takes, nearby),
             first=at.page * PAGE_SIZE,
             total=total,
             sealed=self._takes.sealed_count(),

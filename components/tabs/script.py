@@ -10,6 +10,7 @@ from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render
 from components.state.desk import Kept
 from components.widgets.earlier_readings import EarlierReadings
+from components.widgets.layout import fold, form_card, outcome_column
 from components.widgets.reading_view import ReadingView
 from components.widgets.settings import typed_seed
 from components.widgets.text_form import TextForm
@@ -39,7 +40,7 @@ class ScriptTab:
         self._library = context.library
         self._casting = Kept("casting", _Casting)
         with gr.Row():
-            with gr.Column(scale=4, min_width=350):
+            with form_card(wide=True):
                 self._form = form = TextForm(
                     context,
                     "Script, as Name: text",
@@ -50,13 +51,15 @@ class ScriptTab:
                 )
                 self._cast = panel(elem_id="cast")
                 self._work = work = Work(context, "script", "Read the script")
-                self._seed = gr.Textbox(
-                    label="Seed",
-                    placeholder="A new one",
-                    info="Lines already spoken from this seed are kept. Clear it to start afresh.",
-                )
+                with fold("Seed"):
+                    self._seed = gr.Textbox(
+                        show_label=False,
+                        label="Seed",
+                        placeholder="A new one",
+                        info="Lines spoken from this seed are kept. Clear it to speak all again.",
+                    )
                 form.add_options()
-            with gr.Column(scale=7, min_width=340):
+            with outcome_column():
                 inputs = form.inputs | {self._seed}
                 self._view = view = ReadingView(context, "reading", work, inputs, self._edited)
                 earlier = EarlierReadings(context, view, "readings", scripts=True)

@@ -20,6 +20,7 @@ from components.state.controls import FLEETING
 from components.state.job import ProgressNews
 from components.state.page import news, signal
 from components.widgets.earlier_readings import EarlierReadings
+from components.widgets.layout import form_card, outcome_column
 from components.widgets.reading_view import ReadingView
 from components.widgets.shown_take import ShownTake
 from components.widgets.take_view import TakeView
@@ -56,19 +57,15 @@ class SpeakTab:
         self._channel = gr.Textbox(visible=False, elem_classes=FLEETING)
         self._used_seed = gr.Textbox("", label="The seed that was typed last", visible=False)
         with gr.Row():
-            with gr.Column(scale=3, min_width=350):
+            with form_card():
                 self.form = form = VoiceForm(context, "reference", in_parts=True)
                 self._work = work = Work(context, "speak", "Generate")
-                gr.Checkbox(
-                    True,
-                    label="Play it as it is made",
-                    container=False,
-                    elem_id="play-live",
-                    elem_classes="bare",
-                    interactive=True,
-                )
                 form.add_examples_and_settings()
-            with gr.Column(scale=8, min_width=340):
+                with form.settings_fold:
+                    gr.Checkbox(
+                        True, label="Play it as it is made", elem_id="play-live", interactive=True
+                    )
+            with outcome_column():
                 with gr.Column(
                     visible=False, elem_id="growing", elem_classes="card"
                 ) as self._growing:

@@ -15,10 +15,10 @@ import gradio as gr
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import panel, render, status_line
 from components.served import ServedFiles, url_of
-from components.state.controls import FLEETING
 from components.state.desk import Kept
 from components.state.page import restore
 from components.widgets.arm_form import SAVED, ArmForm, arm_label
+from components.widgets.layout import fold
 from components.widgets.work import Work
 from studio.errors import StudioError
 from studio.evaluation.blind import result_of, votes_as_csv
@@ -58,24 +58,22 @@ class BlindPanel:
         self._open_test = Kept("blind-test", _Open)
         self._stage = panel(elem_id="blind", elem_classes="switching")
         self._status = status_line("vote-status")
-        with gr.Column() as self._setup:
+        with gr.Column(elem_classes="card") as self._setup:
             with gr.Group():
+                self._kind = gr.Radio(
+                    [(title, kind) for kind, title in KINDS.items()],
+                    value="preference",
+                    label="Kind of test",
+                    info="Which is better, or can you tell them apart at all?",
+                    elem_classes="segments",
+                )
                 with gr.Row():
-                    self._kind = gr.Radio(
-                        [(title, kind) for kind, title in KINDS.items()],
-                        value="preference",
-                        label="Kind of test",
-                        info="Which is better, or can you tell them apart at all?",
-                    )
                     self._pair = [
-                        gr.Dropdown([], label=label, info=info, allow_custom_value=True)
-                        for label, info in (
-                            ("First arm", "One of the arms"),
-                            ("Second arm", "Another"),
-                        )
+                        gr.Dropdown([], label=label, allow_custom_value=True)
+                        for label in ("First arm", "Second arm")
                     ]
                 self._texts = gr.Textbox(_TEXTS, label="Texts, one a line", lines=3, max_lines=10)
-                with gr.Row():
+                with fold("Trials and playback"), gr.Row():
                     self._rounds = gr.Slider(1, 50, 4, step=1, label="Seeds for each text")
                     self._aligned = gr.Checkbox(
                         label="Align at the onset", info="Judge the attack apart from the delay."
@@ -84,12 +82,7 @@ class BlindPanel:
                         True, label="Match loudness", info="The louder of a pair is turned down."
                     )
             self.work = Work(context, "blind", "Start the test")
-            self._earlier = gr.Dropdown(
-                [],
-                label="Earlier tests",
-                info="See the results, or carry on with an unfinished one.",
-                elem_classes=FLEETING,
-            )
+            self._earlier = panel(elem_id="earlier-tests")
         self.inputs: set[Any] = {
             *(self._kind, *self._pair, self._texts, self._rounds, self._aligned, self._matched)
         }
@@ -107,8 +100,8 @@ class BlindPanel:
             **LATEST,
         )
         tab.select(guarded(self._list_tests), None, self.outputs, **LATEST)
-        self._earlier.select(guarded(self._open), self._earlier, self.outputs, **LATEST)
-        self._stage.click(guarded(self._act), None, self.outputs, **IN_ORDER)
+        clicks = [self._stage.click, self._earlier.click]
+        gr.on(clicks, guarded(self._act), None, self.outputs, **IN_ORDER)
         restore(self._open_test, lambda last: self._open(last.test), self.outputs, self._status)
 
     def plan(self, values: Values, with_texts: bool) -> BlindTestChoices:
@@ -140,6 +133,7 @@ class BlindPanel:
                 sounds=self._sounds(test, trial, files),
                 aligned=test.setup.aligned,
                 matched=test.setup.matched,
+                same_text=test.setup.same_text,
             )
         else:
             table = url_of(files.holding(f"blind-test-{test.id}", ".csv", votes_as_csv(test)))
@@ -160,6 +154,8 @@ class BlindPanel:
     def _act(self, event: gr.EventData) -> Values:
         votes = self._context.library.votes
         test = int(event.test)
+        if event.action == "open":
+            return self._open(test)
         if event.action == "vote":
             return self.show(votes.vote(test, int(event.number), event.vote))
         if event.action == "end":
@@ -172,8 +168,7 @@ class BlindPanel:
 
     def _list_tests(self) -> Values:
         titles = self._context.library.votes.titles()
-        choices = [(title, test) for test, title in titles.items()]
-        return {self._earlier: gr.update(choices=choices, value=None, visible=bool(choices))}
+        return {self._earlier: render("compare.tests", titles=titles)}
 
     def _offer_arms(self, axis: str, values: list[str], *chosen: str | None) -> Values:
         choices = []

@@ -30,6 +30,7 @@ class Comparison:
     take_ids: list[int] = field(default_factory=list)
     sweep: str | None = None
     takes: Unsaved[Sequence[Take]] = ()
+    chosen: int = 0  # the arm that plays first
 
 
 class CompareView:
@@ -56,9 +57,10 @@ class CompareView:
 
     def show(self, comparison: Comparison) -> Values:
         """Return the updates that display these arms. Identical takes share one drawing."""
-        return self._comparison.replace(comparison, self._draw(comparison.labels, comparison.takes))
+        return self._comparison.replace(comparison, self._draw(comparison))
 
-    def _draw(self, labels: Sequence[str], takes: Sequence[Take]) -> Values:
+    def _draw(self, comparison: Comparison) -> Values:
+        labels, takes = comparison.labels, comparison.takes
         files = ServedFiles(self._context.served)
         gains = matching_gains_db(takes)
         firsts = [next(n for n, other in enumerate(takes) if identical(other, t)) for t in takes]
@@ -88,6 +90,7 @@ class CompareView:
         player = render(
             "compare.player",
             arms=arms,
+            chosen=comparison.chosen,
             shared=_shared(takes),
             all_same=len(drawn) == 1,
             same_codes=parting is None,

@@ -33,20 +33,23 @@ class DescriptionForm:
                 value="design",
                 label="Kind of voice",
                 show_label=False,
+                elem_classes="segments",
             )
-            with gr.Column(elem_classes="seamless") as self._describing:
+            with gr.Column() as self._describing:
                 self.description = gr.Textbox(_FIRST, label="Description", lines=2, max_lines=6)
                 self._chips = panel(self._chips_for(_FIRST, ""), elem_id="chips")
-                self._count = gr.Slider(1, MOST_CANDIDATES, 4, step=1, label="Candidates")
-            with gr.Column(visible=False, elem_classes="seamless") as self._presets:
+            with gr.Column(visible=False) as self._presets:
                 self.speakers = gr.CheckboxGroup([], label="Speakers")
                 self.style = gr.Textbox(
                     label="Style instruction", placeholder="Optional: Speak slowly."
                 )
-        with gr.Group():
-            self._line = gr.Textbox(_LINE, label="Line to try", lines=2, max_lines=6)
-            self.language = language_box("Spoken language", elem_classes="technical")
+        self._line = gr.Textbox(_LINE, label="Line to try", lines=2, max_lines=6)
         self._status = status_line()
+
+    def add_options(self) -> None:
+        """Add the rest of the form, wherever the tab wants it."""
+        self._count = gr.Slider(1, MOST_CANDIDATES, 4, step=1, label="Candidates")
+        self.language = language_box("Spoken language")
         self.inputs: set[Any] = {
             *(self.kind, self.description, self._count, self.speakers, self.style, self._line),
             self.language,
@@ -58,9 +61,9 @@ class DescriptionForm:
         fitted = [self._designer, self.speakers, self.style, self.language, self._status]
         gr.on(
             [tab.select, self.kind.change],
-            lambda kind: [gr.update(visible=kind == name) for name in ("design", "preset")],
+            lambda kind: [gr.update(visible=kind == k) for k in ("design", "design", "preset")],
             self.kind,
-            [self._describing, self._presets],
+            [self._describing, self._count, self._presets],
             **LATEST,
         )
         gr.on(
@@ -113,7 +116,7 @@ class DescriptionForm:
             followed = studio.describe(studio.model_for("design"), "design")[1].extension.attributes
         ignored = [name for name in ATTRIBUTES if followed is not None and name not in followed]
         return render(
-            "design.chips",
+            "description.chips",
             starters=STARTERS,
             attributes=ATTRIBUTES,
             description=description,

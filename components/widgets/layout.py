@@ -30,5 +30,5 @@ def fold(title: str, *classes: str, **options: Any) -> Iterator[gr.Column]:
     """
     with gr.Column(elem_classes=["fold", *classes], min_width=0, **options) as column:
         button = render("parts.fold", title=title, number=column._id)
-        gr.HTML(button, apply_default_css=False, js_on_load=None)
+        gr.HTML(button, apply_default_css=False, js_on_load=None, elem_classes="fold-head")
         yield column

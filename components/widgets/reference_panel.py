@@ -16,6 +16,7 @@ from components.markup import notice, panel, render
 from components.served import ServedFiles
 from components.state.desk import Kept, Unsaved
 from components.state.page import fired, signal
+from components.widgets.layout import fold
 from components.widgets.settings import Settings
 from components.widgets.text_form import named_model
 from components.widgets.work import Work
@@ -53,21 +54,22 @@ class ReferencePanel:
         self._held = Kept(name, _Held)
         self._due = signal()  # it fires when a transcript should be made
         self.file = gr.File(label="Reference clip (if none, an example)")
-        with gr.Accordion("Record one", open=False, elem_classes="recorder"):
+        with fold("Record one", "recorder"):
             self._microphone = gr.Audio(
                 sources=["microphone"], type="filepath", buttons=[], show_label=False
             )
         self._view = panel(elem_classes="clip")
-        with gr.Row(visible=False, elem_classes="times") as self._times:
-            # A gr.Number would turn an empty box into 0 whenever it comes into view.
-            self._start, self._end = (
-                gr.Textbox("", label=label, placeholder=edge, max_lines=1, min_width=90)
-                for label, edge in (("From (s)", "start"), ("To (s)", "end"))
+        with fold("Stretch and transcript", "transcript"):
+            with gr.Row(visible=False, elem_classes="times") as self._times:
+                # A gr.Number would turn an empty box into 0 whenever it comes into view.
+                self._start, self._end = (
+                    gr.Textbox("", label=label, placeholder=edge, max_lines=1, min_width=90)
+                    for label, edge in (("From (s)", "start"), ("To (s)", "end"))
+                )
+            self.transcript = gr.Textbox(
+                label="Transcript", placeholder="In-context cloning needs it", max_lines=4
             )
-        self.transcript = gr.Textbox(
-            label="Transcript", placeholder="Optional: what the clip says", max_lines=4
-        )
-        self._work = Work(context, f"{name}-transcribe", "Transcribe with Whisper", minor=True)
+            self._work = Work(context, f"{name}-transcribe", "Transcribe with Whisper", minor=True)
         self._stretch_of = gr.Textbox("", label="The clip that the stretch is of", visible=False)
         self._handed = signal()  # it fires when a clip comes from elsewhere
         self.outputs = [self.file, self._start, self._end, self.transcript, self._stretch_of]
@@ -126,9 +128,7 @@ class ReferencePanel:
         uploaded = self.file.move_resource_to_block_cache(named)
         return self._filled(uploaded, start, end, clone.transcript or "")
 
-    def _filled(
-        self, clip: str | None, start: str, end: str, words: str
-    ) -> Values:
+    def _filled(self, clip: str | None, start: str, end: str, words: str) -> Values:
         filled = [clip, start, end, words, clip or "", fired()]
         return dict(zip(self.outputs, filled, strict=True))
 

@@ -9,6 +9,7 @@ import gradio as gr
 
 from components.context import Values
 from components.state.page import this_page
+from components.widgets.layout import fold
 from studio.request import DEFAULT_CLOSING_PAUSE_MS, DEFAULT_MASK_FRAMES, Clone, Request, Sampling
 from studio.text.numbers import whole_number, whole_numbers
 
@@ -21,7 +22,7 @@ class Settings:
 
     def __init__(self) -> None:
         usual = Sampling()
-        with gr.Accordion("Settings", open=False):
+        with fold("Settings") as self.fold:
             self.mask_frames = gr.Slider(
                 0, 6, DEFAULT_MASK_FRAMES, step=1, label="Mask frames", info=_MASK_INFO
             )
@@ -35,7 +36,9 @@ class Settings:
             self.pause = gr.Slider(
                 0, 600, DEFAULT_CLOSING_PAUSE_MS, step=10, label="Closing pause (ms)"
             )
-            self._sampling = gr.Radio([_OWN, _CUSTOM, _GREEDY], value=_OWN, label="Sampling")
+            self._sampling = gr.Radio(
+                [_OWN, _CUSTOM, _GREEDY], value=_OWN, label="Sampling", elem_classes="segments"
+            )
             with gr.Column(visible=False) as custom:
                 self._temperature = gr.Slider(
                     0.1, 2, usual.temperature, step=0.05, label="Temperature"

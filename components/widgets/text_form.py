@@ -12,6 +12,7 @@ import gradio as gr
 
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render, status_line
+from components.widgets.layout import fold
 from studio.errors import StudioError
 from studio.model.catalog import offered_models, short_name
 from studio.pipeline.plan import preview
@@ -62,14 +63,17 @@ class TextForm:
         with gr.Group():
             self.text = gr.Textbox(text, label=label, lines=lines, max_lines=max(2 * lines, 8))
             self._preview = panel(elem_classes="as-spoken")
-            with gr.Row():
-                self.language = language_box("Language", min_width=120)
-                self.model = gr.Dropdown(model_choices(context), label="Model", min_width=160)
-            self._open = gr.UploadButton("Open a text file", size="sm", visible=in_parts)
+            self._open = gr.UploadButton(
+                "Open a text file", size="sm", visible=in_parts, elem_classes="beside-label"
+            )
+        self.model = gr.Dropdown(model_choices(context), label="Model", min_width=140, render=False)
 
     def add_options(self) -> None:
         """Add the folded options, wherever the tab wants them."""
-        with gr.Accordion("Reading and pronunciation", open=False):
+        with fold("Speed, language and model"):
+            with gr.Row():
+                self.model.render()
+                self.language = language_box("Language", min_width=120)
             self.preprocess = gr.Checkbox(
                 True,
                 label="Preprocess the text",

@@ -16,6 +16,7 @@ from components.markup import notice, render, status_line
 from components.state.desk import Kept
 from components.state.page import fired, signal
 from components.widgets.description_form import style_for
+from components.widgets.layout import fold
 from components.widgets.reference_panel import ReferencePanel
 from components.widgets.settings import Settings
 from components.widgets.text_form import TextForm, named_model
@@ -47,21 +48,23 @@ class _Followed:
 class VoiceForm:
     """Speak and Compare both use this form."""
 
-    def __init__(self, context: Context, clip_id: str, in_parts: bool = False) -> None:
+    def __init__(
+        self, context: Context, clip_id: str, in_parts: bool = False, folded: bool = False
+    ) -> None:
         self._id = clip_id
         self._context = context
         self._studio = context.studio
         self._words = TextForm(context, "Text", _EXAMPLE_TEXTS["woman"], Script.of, in_parts)
-        with gr.Group():
+        with fold("Voice") if folded else gr.Group():
             self._kind = gr.Radio(
-                _KINDS, value="clone", label="Voice", show_label=False, elem_classes="compact"
+                _KINDS, value="clone", label="Voice", show_label=not folded, elem_classes="segments"
             )
             self._voice_controls(clip_id)
         self._model = self._words.model
         self._advice = status_line()
 
     def _voice_controls(self, clip_id: str) -> None:
-        with gr.Column(elem_id=clip_id, elem_classes=["reference", "seamless"]) as clone:
+        with gr.Column(elem_id=clip_id, elem_classes="reference") as clone:
             self._reference = ReferencePanel(self._context, clip_id)
         with gr.Column(visible=False) as saved:
             self._saved = gr.Dropdown([], label="Saved voice", allow_custom_value=True)
@@ -70,7 +73,7 @@ class VoiceForm:
                 [_X_VECTOR, _IN_CONTEXT],
                 value=_X_VECTOR,
                 label="Cloning mode",
-                info="In-context needs the clip's transcript.",
+                elem_classes=["segments", "inline", "cloning-mode"],
             )
         with gr.Column(visible=False) as preset:
             self._speaker = gr.Dropdown([], label="Speaker", allow_custom_value=True)
@@ -91,14 +94,20 @@ class VoiceForm:
 
     def add_examples_and_settings(self) -> None:
         """Add the rest of the form, below any buttons that the tab has put in between."""
-        gr.Examples(
-            [["clone", str(v.clip), v.transcript, _EXAMPLE_TEXTS[v.name]] for v in EXAMPLE_VOICES],
-            [self._kind, self._reference.file, self._reference.transcript, self._words.text],
-            example_labels=[f"A synthetic {voice.name}'s voice" for voice in EXAMPLE_VOICES],
-        )
+        with fold("Examples"):
+            gr.Examples(
+                [
+                    ["clone", str(v.clip), v.transcript, _EXAMPLE_TEXTS[v.name]]
+                    for v in EXAMPLE_VOICES
+                ],
+                [self._kind, self._reference.file, self._reference.transcript, self._words.text],
+                example_labels=[f"A synthetic {voice.name}'s voice" for voice in EXAMPLE_VOICES],
+                label="",
+            )
         self._settings = Settings()
+        self.settings_fold = self._settings.fold
         self._words.add_options()
-        with gr.Accordion("Save this clip as a voice", open=False) as saving:
+        with fold("Save this clip as a voice") as saving:
             self._name = gr.Textbox(label="Name", info="With its transcript and cloning mode.")
             self._saving = Work(self._context, f"{self._id}-saving", "Save the voice", minor=True)
         self._panels[saving] = ["clone"]

@@ -14,6 +14,10 @@ from tests.conftest import ROOT
 
 CHROMIUM = os.environ.get("ONSET_CHROMIUM") or shutil.which("chromium")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--mute-audio"]
+UNFOLD = """setInterval(() => {
+  const closed = '.fold-title[aria-expanded="false"], .more:not([open]) > summary';
+  for (const title of document.querySelectorAll(closed)) title.click();
+}, 100)"""
 
 
 def home_with_cache(tmp_path_factory):
@@ -39,13 +43,22 @@ def serving(environment, *options, port=None):
             process.said = process.communicate(timeout=60)[0]
 
 
+def unfolded(page):
+    """Return the page, on which every fold is opened from now on, as soon as it is drawn."""
+    if not getattr(page, "is_unfolded", False):
+        page.is_unfolded = True
+        page.add_init_script(UNFOLD)
+        page.evaluate(UNFOLD)
+    return page
+
+
 def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
+    return unfolded(page).get_by_role("button", name=name, exact=True)
 
 
 def field(page, label):
     """The one on the tab that is in view."""
-    return page.get_by_label(label, exact=True).filter(visible=True)
+    return unfolded(page).get_by_label(label, exact=True).filter(visible=True)
 
 
 def choose(page, label, option):
@@ -54,7 +67,7 @@ def choose(page, label, option):
 
 
 def open_tab(page, name):
-    page.get_by_role("tab", name=name, exact=True).click()
+    unfolded(page).get_by_role("tab", name=name, exact=True).click()
 
 
 def downloaded(page, link):
@@ -64,7 +77,7 @@ def downloaded(page, link):
 
 
 def upload(page, file):
-    reference = page.locator("#reference")
+    reference = unfolded(page).locator("#reference")
     if (clear := reference.get_by_label("Clear").first).is_visible():
         clear.click()
         expect(reference.locator(".block.clip")).to_be_hidden()

@@ -8,7 +8,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from studio.evaluation.playback import disguised
-from tests.components.browser import button, choose, downloaded, field, open_tab, upload
+from tests.components.browser import button, choose, downloaded, field, open_tab, unfolded, upload
 from tests.speech import encoded
 
 SWITCHER = "[...document.querySelectorAll('onset-switcher')].find(s => s.offsetParent)"
@@ -26,7 +26,7 @@ def wait_for(page, expression):
 def compare(page, text, seed=None):
     field(page, "Text").fill(text)
     if seed is not None:
-        page.get_by_text("Settings", exact=True).filter(visible=True).click()
+        unfolded(page)
         field(page, "Seed").fill(str(seed))
     button(page, "Compare").click()
     expect(page.locator("#comparison h2")).to_contain_text(text)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from studio.audio.files import read_audio
 from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
-from tests.components.browser import button, field, open_tab
+from tests.components.browser import button, field, open_tab, unfolded
 from tests.evaluation.test_inspection import with_a_stray_word
 
 WOMAN = EXAMPLE_VOICES[0]
@@ -33,7 +33,7 @@ def test_a_recording_is_judged_and_judged_again_when_a_constant_changes(page, sc
     field(page, "What it should say").fill(WOMAN.transcript.replace(",", ""))
     expect(trim).to_contain_text("silence, then one stray word")
     expect(view).to_contain_text("cut by ended_tail")
-    page.get_by_text("The rules' constants").click()
+    unfolded(page)
     screenshot(page, "inspect")
     field(page, "seam_ms").fill("2000")
     expect(trim).to_contain_text("Nothing to cut")

@@ -4,7 +4,7 @@ import re
 from playwright.sync_api import expect
 
 from studio.resolve.examples import EXAMPLE_VOICES
-from tests.components.browser import button, choose, downloaded, field, open_tab
+from tests.components.browser import button, choose, downloaded, field, open_tab, unfolded
 
 
 def test_a_sweep_is_run_read_saved_and_followed_into_compare(page_here, screenshot):
@@ -12,7 +12,7 @@ def test_a_sweep_is_run_read_saved_and_followed_into_compare(page_here, screensh
     open_tab(page, "Lab")
     field(page, "Prompts, one a line").fill("Please <i>sit</i> down.")
     field(page, "Seeds").fill("2")
-    page.get_by_text("Scorers").click()
+    unfolded(page)
     choose(page, "Speech recogniser", "none")
     button(page, "Run the sweep").click()
     expect(report).to_contain_text("Sweep of 16 takes")
@@ -43,7 +43,7 @@ def test_a_sweep_is_run_read_saved_and_followed_into_compare(page_here, screensh
 def test_an_uploaded_list_cannot_name_the_servers_files(page_here, tmp_path):
     (tmp_path / "meta.lst").write_text(f"a|Words.|{EXAMPLE_VOICES[0].clip}|Hello.")
     open_tab(page_here, "Lab")
-    page_here.get_by_text("Or a file").click()
+    unfolded(page_here)
     page_here.locator("#lab-prompts input[type=file]").set_input_files(tmp_path / "meta.lst")
     expect(page_here.locator("#lab-prompts .file-preview")).to_be_visible()
     button(page_here, "Run the sweep").click()

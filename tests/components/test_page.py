@@ -10,7 +10,16 @@ from benchmarks.load import free_port
 from benchmarks.scoring import transcribe, word_error_rate
 from studio.audio.files import read_audio
 from studio.resolve.examples import EXAMPLE_VOICES
-from tests.components.browser import button, choose, download, field, serving, speak, upload
+from tests.components.browser import (
+    button,
+    choose,
+    download,
+    field,
+    serving,
+    speak,
+    unfolded,
+    upload,
+)
 from tests.faults import slowly
 from tests.local_hub import local_hub
 
@@ -23,7 +32,7 @@ def lengths(page):
 
 
 def stress(page, seconds):
-    page.get_by_text("Settings", exact=True).click()
+    unfolded(page)
     page.get_by_label("Seed", exact=True).fill("1")
     page.get_by_label("number input for Stress test").fill(str(seconds))
 
@@ -34,7 +43,7 @@ def test_a_newcomer_uploads_a_clip_and_hears_and_sees_the_take(page, screenshot)
     text = "Thank you very much for all your help today."
     upload(page, MAN.clip)
     page.get_by_label("Transcript", exact=True).fill("A transcript never changes the mode.")
-    page.get_by_text("Settings", exact=True).click()
+    unfolded(page)
     page.get_by_label("Seed", exact=True).fill("7")
     speak(page, text)
     for words in ("not Qwen3-TTS", "example-man.wav, x-vector", "All three are the same"):
@@ -160,7 +169,7 @@ def test_examples_presets_and_descriptions_speak(page):
     page.get_by_label("in-context").check()
     speak(page, "This one is in context.")
     expect(page.locator(".summary")).to_contain_text("example-man.wav, in context")
-    page.get_by_text("Settings", exact=True).click()
+    unfolded(page)
     expect(page.get_by_text("designed voices are not masked")).to_be_visible()
 
     page.get_by_label("Preset").check()
@@ -173,7 +182,7 @@ def test_examples_presets_and_descriptions_speak(page):
 
 def test_the_microphone_records_a_reference(page):
     reference = page.locator("#reference")
-    reference.get_by_text("Record one").click()
+    unfolded(page)
     reference.get_by_role("button", name="Record", exact=True).click()
     page.wait_for_timeout(3_000)
     with page.expect_response("**/upload*"):

@@ -24,6 +24,7 @@ from tests.components.browser import (
     open_tab,
     serving,
     speak,
+    unfolded,
     upload,
 )
 from tests.speech import MAN, WOMAN
@@ -118,7 +119,7 @@ def test_everything_survives_a_reload_and_a_restart_and_reaches_no_other_visitor
         page = visit(url)
         upload(page, EXAMPLE_VOICES[1].clip)
         field(page, "To (s)").fill("3")
-        page.get_by_text("Settings", exact=True).click()
+        unfolded(page)
         field(page, "Seed").fill("7")
         speak(page, "Kept for later.")
         field(page, "Text").fill("Not spoken yet.")
