@@ -91,8 +91,6 @@ def launched(
             "pick another with --port, or check --host."
         ) from None
     try:
-        # Its heartbeat would hold one of a browser's six connections, for each open tab.
-        page.config["connect_heartbeat"] = False
         if access.origins:
             _answer_allowed_sites(page, access)
         own = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(access.host, access.host)

@@ -1,6 +1,7 @@
 // Carries Gradio's events to the studio: in order where they depend on each other, again if the
 // connection fails, and without letting an answer undo what the visitor has done since.
 const EVENT_PATH = "/gradio_api/run/predict";
+const NEWS_PATH = "desk/news";
 const RETRY_MS = 700;
 const IDLE_NEWS_MS = 3000;
 const FIRST_TIMEOUT_MS = 20_000;
@@ -26,7 +27,10 @@ async function insist(url, options, timeoutMs) {
         return { status, text };
       }
     } catch (error) {
-      if (error.name === "TimeoutError") timeoutMs *= 2;
+      if (error.name === "TimeoutError" && url !== NEWS_PATH) { // The work may only be slow.
+        timeoutMs *= 2;
+        continue;
+      }
     }
     showConnection("The studio cannot be reached. Your work is safe, and the page will carry on by itself.");
     await pause(RETRY_MS);
@@ -61,7 +65,8 @@ async function sendEvent(url, options) {
   const touched = [...inputs, ...outputs];
   const edits = new Map(touched.map((id) => [id, controls.get(id)?.edits]));
   const earlier = [...unanswered].filter((other) => other.outputs.some((id) => touched.includes(id)));
-  const event = { name: randomName(), outputs, written: new Map(), ...Promise.withResolvers() };
+  const event = { name: randomName(), outputs, written: new Map() };
+  event.promise = new Promise((resolve) => (event.resolve = resolve));
   unanswered.add(event);
   try {
     // It reads what those wrote, as it would have if their answers had come at once.
@@ -116,7 +121,7 @@ function askSoon() {
 window.onsetNews = async () => {
   for (;;) {
     const woken = new Promise((wake) => (studio.wake = wake));
-    const { status, text } = await insist("desk/news", { method: "POST", headers: deskHeaders(), body: newsRequest() }, FIRST_TIMEOUT_MS);
+    const { status, text } = await insist(NEWS_PATH, { method: "POST", headers: deskHeaders(), body: newsRequest() }, FIRST_TIMEOUT_MS);
     const tokens = status === 200 ? JSON.parse(text).tokens : [];
     if (status === 200 && !isSame(tokens, studio.seen)) {
       studio.seen = tokens;
@@ -129,16 +134,16 @@ window.onsetNews = async () => {
 function openDesk() {
   // Gradio draws the page as soon as this script ends, so this one request has to block.
   const request = new XMLHttpRequest();
-  request.open("POST", "desk/news", false);
+  request.open("POST", NEWS_PATH, false);
   for (const header of Object.entries(deskHeaders())) request.setRequestHeader(...header);
   let gone = [];
   try {
     request.send(newsRequest());
-    ({ run: studio.run, gone } = JSON.parse(request.responseText));
+    ({ run: studio.run = "", gone = [] } = JSON.parse(request.responseText));
   } catch {
     studio.needsReload = true;
   }
-  restoreControls(gone ?? []);
+  restoreControls(gone);
   if (sessionStorage.onsetNote) tell(sessionStorage.onsetNote);
   delete sessionStorage.onsetNote;
 }

@@ -39,6 +39,10 @@ class Page(gr.Blocks):
             listener.queue = False
         super().__exit__(*error)
 
+    def get_config_file(self) -> Any:
+        """Turn Gradio's heartbeat off, since it holds one of a browser's six connections."""
+        return {**super().get_config_file(), "connect_heartbeat": False}
+
 
 def signal() -> gr.Textbox:
     """Make a hidden component, whose `change` fires when a handler gives it `fired()`.

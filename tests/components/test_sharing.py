@@ -216,15 +216,14 @@ def test_no_route_serves_another_file_or_fetches_a_url(server, visitor, elsewher
         assert refusal["error"]["message"] == "This studio serves its own files only."
         file = {"path": str(name).replace("%2e", "."), "meta": {"_type": "gradio.FileData"}}
         event = {"data": [[file]], "fn_index": 0, "session_hash": "a"}
-        for route in ("queue/join", "run/predict"):
-            assert visitor.post(f"gradio_api/{route}", json=event).status_code == 403
+        assert visitor.post("gradio_api/run/predict", json=event).status_code == 403
     for path in (f"file/{uploaded}", f"proxy={elsewhere.url}", "deep_link", "call/a", "run/a"):
         assert "no such page" in visitor.post(f"gradio_api/{path}").text
     assert elsewhere.calls == []
 
 
 def test_what_is_too_large_is_refused_before_it_is_read(visitor, server):
-    for path, size in (("upload", 10**9 + 1), ("queue/join", 10**7)):
+    for path, size in (("upload", 10**9 + 1), ("run/predict", 10**7)):
         connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
         connection.request("POST", f"/gradio_api/{path}", headers={"Content-Length": size})
         assert connection.getresponse().status == 413
@@ -239,7 +238,7 @@ def test_a_visitor_cannot_name_a_model_or_a_place_to_write(page, checkpoints, tm
             post_data=route.request.post_data.replace('"Automatic"', json.dumps(folder))
         )
 
-    page.route("**/queue/join*", forged)
+    page.route("**/run/predict*", forged)
     button(page, "Generate").click()
     expect(page.get_by_text("is not in the list of choices").first).to_be_visible()
     expect(page.locator("#model-status")).not_to_contain_text("small-base")
@@ -285,9 +284,11 @@ def test_a_colleague_signs_in_and_works_while_nothing_leaves_the_machine(
         assert download(page, "MP3").stat().st_size > 5_000
         sound = page.locator("#take audio").first.evaluate("player => player.src")
         assert (page.request.get(sound).status, httpx.get(sound).status_code) == (200, 401)
-    page.route("**/queue/join*", lambda route: route.fulfill(status=401))  # as after a restart
-    button(page, "Generate").click()
-    expect(page.locator("#connection")).to_contain_text("sign in again")
+    port = httpx.URL(process.url).port
+    with serving(environment, "--model", "mini", "--password", password, port=port):
+        field(page, "Password").fill(password)  # The page has asked for it by itself.
+        button(page, "Sign in").click()
+        expect(page.locator("#take .summary h2")).to_contain_text("It costs less.")
     assert "Left the machine" not in process.said
 
 
