@@ -8,7 +8,7 @@ from pathlib import Path
 from components.markup import render
 from components.served import ServedFiles, download
 from components.state.desk import Kept, Unsaved
-from studio.library.showcase import Showcase
+from studio.library.showcase import Exhibit, Showcase
 
 
 @dataclass
@@ -16,6 +16,8 @@ class Draft:
     """A draft holds the showcase that is being edited, and the file that was last downloaded."""
 
     showcase: Showcase = field(default_factory=Showcase)
+    # A voice that was taken out comes back with its readings. These are by folded name.
+    set_aside: dict[str, Exhibit] = field(default_factory=dict)
     files: Unsaved[ServedFiles | None] = None
 
     def offer(self, served: Path, stem: str, suffix: str, content: bytes) -> str:

@@ -12,11 +12,11 @@ from components.served import ServedFiles
 from components.state.page import fired, signal
 from components.widgets.ratings_panel import RatingsPanel
 from components.widgets.saved_showcases import SavedShowcases
-from components.widgets.showcase_draft import DRAFT, question
+from components.widgets.showcase_draft import DRAFT, Draft, question
 from components.widgets.work import Work
 from studio.audio import Samples
 from studio.errors import NameTakenError, StudioError
-from studio.library.showcase import Showcase, voices_on_offer
+from studio.library.showcase import Exhibit, Showcase, voices_on_offer
 from studio.pipeline.showcase import ShowcaseReader
 from studio.pipeline.stage import Stage
 from studio.server.presentation import link_to_draft, link_to_saved
@@ -45,7 +45,7 @@ class ShowcasePanel:
                     new.name,
                     label="Showcase name",
                     placeholder="Its name",
-                    container=False,
+                    show_label=False,
                     max_lines=1,
                 )
                 self._actions = panel(elem_id="showcase-actions")
@@ -57,7 +57,7 @@ class ShowcasePanel:
             self._work = Work(context, "showcase", "Speak the lines")
             self._saved = SavedShowcases(context)
             self._ratings = RatingsPanel(context)
-        self._drawn = [self._stage, self._actions, self._saved.listing]
+        self._drawn = [self._status, self._stage, self._actions, self._saved.listing]
         self.outputs = [self._added, *self._drawn]  # all that `adding` changes
 
     def connect(self, tab: gr.Tab) -> None:
@@ -68,7 +68,7 @@ class ShowcasePanel:
         for event in (work.start.click, self._added.change):
             work.on(event, self._speak, {self._lines, self._language, check}, [])
         work.on(self._stage.submit, self._redo, {check}, [])
-        shown = [status, *self._drawn]
+        shown = self._drawn
         self._stage.click(explaining(status, self._cast), None, shown, **IN_ORDER)
         typed = [self._name, self._lines]
         gr.on(
@@ -92,18 +92,25 @@ class ShowcasePanel:
         return self._draw() | {self._added: fired()}
 
     def _add(self, name: str) -> None:
-        showcase = DRAFT.get().showcase
-        if not (offered := voices_on_offer(self._library.voices.all()).get(folded(name))):
+        draft = DRAFT.get()
+        if draft.showcase.exhibit(name):
+            return
+        exhibit = draft.set_aside.pop(folded(name), None) or self._saved_voices().get(folded(name))
+        if exhibit is None:
             raise StudioError(f"{name} is no longer a saved voice.")
-        if not showcase.exhibit(name):
-            showcase.exhibits.append(offered[0])
+        draft.showcase.exhibits.append(exhibit)
+
+    def _saved_voices(self) -> dict[str, Exhibit]:
+        return {key: one for key, (one, _) in voices_on_offer(self._library.voices.all()).items()}
 
     def _cast(self, event: gr.EventData) -> Values:
-        showcase = DRAFT.get().showcase
+        draft = DRAFT.get()
         if event.action == "add":
             self._add(event.voice)
-        elif exhibit := showcase.exhibit(event.voice):
-            showcase.exhibits.remove(exhibit)
+        elif exhibit := draft.showcase.exhibit(event.voice):
+            draft.showcase.exhibits.remove(exhibit)
+            if exhibit.takes:
+                draft.set_aside[folded(exhibit.name)] = exhibit
         return self._draw()
 
     def _rename(self, name: str) -> Values:
@@ -112,7 +119,7 @@ class ShowcasePanel:
 
     def _open(self, showcase: Showcase) -> Values:
         # A job that is still speaking holds the old draft, and so cannot touch this one.
-        DRAFT.get().showcase = showcase
+        DRAFT.replace(Draft(showcase), {})
         return {
             self._name: showcase.name,
             self._lines: "\n".join(showcase.lines),
@@ -169,19 +176,22 @@ class ShowcasePanel:
         return Stage.of(showcase, self._library.takes, url_of)
 
     def _draw(self) -> Values:
-        showcase = DRAFT.get().showcase
-        saved = {key: one for key, (one, _) in voices_on_offer(self._library.voices.all()).items()}
+        draft = DRAFT.get()
+        showcase = draft.showcase
+        saved = self._saved_voices()
         changes = {}
         for exhibit in showcase.exhibits:
             if (now := saved.get(folded(exhibit.name))) is None:
                 changes[exhibit.name] = _DELETED
             elif now.voice_id != exhibit.voice_id:
                 changes[exhibit.name] = _REPLACED
-        listed_voices = saved | {folded(exhibit.name): exhibit for exhibit in showcase.exhibits}
-        offered = {one.name: one in showcase.exhibits for one in listed_voices.values()}
+        shown = {folded(exhibit.name): exhibit for exhibit in showcase.exhibits}
+        known = sorted((saved | draft.set_aside | shown).items())
+        offered = {exhibit.name: key in shown for key, exhibit in known}
         stage = self._stage_of(showcase)
         markup = render("showcase.draft", stage=stage, offered=offered, changes=changes)
-        return {self._stage: markup} | self._draw_actions() | self._saved.draw()
+        # A question or a remark about the draft as it was no longer holds.
+        return {self._stage: markup, self._status: ""} | self._draw_actions() | self._saved.draw()
 
     def _draw_actions(self) -> Values:
         showcase = DRAFT.get().showcase

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from studio.audio import SAMPLE_RATE, Samples
+from studio.audio import Samples
 from studio.audio.levels import outline
 from studio.errors import DamagedTakeError, StudioError
 from studio.library.showcase import Exhibit, Showcase
@@ -26,7 +26,6 @@ class Tile:
     line: str
     url: str = ""
     outline: Sequence[float] = ()
-    seconds: float = 0
     suspect: str = ""  # the verdict's sentence, if the reading may have gone wrong
     unchecked: str = ""  # the verdict's sentence, if the word check failed
     missing: str = ""  # why it has no sound
@@ -37,7 +36,7 @@ class Tile:
         suspect = next((t.judgement.sentence() for t in takes if t.judgement.suspect), "")
         unchecked = next((t.judgement.sentence() for t in takes if t.trace.not_checked), "")
         bars = outline(np.abs(audio), _OUTLINE_BARS)
-        return cls(line, url, bars, len(audio) / SAMPLE_RATE, suspect, unchecked)
+        return cls(line, url, bars, suspect, unchecked)
 
 
 @dataclass(frozen=True)

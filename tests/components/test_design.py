@@ -135,3 +135,20 @@ def test_each_step_loads_the_checkpoint_that_it_needs(visit, checkpoints, tmp_pa
         assert [entry.model for entry in entries] == ["0.6B-Base", "1.7B-VoiceDesign"]
         field(page, "Preset voices").check()
         expect(page.get_by_text("CustomVoice ignores style instructions")).to_be_visible()
+
+
+def test_two_voices_that_are_kept_before_any_answer_arrives_both_join_the_showcase(page):
+    field(page, "number input for Candidates").fill("2")
+    button(page, "Make candidates").click()
+    cards = page.locator(".candidate")
+    expect(cards).to_have_count(2)
+    held = []
+    page.route("**/run/predict", lambda route: held.append(route))
+    for card, name in zip(cards.all(), ("Quick", "Quicker"), strict=True):
+        card.get_by_role("textbox").fill(name)
+        card.get_by_text("Keep this voice").click()
+    page.route("**/run/predict", lambda route: route.continue_())
+    for route in held:
+        route.continue_()
+    expect(page.locator(".exhibit h3")).to_have_text(["Quick", "Quicker"])
+    expect(page.locator(".exhibit audio")).to_have_count(4)

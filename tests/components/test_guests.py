@@ -85,13 +85,13 @@ def test_guests_hear_the_chosen_voices_and_only_their_own_lines(
 
 def test_their_words_are_checked_and_a_failure_names_no_file(visit, hosted, tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "ONSET_CHECK"}
-    environment |= {"ONSET_HOME": str(hosted.home), "ONSET_WHISPER": str(tmp_path / "secret")}
+    environment |= {"ONSET_HOME": str(hosted.home), "ONSET_WHISPER": str(tmp_path / "private-folder")}
     with serving(environment, "--model", "mini", "--guest", "Tom") as process:
         page = visit(process.url)
         say(page, "Good morning.")
         said = page.locator("#guest-takes .exhibit")
         expect(said).to_contain_text("Its words could not be checked.")
-        assert "secret" not in page.content()
+        assert "private-folder" not in page.content()
         field(page, "Check the words").uncheck()
         say(page, "Good night.")
         expect(said.first).to_have_text("Tom “Good night.”")
@@ -158,7 +158,7 @@ def test_guests_rate_a_showcase_and_see_only_their_own_ratings(
         expect(status).to_contain_text("the limit is 1,000")
         comment.fill("</textarea> Too slow.")
         expect(status).to_contain_text("Ann: your comment")
-        field(one, "Your name (optional)").fill("Zoë")
+        one.get_by_label("Your name (optional)").fill("Zoë")
         screenshot(one, "guest-showcase")
 
         other = another_guest(url)

@@ -70,6 +70,11 @@ def test_a_showcase_is_saved_changed_and_reopened_and_its_draft_survives_a_resta
         expect(status).to_contain_text("Saved as Shop.")
         approved, saved = sounds(page), library.showcases.get("Shop")
 
+        for voices in (1, 2):  # Tom goes, and comes back with his readings.
+            button(page.locator("#showcase-stage"), "Tom").click()
+            expect(page.locator(".exhibit")).to_have_count(voices)
+        assert sounds(page) == approved
+
         save_list("Jo = Joanna", "")
         with new_take(page, 2):
             button(page, "Speak the lines").click()
