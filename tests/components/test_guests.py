@@ -85,13 +85,13 @@ def test_guests_hear_the_chosen_voices_and_only_their_own_lines(
 
 def test_their_words_are_checked_and_a_failure_names_no_file(visit, hosted, tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "ONSET_CHECK"}
-    environment |= {"ONSET_HOME": str(hosted.home), "ONSET_WHISPER": str(tmp_path / "private-folder")}
+    environment |= {"ONSET_HOME": str(hosted.home), "ONSET_WHISPER": str(tmp_path / "unshown")}
     with serving(environment, "--model", "mini", "--guest", "Tom") as process:
         page = visit(process.url)
         say(page, "Good morning.")
         said = page.locator("#guest-takes .exhibit")
         expect(said).to_contain_text("Its words could not be checked.")
-        assert "private-folder" not in page.content()
+        assert "unshown" not in page.content()
         field(page, "Check the words").uncheck()
         say(page, "Good night.")
         expect(said.first).to_have_text("Tom “Good night.”")
