@@ -30,7 +30,7 @@ function awaitResult(control) {
     stopAwaiting();
     // The page cannot scroll to a card that has not yet grown to its height.
     const growing = new ResizeObserver(() => reveal(outcome));
-    growing.observe(outcome);
+    growing.observe(outcome.parentElement);
     awaited = growing;
     setTimeout(() => awaited === growing && stopAwaiting(), 3000);
   });
