@@ -16,12 +16,14 @@ function reveal(outcome) {
   const isBeside = outcome.offsetTop === outcome.previousElementSibling.offsetTop;
   if (isBeside) scrollTo({ top: 0, behavior });
   else outcome.scrollIntoView({ behavior });
+  outcome.parentElement.toggleAttribute("data-scrolled-past", !isBeside);
 }
 
 function awaitResult(control) {
   stopAwaiting();
   const outcome = control.closest(".row:has(> .outcome)")?.querySelector(".outcome");
   if (!outcome) return;
+  outcome.parentElement.removeAttribute("data-scrolled-past");
   const isResult = ({ target, addedNodes }) =>
     (target.closest ? target : target.parentElement)?.closest(RESULT) ||
     [...addedNodes].some((node) => node.matches?.(RESULT) || node.querySelector?.(RESULT));

@@ -99,7 +99,7 @@ def stacked_figure(
     """Stack several takes, and mark the frame where they part. A name is a title and lines."""
     checked = any(take.trace.words is not None for take in takes)
     sizes = {name: size for name, size in _COMPACT.items() if checked or name != "words"}
-    bands, layout = _stack(takes, True, sizes, top=70)
+    bands, layout = _stack(takes, True, sizes, top=46)
     for row in ("waveform", "eos"):  # The waveforms share one scale, and the EOS curves another.
         axes = [layout[_axis_key(band.rows[row])] for band in bands]
         axes = [axis for axis in axes if "nticks" in axis]
@@ -122,14 +122,7 @@ def stacked_figure(
     if parting is not None:
         words = f"<b>▾ they part at frame {parting}</b>"
         bands[0].label(words, bands[0].seconds(parting), 1, "paper", yshift=36, xshift=-5)
-    views = {"Whole": layout["xaxis"]["range"], "Opening second": [0, 1]}
-    buttons = [
-        {"label": label, "method": "relayout", "args": [{"xaxis.range": list(seconds)}]}
-        for label, seconds in views.items()
-    ]
-    place = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "pad": {"b": 34}}
-    menu = {"type": "buttons", "direction": "right", "buttons": buttons, "showactive": False}
-    return _plot(_figure(bands, layout | {"updatemenus": [menu | place]}, legend=False))
+    return _plot(_figure(bands, layout, legend=False))
 
 
 def _stack(

@@ -179,6 +179,12 @@ def test_the_keyboard_does_it_all_and_never_loses_its_place(page):
     tab_to(page, page.locator("#take [data-plays]"))
     press("Enter")
     page.wait_for_function("document.querySelector('#take .mode audio').currentTime > 0")
+    figure = page.locator("#take .js-plotly-plot")
+    tab_to(page, figure)
+    shown = "plot => plot.layout.xaxis.range.map(seconds => seconds / plot.layout.meta.whole[1])"
+    for key, share in [("+", [0, 0.5]), ("ArrowRight", [0.125, 0.625]), ("0", [0, 1])]:
+        press(key)
+        assert figure.evaluate(shown) == pytest.approx(share)
     page.reload()
     expect(page.get_by_label("Seed", exact=True)).to_be_visible()
 

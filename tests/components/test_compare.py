@@ -75,7 +75,7 @@ def test_the_default_arms_are_drawn_switched_aligned_and_looped(page, server, sc
     assert player(page, "s.voices[2].volume.gain.value") == 1
     expect(arms.nth(2).locator(".gain")).to_be_hidden()
 
-    figure.locator(".updatemenu-button", has_text="Opening second").click()
+    button(page, "Opening second").click()
     wait_for(page, "String(s.span) === '0,1'")
     assert page.evaluate(f"{FIGURE}.layout.xaxis.range") == [0, 1]
     screenshot(page, "compare-zoomed")
@@ -176,7 +176,7 @@ def test_a_preference_test_outlives_the_page_and_says_when_it_is_too_short(page)
     page.reload()
     open_tab(page, "Compare")
     open_tab(page, "Blind test")
-    choose(page, "Earlier tests", "(unfinished)")
+    page.locator("#earlier-tests").get_by_text("(unfinished)").click()
     expect(page.locator(".trial")).to_contain_text("Trial 2 of")
     hear_all(page, 2)
     button(page, "No preference").dblclick()
