@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import regex
 from pydantic import StrictBool
 
 from studio.audio.similarity import CLOSE, SOMEONE_ELSE
@@ -16,9 +16,9 @@ from studio.text.names import folded, stable_id
 
 MAX_NAME_CHARACTERS = 80
 MAX_STYLE_CHARACTERS = 40
-# A script gives a line's style and speed in brackets, so a style must not be taken for either.
-_NOT_IN_A_STYLE = re.compile(r"[()\[\],;:、]")
-_SPEED = re.compile(r"(?:speed|[x×]) ?[\d.]+ ?[x×]?|[\d.]+ ?[x×]")
+# A script lists a line's style and speed in brackets, and must find a style's name there whole.
+_STYLE = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M} '’&/+._-]*(?<!_)")
+_SPEED = regex.compile(r"(?:speed|x) ?[-+]?[\d.]+ ?x?|[\d.]+ ?x")
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,10 @@ class VoiceCard:
 def check_style_name(name: str) -> None:
     """Refuse a name that a script could not give as a line's direction."""
     _check_name(name, "The style's name", MAX_STYLE_CHARACTERS)
-    if _NOT_IN_A_STYLE.search(folded(name)):
-        raise StudioError("A style's name cannot hold brackets, commas, colons or semicolons.")
+    if not _STYLE.fullmatch(name):
+        raise StudioError(
+            f"A style's name is made of words, with no brackets, commas or colons, unlike {name!r}."
+        )
     if _SPEED.fullmatch(folded(name)):
         raise StudioError(f"A script would take {name!r} for a speed; pick another name.")
 

@@ -3,9 +3,13 @@ import shutil
 import zipfile
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from studio import Design, Library, Request, StudioError
 from studio.library import voice_file
+from studio.library.saved_voice import check_style_name
+from studio.pipeline.labels import label_of, split_speed
 from studio.resolve.examples import EXAMPLE_VOICES
 from tests.conftest import ROOT
 from tests.library.test_voices import rezipped
@@ -69,6 +73,18 @@ def test_a_style_that_cannot_be_saved_is_refused_before_its_clip_is_read(
     library.voices.add_style("Ann", "gruff", MAN.clip)
     with pytest.raises(StudioError, match=words):
         library.voices.add_style(voice, style, "no such file.wav")
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*"aXx1.-+_*,:；【 é悲", "speed"]), min_size=1, max_size=5))
+def test_a_script_can_name_every_style_that_can_be_saved(pieces):
+    name = "".join(pieces).strip()
+    try:
+        check_style_name(name)
+    except StudioError:
+        return
+    directions = label_of(f"Ann ({name}): Hello.").directions
+    assert split_speed(directions, 1) == (1, (" ".join(name.split()),))
 
 
 def test_a_voice_takes_no_more_than_its_file_could_bring_back(voices, exported, monkeypatch):
