@@ -5,7 +5,7 @@ const isTyping = (target) =>
 window.onsetAction = (event, trigger) => {
   const button = event.target.closest("button[data-action]");
   if (!button || (button.dataset.confirm && !confirm(button.dataset.confirm))) return;
-  const fields = [...(button.closest("[data-fields]")?.querySelectorAll("input") ?? [])];
+  const fields = [...(button.closest("[data-fields]")?.querySelectorAll("input, select") ?? [])];
   const values = Object.fromEntries(fields.map((field) => [field.name, field.value]));
   trigger("slow" in button.dataset ? button.dataset.slow || "submit" : "click", { ...button.dataset, ...values });
 };

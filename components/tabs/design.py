@@ -1,4 +1,4 @@
-"""The Design tab makes candidates from a description, and keeps one as a voice."""
+"""The Design tab makes candidates from a description, and keeps one as a voice or a style."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render
 from components.state.desk import Kept
 from components.widgets.candidates import Board
+from components.widgets.clip_saver import style_saved
 from components.widgets.description_form import DescriptionForm
 from components.widgets.layout import fold, form_card, outcome_column
 from components.widgets.showcase_panel import ShowcasePanel
@@ -93,15 +94,23 @@ class DesignTab:
             return self._draw() | filled
         if chosen.kept_as:
             return self._draw()
+        voices = self._context.library.voices
+        if event.action == "keep style":
+            style = voices.add_style_from_take(event.owner, event.style, chosen.take)
+            owner = voices.get(event.owner)
+            chosen.mark_kept(owner.name_in(style.name), style)
+            return self._draw() | {self._work.status: style_saved(owner, style)}
         taken = {name.casefold() for name in self._context.voice_names()}
         name = event.name.strip() or next(
             f"Voice {n}" for n in count(1) if f"voice {n}" not in taken
         )
-        chosen.mark_kept(self._context.library.voices.add_from_take(name, chosen.take))
+        saved = voices.add_from_take(name, chosen.take)
+        chosen.mark_kept(saved.name, saved)
         return self._draw() | self._showcase.adding(chosen.kept_as)
 
     def _draw(self) -> Values:
         board = self._board.get().refreshed(self._context)
         if not board.candidates:
             return {self._cards: render("design.welcome")}
-        return {self._cards: render("design.cards", board=board)}
+        owners = [voice.name for voice in self._context.library.voices.all() if not voice.blend]
+        return {self._cards: render("design.cards", board=board, owners=owners)}

@@ -18,6 +18,7 @@ SAVED = "saved"
 _RECENT_TAKES = 50
 _HINTS = {
     "ids": "Type ids for an arm, such as 1221 404, and press Enter.",
+    "blend": "Under Voice, choose Blend. 0 is its first voice, and 1 its second.",
     SAVED: "Recent takes. Type a number, or pick any in the Library.",
 }
 

@@ -8,7 +8,6 @@ import gradio as gr
 
 from components.context import Context, Values
 from components.markup import notice
-from components.widgets.layout import fold
 from components.widgets.voice_picker import VoicePicker
 from components.widgets.work import Work
 from studio.errors import StudioError
@@ -22,6 +21,8 @@ class BlendForm:
     """The blend form holds two voices and the weight between them."""
 
     def __init__(self, context: Context, name: str) -> None:
+        self._context = context
+        self._id = name
         self._voices = context.library.voices
         with gr.Row():
             self._first, self._second = (
@@ -36,11 +37,13 @@ class BlendForm:
             label="Blend weight",
             info="0 is the first voice, and 1 the second.",
         )
-        with fold("Save this blend as a voice"):
-            self._name = gr.Textbox(label="Name of the blend")
-            self._saving = Work(context, f"{name}-blend", "Save the blend", minor=True)
         self.boxes = [self._first.box, self._second.box]
         self.choices: list[Any] = [*self.boxes, self._weight]
+
+    def add_saving(self) -> None:
+        """Add the controls that save the blend, which lie further down the page."""
+        self._name = gr.Textbox(label="Name of the blend")
+        self._saving = Work(self._context, f"{self._id}-blend", "Save the blend", minor=True)
 
     def connect(self) -> None:
         """Wire the form up."""

@@ -15,7 +15,8 @@ from components.served import ServedFiles
 from components.state.desk import Unsaved
 from studio.audio.levels import outline
 from studio.errors import StudioError
-from studio.library.voice_file import SavedVoice
+from studio.library.saved_voice import SavedClip, Style
+from studio.library.voices import Voices
 from studio.take import Take
 
 _OUTLINE_BARS = 64
@@ -30,6 +31,7 @@ class Candidate:
     kept_as: str = ""
     kept_clip: str = ""  # This tells its voice from a later one of the same name.
     deleted_as: str = ""
+    style: Unsaved[Style | None] = None  # if it was kept as one
     opened: Unsaved[Take | None] = None
     files: Unsaved[ServedFiles | None] = None
 
@@ -50,10 +52,21 @@ class Candidate:
         """These are the heights of the bars that its card draws."""
         return outline(np.abs(self.take.heard()), _OUTLINE_BARS)
 
-    def mark_kept(self, voice: SavedVoice) -> None:
-        """Record that it was saved as this voice."""
-        self.kept_as = voice.name
-        self.kept_clip = voice.clip.name
+    def mark_kept(self, name: str, saved: SavedClip) -> None:
+        """Record that it was saved under this name, as a voice or as a style of one."""
+        self.kept_as = name
+        self.kept_clip = saved.clip.name
+
+    def follow(self, voices: Voices) -> None:
+        """Look up what it was kept as, which may have been deleted."""
+        if not self.kept_as:
+            return
+        voice, style = voices.find_with_style(self.kept_as) or (None, None)
+        self.style = voice.find_style(style) if voice and style else None
+        saved = self.style if style else voice
+        if saved is None or saved.clip.name != self.kept_clip:
+            self.deleted_as = self.kept_as
+            self.kept_as = ""
 
 
 @dataclass
@@ -106,10 +119,7 @@ class Board:
                 if candidate.opened is None and candidate.take_id is not None:
                     with suppress(StudioError):  # The visitor has deleted it.
                         candidate.opened = context.library.takes.open(candidate.take_id)
-                voice = context.library.voices.find(candidate.kept_as)
-                if candidate.kept_as and not (voice and voice.clip.name == candidate.kept_clip):
-                    candidate.deleted_as = candidate.kept_as
-                    candidate.kept_as = ""
+                candidate.follow(context.library.voices)
             self.candidates = [c for c in self.candidates if c.opened]
             self.refining = self.refining if self.pinned else None
         return self

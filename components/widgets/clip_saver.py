@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -32,13 +32,14 @@ class ClipSaver:
         self._name = gr.Textbox(label="Name", info="With its transcript and cloning mode.")
         self.work = Work(context, f"{name}-saving", "Save the voice", minor=True)
 
-    def connect(
-        self, opened: Sequence[Any], cloning: gr.Radio, is_in_context: Callable[[str], bool]
-    ) -> None:
-        """Wire the form up. It is in view after the `opened` events."""
+    def connect(self, opened: Sequence[Any], cloning: gr.Radio, in_context: str) -> None:
+        """Wire the form up. It is in view after the `opened` events.
+
+        `in_context` is the value of `cloning` that selects that mode.
+        """
 
         def save(values: Values, task: Task[Values]) -> Values:
-            return self._save(values, is_in_context(values[cloning]), task)
+            return self._save(values, values[cloning] == in_context, task)
 
         inputs = self._reference.inputs | {self._owner, self._name, cloning}
         for event in (self.work.start.click, self._name.submit):
@@ -82,5 +83,5 @@ class ClipSaver:
 
 def style_saved(voice: SavedVoice, style: Style) -> str:
     """Render the notice that a style was saved, which says how close it is to its voice."""
-    words = f"Saved as {voice.name_in(style.name)}. {style.closeness_to(voice.name)}"
+    words = f"Saved as {voice.name_in(style.name)}. {style.closeness}"
     return notice("warning" if style.sounds_like_another else "ready", words)

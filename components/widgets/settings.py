@@ -10,7 +10,16 @@ import gradio as gr
 from components.context import Values
 from components.state.page import this_page
 from components.widgets.layout import fold
-from studio.request import DEFAULT_CLOSING_PAUSE_MS, DEFAULT_MASK_FRAMES, Clone, Request, Sampling
+from studio.request import (
+    DEFAULT_CLOSING_PAUSE_MS,
+    DEFAULT_MASK_FRAMES,
+    Blend,
+    Clone,
+    Request,
+    Sampling,
+    clones_in,
+    is_by_x_vector,
+)
 from studio.text.numbers import whole_number, whole_numbers
 
 _OWN, _CUSTOM, _GREEDY = "Model's own", "Custom", "Greedy"
@@ -89,6 +98,8 @@ class Settings:
         seed = self.seed(values)
         if isinstance(voice, Clone):
             voice = self.prepared(voice, values)
+        elif isinstance(voice, Blend):
+            voice = voice.with_each(lambda clone: self.prepared(clone, values))
         if values[self._sampling] == _CUSTOM:
             cutoffs = (values[self._temperature], int(values[self._top_k]), values[self._top_p])
             sampling = Sampling(*cutoffs, values[self._penalty], *cutoffs)
@@ -117,10 +128,10 @@ class Settings:
             self._penalty: sampling.repetition_penalty,
             self._hold_stop: request.hold_stop_ms / 1000,
         }
-        if isinstance(voice := request.voice, Clone):
-            changes |= {self.prepare: not voice.raw, self.pause: voice.closing_pause_ms}
-            if voice.transcript is None:
-                changes[self.mask_frames] = request.mask_frames
+        if clones := clones_in(request.voice):
+            changes |= {self.prepare: not clones[0].raw, self.pause: clones[0].closing_pause_ms}
+        if is_by_x_vector(request.voice):
+            changes[self.mask_frames] = request.mask_frames
         return changes
 
 

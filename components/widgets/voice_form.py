@@ -6,7 +6,6 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -15,24 +14,31 @@ from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, render, status_line
 from components.state.desk import Kept
 from components.state.page import fired, signal
+from components.widgets.blend_form import BlendForm
+from components.widgets.clip_saver import ClipSaver
 from components.widgets.description_form import style_for
 from components.widgets.layout import fold
 from components.widgets.reference_panel import ReferencePanel
 from components.widgets.settings import Settings
 from components.widgets.text_form import TextForm, named_model
+from components.widgets.voice_picker import VoicePicker
 from components.widgets.work import Work
-from studio.audio.reference import load_reference
 from studio.errors import StudioError, TranscriptError
 from studio.library.reading import Reading
 from studio.pipeline.retake import NewText
 from studio.pipeline.script import Script
-from studio.request import Clone, Design, Preset, Request, Voice, kind_of
+from studio.request import Blend, Clone, Design, Preset, Request, Voice, is_by_x_vector, kind_of
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.resolve.requests import check_ability
-from studio.resolve.transcripts import check_transcript, vouched_for
-from studio.server.tasks import Task
+from studio.resolve.transcripts import vouched_for
 
-_KINDS = [("Clone", "clone"), ("Saved", "saved"), ("Preset", "preset"), ("Describe", "design")]
+_KINDS = [
+    ("Clone", "clone"),
+    ("Saved", "saved"),
+    ("Blend", "blend"),
+    ("Preset", "preset"),
+    ("Describe", "design"),
+]
 _X_VECTOR, _IN_CONTEXT = "x-vector", "in-context"
 _EXAMPLE_TEXTS = {
     "woman": "Good morning. The coffee is ready, and the meeting starts at nine.",
@@ -62,12 +68,16 @@ class VoiceForm:
             self._voice_controls(clip_id)
         self._model = self._words.model
         self._advice = status_line()
+        self._voice_advice = status_line()
 
     def _voice_controls(self, clip_id: str) -> None:
         with gr.Column(elem_id=clip_id, elem_classes="reference") as clone:
             self._reference = ReferencePanel(self._context, clip_id)
         with gr.Column(visible=False) as saved:
-            self._saved = gr.Dropdown([], label="Saved voice", allow_custom_value=True)
+            self._picker = VoicePicker(self._context.library.voices, "Saved voice")
+            self._saved = self._picker.box
+        with gr.Column(visible=False) as blend:
+            self._blend = BlendForm(self._context, clip_id)
         with gr.Column() as cloning:
             self._cloning = gr.Radio(
                 [_X_VECTOR, _IN_CONTEXT],
@@ -87,6 +97,7 @@ class VoiceForm:
         self._panels = {
             clone: ["clone"],
             saved: ["saved"],
+            blend: ["blend"],
             cloning: ["clone", "saved"],
             preset: ["preset"],
             design: ["design"],
@@ -108,11 +119,12 @@ class VoiceForm:
         self.settings_fold = self._settings.fold
         self._words.add_options()
         with fold("Save this clip as a voice") as saving:
-            self._name = gr.Textbox(label="Name", info="With its transcript and cloning mode.")
-            self._saving = Work(self._context, f"{self._id}-saving", "Save the voice", minor=True)
-        self._panels[saving] = ["clone"]
+            self._saver = ClipSaver(self._context, self._id, self._reference)
+        with fold("Save this blend as a voice") as saving_blend:
+            self._blend.add_saving()
+        self._panels |= {saving: ["clone"], saving_blend: ["blend"]}
         self._choices: list[Any] = [self._kind, self._cloning, self._saved, self._speaker]
-        self._choices += [self._style, self._description, self._model]
+        self._choices += [self._style, self._description, self._model, *self._blend.choices]
         self.inputs: set[Any] = {
             *self._choices,
             *self._reference.inputs,
@@ -168,8 +180,16 @@ class VoiceForm:
         gr.on(
             [*opened, self._model.change, self._kind.change],
             explaining(self._advice, self._fit_to_model),
-            [self._model, self._kind, self._speaker, self._saved],
-            [self._advice, self._speaker, self._style, self._saved],
+            [self._model, self._kind, self._speaker],
+            [self._advice, self._speaker, self._style],
+            **LATEST,
+        )
+        boxes = [self._saved, *self._blend.boxes]
+        gr.on(
+            [*opened, self._kind.change, *(box.change for box in boxes)],
+            explaining(self._voice_advice, self._offer_saved),
+            {self._kind, *boxes},
+            [self._voice_advice, *boxes],
             **LATEST,
         )
         gr.on(
@@ -188,10 +208,9 @@ class VoiceForm:
         )
         self._words.connect(opened)
         self._reference.connect(opened, self._model, self._settings, self._cloning, _IN_CONTEXT)
-        saving = self._reference.inputs | {self._name, self._cloning}
-        for event in (self._saving.start.click, self._name.submit):
-            self._saving.on(event, self._save_voice, saving, [])
-        for work in (*works, self._saving):
+        self._saver.connect([*opened, self._kind.change], self._cloning, _IN_CONTEXT)
+        self._blend.connect()
+        for work in (*works, self._saver.work):
             self._offer_transcripts_in(work)
 
     def _usable_kind(self, model: str, kind: str) -> Any:
@@ -205,13 +224,11 @@ class VoiceForm:
     def _mode_of_saved(self, kind: str, name: str | None) -> Any:
         with suppress(StudioError):  # generating reports it
             if kind == "saved" and name:
-                in_context = self._context.library.voices.get(name).card.in_context
+                in_context = self._picker.clip(name).card.in_context
                 return _IN_CONTEXT if in_context else _X_VECTOR
         return gr.skip()
 
-    def _fit_to_model(
-        self, model: str, kind: str, speaker: str | None, saved: str | None
-    ) -> Values:
+    def _fit_to_model(self, model: str, kind: str, speaker: str | None) -> Values:
         """Offer what the model has, and say beforehand what it cannot do."""
         name, config = self._studio.describe(named_model(model), _ability(kind))
         updates: Values = {
@@ -220,30 +237,18 @@ class VoiceForm:
         }
         try:
             check_ability(_ability(kind), name, config)
-            if kind == "saved":
-                updates |= self._offer_saved(saved)
         except StudioError as error:
             updates[self._advice] = notice("note", str(error))
         return updates
 
-    def _offer_saved(self, chosen: str | None) -> Values:
-        """A voice that was deleted stays in its box, since any other would be a silent swap."""
-        names = self._context.voice_names()
-        if not chosen or self._context.library.voices.find(chosen):
-            return {self._saved: gr.update(choices=names, value=chosen or next(iter(names), None))}
-        gone = notice("warning", f"There is no longer a saved voice named {chosen}; pick another.")
-        return {self._saved: gr.update(choices=names), self._advice: gone}
-
-    def _save_voice(self, values: Values, task: Task[Values]) -> Values:
-        reference = self._reference
-        if not values[reference.file]:
-            raise StudioError("Upload or record a clip first.")
-        in_context = values[self._cloning] == _IN_CONTEXT
-        clone, words = reference.clone(values, in_context), values[reference.transcript] or ""
-        notes = check_transcript(clone, partial(self._studio.transcribe, progress=task.report))
-        voices, name = self._context.library.voices, values[self._name] or ""
-        saved = voices.add(name, clone.clip, words, in_context, load_reference(clone).stretch)
-        return {self._saving.status: notice("ready", " ".join([f"Saved as {saved.name}.", *notes]))}
+    def _offer_saved(self, values: Values) -> Values:
+        updates: Values = {}
+        advice = ""
+        if values[self._kind] == "saved":
+            updates[self._saved], advice = self._picker.offer(values[self._saved])
+        elif values[self._kind] == "blend":
+            updates, advice = self._blend.offer(values)
+        return updates | {self._voice_advice: advice}
 
     def _offer_transcripts_in(self, work: Work) -> None:
         status, transcript = work.status, self._reference.transcript
@@ -275,11 +280,11 @@ class VoiceForm:
         if isinstance(voice, Design):
             return {self._kind: "design", self._description: voice.description}
         assert voice is not None
-        cloning = {self._cloning: _X_VECTOR if voice.transcript is None else _IN_CONTEXT}
-        saved = self._context.library.voices.find(voice.clip_name)
-        if saved and (saved.clip, saved.clone().transcript) == (voice.clip, voice.transcript):
-            names = _offering(self._context.voice_names(), saved.name)
-            return cloning | {self._kind: "saved", self._saved: names}
+        cloning = {self._cloning: _X_VECTOR if is_by_x_vector(voice) else _IN_CONTEXT}
+        if name := self._picker.name_of(voice):
+            return cloning | {self._kind: "saved", self._saved: self._picker.showing(name)}
+        if isinstance(voice, Blend):
+            return {self._kind: "blend"} | self._blend.restored(voice)
         return cloning | {self._kind: "clone"} | self._reference.restored(voice)
 
     def is_blank(self, values: Values) -> bool:
@@ -316,7 +321,9 @@ class VoiceForm:
         if values[self._kind] == "design":
             return Design(values[self._description] or "")
         if values[self._kind] == "saved":
-            return self._context.library.voices.get(values[self._saved] or "").clone(in_context)
+            return self._picker.voice(values[self._saved], in_context)
+        if values[self._kind] == "blend":
+            return self._blend.blend(values)
         return self._reference.clone(values, in_context)
 
 
@@ -327,11 +334,11 @@ def _transcript_offer(error: StudioError) -> str:
 
 
 def _ability(kind: str) -> str:
-    return "clone" if kind == "saved" else kind
+    return "clone" if kind in ("saved", "blend") else kind
 
 
 def _by_x_vector(kind: str, cloning: str) -> bool:
-    return _ability(kind) == "clone" and cloning == _X_VECTOR
+    return kind == "blend" or (_ability(kind) == "clone" and cloning == _X_VECTOR)
 
 
 def _offering(choices: list[str], chosen: str | None) -> dict[str, Any]:

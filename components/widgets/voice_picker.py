@@ -47,7 +47,7 @@ class VoicePicker:
         except StudioError as error:
             return notice("warning", str(error))
         if style and style.sounds_like_another:
-            return notice("note", f"{chosen}: {style.closeness_to(voice.name)}")
+            return notice("note", f"{chosen}: {style.closeness}")
         return ""
 
     def clip(self, chosen: str) -> SavedClip:

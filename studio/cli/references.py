@@ -59,7 +59,7 @@ def reference(
         warning = "Warning: " if added.sounds_like_another else ""
         outcome = [
             f"Saved as {voice.name_in(added.name)}.",
-            warning + added.closeness_to(voice.name),
+            warning + added.closeness,
         ]
     elif save is not None:
         outcome = [f"Saved as {examined.save(voices, save).name}."]

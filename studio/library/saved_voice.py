@@ -105,9 +105,10 @@ class Style(SavedClip):
         """This says whether it is so far from the main clip that it may be someone else."""
         return self.similarity < SOMEONE_ELSE
 
-    def closeness_to(self, voice: str) -> str:
-        """Say in a sentence how close it is to the main clip of its voice, which has this name."""
-        figure = f"Its similarity to {voice}'s main clip is {self.similarity:.2f}"
+    @property
+    def closeness(self) -> str:
+        """This sentence says how close it is to its voice's main clip."""
+        figure = f"Its similarity to the voice's main clip is {self.similarity:.2f}"
         if self.sounds_like_another:
             return f"{figure}, so it may sound like someone else; listen to both."
         if self.similarity < CLOSE:

@@ -31,7 +31,7 @@ def test_a_voice_is_described_refined_kept_presented_and_exported(
     button(page, "Make candidates").click()
     cards = page.locator(".candidate")
     expect(cards).to_have_count(4)
-    seeds = cards.locator("h3 .notes").all_inner_texts()
+    seeds = cards.locator("h2 .notes").all_inner_texts()
     assert len(set(seeds)) == 4
     cards.nth(1).get_by_text("Refine").click()
     expect(page.locator("#candidates")).to_contain_text("Refining candidate 2")
@@ -39,7 +39,7 @@ def test_a_voice_is_described_refined_kept_presented_and_exported(
     field(page, "number input for Candidates").fill("3")
     button(page, "Make candidates").click()
     expect(cards.nth(1)).to_contain_text("<b>high</b> voice, speaking slowly")
-    assert cards.locator("h3 .notes").all_inner_texts()[:2] == [seeds[1]] * 2
+    assert cards.locator("h2 .notes").all_inner_texts()[:2] == [seeds[1]] * 2
 
     cards.nth(1).get_by_role("textbox").fill("Ada <i>&</i>")
     cards.nth(1).get_by_text("Keep this voice").click()

@@ -45,7 +45,7 @@ def test_a_style_speaks_from_its_own_clip_in_its_own_mode(voices, speak):
 def test_only_another_speakers_clip_sounds_like_someone_else(voices):
     gruff, calm = voices.get("Ann").styles
     assert (gruff.sounds_like_another, calm.sounds_like_another) == (True, False)
-    assert f"{gruff.similarity:.2f}" in gruff.closeness_to("Ann")
+    assert f"{gruff.similarity:.2f}" in gruff.closeness
 
 
 def test_a_voice_with_brackets_in_its_own_name_comes_before_a_style(voices):

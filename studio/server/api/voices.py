@@ -93,9 +93,7 @@ class VoiceRoutes:
             else:
                 style = examined.save_style(self._voices, fields.name, fields.style)
                 saved = self._voices.get(fields.name)
-                return (
-                    _style_identity(saved, style) | style.as_json() | _facts(examined, saved, style)
-                )
+                return _style_identity(saved, style) | style.as_json() | _facts(examined, style)
         identity = {"object": "audio.voice", "id": saved.name, "kind": "saved"}
         return identity | saved.as_json() | examined.as_json()
 
@@ -119,10 +117,10 @@ def _style_identity(voice: SavedVoice, style: Style) -> Json:
     return {"object": "audio.voice", "id": voice.name_in(style.name), "kind": "style"}
 
 
-def _facts(examined: Examined, voice: SavedVoice, style: Style) -> Json:
+def _facts(examined: Examined, style: Style) -> Json:
     facts = examined.as_json()
     if style.sounds_like_another:
-        facts["warnings"].append(style.closeness_to(voice.name))
+        facts["warnings"].append(style.closeness)
     return facts
 
 
