@@ -85,8 +85,8 @@ class Ratings:
     def _set(
         self, showcase: int | None, guest: Guest, voice: Exhibit, column: str, value: object
     ) -> None:
-        row = {"showcase": showcase, "guest": guest.id, "voice_id": voice.voice_id}
-        row |= {"voice": voice.name, "value": value, "now": time.time()}
+        place = {"showcase": showcase, "guest": guest.id, "voice_id": voice.voice_id}
+        row = {**place, "voice": voice.name, "value": value, "now": time.time()}
         with self._store.changing() as change:
             _require_room(change, showcase, guest)
             change.db.execute(
