@@ -1,4 +1,4 @@
-// A guest's comment is sent whenever they pause, so closing the page loses none of it.
+// A guest's comment is sent whenever they pause, and not only when they leave its box.
 const COMMENT_PAUSE_MS = 700;
 const commentTimers = new WeakMap();
 

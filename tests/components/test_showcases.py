@@ -59,7 +59,7 @@ def test_a_showcase_is_saved_changed_and_reopened_and_its_draft_survives_a_resta
         expect(page.locator("#model-status")).to_contain_text("Loaded: mini")
         open_tab(page, "Design")
         for name in ("Ann", "Tom"):
-            button(page.locator("#showcase-stage"), name).click()
+            button(page, name).click()
         field(page, "Lines, one a line").fill("\n".join(LINES))
         with new_take(page, 4):
             button(page, "Speak the lines").click()
@@ -71,7 +71,7 @@ def test_a_showcase_is_saved_changed_and_reopened_and_its_draft_survives_a_resta
         approved, saved = sounds(page), library.showcases.get("Shop")
 
         for voices in (1, 2):  # Tom goes, and comes back with his readings.
-            button(page.locator("#showcase-stage"), "Tom").click()
+            button(page, "Tom").click()
             expect(page.locator(".exhibit")).to_have_count(voices)
         assert sounds(page) == approved
 
@@ -84,12 +84,12 @@ def test_a_showcase_is_saved_changed_and_reopened_and_its_draft_survives_a_resta
             button(page, "Redo Tom, line 1").click()
         page.get_by_text("Export as one HTML file").click()
         expect(status).to_contain_text("may have gone wrong: line 1 of Tom")
-        expect(button(status, "Cancel")).to_be_focused()
+        expect(button(page, "Cancel")).to_be_focused()
         assert "$42.50" in downloaded(page, button(page, "Export it anyway")).read_text("utf-8")
         button(page, "Save").click()
         button(page, "Save it anyway").click()
         expect(status).to_contain_text("already a showcase named 'Shop'")
-        button(status, "Cancel").click()
+        button(page, "Cancel").click()
         expect(status).to_be_hidden()
         assert library.showcases.get("Shop") == saved
         draft = sounds(page)
@@ -105,23 +105,26 @@ def test_a_showcase_is_saved_changed_and_reopened_and_its_draft_survives_a_resta
         button(page, "Save").click()
         button(page, "Save it anyway").click()
         expect(status).to_contain_text("Saved as Second.")
+        button(page, "Tom").click()
+        button(page, "Save").click()
+        button(page, "Replace it").click()
+        expect(status).to_contain_text("Saved as Second.")
+        assert len(library.showcases.get("Second").showcase.exhibits) == 1
 
-        shelf = page.locator("#saved-showcases")
-        shelf.get_by_role("button", name="Saved showcases").click()
-        button(shelf, "Delete Second").click()
-        button(shelf, "Delete it").click()
-        expect(shelf.locator("li")).to_have_count(1)
-        button(shelf, "Open Shop").click()
+        button(page, "Delete Second").click()
+        button(page, "Delete it").click()
+        expect(page.locator(".shelf li")).to_have_count(1)
+        button(page, "Open Shop").click()
         with new_take(page, 3):
-            button(shelf, "Open it").click()
+            button(page, "Open it").click()
         assert sounds(page) == approved
-        button(shelf, "Rename Shop").click()
+        button(page, "Rename Shop").click()
         field(page, "New name for Shop").fill("Store")
         page.keyboard.press("Enter")
         expect(field(page, "Showcase name")).to_have_value("Store")
         expect(button(page, "✓ Saved")).to_be_visible()
 
-        page.get_by_role("button", name="Guests' ratings").click()
+        button(page, "Refresh").click()
         summary, answers = (page.locator(".ratings tbody").nth(n) for n in (0, 1))
         expect(summary.locator("td")).to_have_text(["4.0", "1", "0", "0", "0", "1", "0"])
         expect(answers.locator("td")).to_have_text(["<i>Al", "4", "", "Guest 2", "–", "=2+2"])
