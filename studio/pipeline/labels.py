@@ -18,7 +18,7 @@ from studio.errors import StudioError
 
 PAUSES = regex.compile(r"(?:\s*+\[ ?(?i:pause)[^\[\]]{0,40}+\])*+\s*+")
 _TIMECODE = r"[\[(]?\d{1,2}(?::\d\d){1,2}(?:[.,]\d{1,3})?[\])]?"
-_BRACKETED = r"[(\[（【［](?P<directions>[^()\[\]（）【】［］]{0,200}+)[)\]）】］]"
+_BRACKETED = r"[(\[（【［](?P<directions>[^()\[\]（）【】［］]{0,2000}+)[)\]）】］]"
 # It has up to five words, and starts with a letter or an ordinal such as 2nd.
 _NAME = r"(?:\d{1,2}(?:st|nd|rd|th)\h)?\p{L}[\w.'’-]{0,39}(?:\h#?[\w.'’-]{1,39}){0,4}(?<!_)"
 _MARKS = r"[*_\h]{0,8}+"
