@@ -21,10 +21,11 @@ from starlette.routing import Route
 
 from studio.audio import FRAME_MS, Samples
 from studio.audio.pacing import chunk_after, playback_delay_ms
+from studio.audio.tempo import Tempo
 from studio.take import Update
 from studio.text.length import expected_length
 
-_MARGIN = 1.25  # This pads the expected length and speed, which vary from take to take.
+_MARGIN = 1.25  # This pads the expected length and frame time, which vary from take to take.
 _FRAMES_TO_MEASURE = 5
 _LONGEST_DELAY_MS = 400  # A longer wait is made here, since the take may end early.
 _HEAD_START_SECONDS = 0.03  # The browser adds this delay.
@@ -92,13 +93,18 @@ class Channels:
 class Pacer:
     """A pacer holds chunks back, at the start or after a gap, until the rest should keep up."""
 
-    def __init__(self, channel: Channel, text: str, ms_per_frame: float | None) -> None:
-        """Use an earlier take's speed if there is one, and otherwise time the first frames."""
+    def __init__(
+        self, channel: Channel, text: str, ms_per_frame: float | None, speed: float = 1
+    ) -> None:
+        """Play at `speed`. With no earlier take's `ms_per_frame`, time the first frames."""
         self._channel = channel
         self._ms_per_frame = ms_per_frame
         self._expected = round(_MARGIN * expected_length(text).read_ms / FRAME_MS)
         self._held: list[Samples] = []
-        self._sent = 0
+        self._speed = speed
+        self._tempo = Tempo(speed, self._held.append)
+        self._sent = 0  # in frames
+        self._sent_ms = 0.0
         self._first_frames = 0  # A retake's first chunk holds all that it keeps.
         self._over = False
         self._first_at = self._runs_dry_at = 0.0
@@ -110,24 +116,29 @@ class Pacer:
         now = time.perf_counter()
         self._first_at = self._first_at or now
         self._first_frames = self._first_frames or update.frames
-        self._held.append(update.audio)
+        self._tempo.add(update.audio)
         self._over = update.take is not None  # Audio that runs on past a guard is not played.
+        if self._over:
+            self._tempo.finish()
         flowing = now < self._runs_dry_at
         delay_ms = 0.0 if self._over or flowing else self._delay_ms(update.frames, now)
-        if delay_ms is not None:
+        if delay_ms is not None and self._held:
             self._channel.send(np.concatenate(self._held), delay_ms)
-            lasts_ms = delay_ms + (update.frames - self._sent) * FRAME_MS
+            sent_ms = update.frames * FRAME_MS / self._speed - self._tempo.held_ms
+            lasts_ms = delay_ms + sent_ms - self._sent_ms
             self._runs_dry_at = max(self._runs_dry_at, now + _HEAD_START_SECONDS) + lasts_ms / 1000
-            self._held = []
+            self._held.clear()
             self._sent = update.frames
+            self._sent_ms = sent_ms
 
     def _delay_ms(self, frames: int, now: float) -> float | None:
         """Return the delay before playback, or None if it is better to wait for the next chunk."""
-        speed = None if self._sent else self._ms_per_frame  # A gap has shown that to be wrong.
+        frame_ms = None if self._sent else self._ms_per_frame  # A gap has shown that to be wrong.
         if (timed := frames - self._first_frames) >= _FRAMES_TO_MEASURE:
-            speed = 1000 * (now - self._first_at) / timed
-        if speed is None:
+            frame_ms = 1000 * (now - self._first_at) / timed
+        if frame_ms is None:
             return None
         expected = self._expected if frames < self._expected else 2 * frames
-        delay_ms = playback_delay_ms(frames, self._sent, expected, _MARGIN * speed)
-        return delay_ms if delay_ms <= min(chunk_after(frames) * speed, _LONGEST_DELAY_MS) else None
+        delay_ms = playback_delay_ms(frames, self._sent, expected, _MARGIN * frame_ms, self._speed)
+        longest_ms = min(chunk_after(frames) * frame_ms, _LONGEST_DELAY_MS)
+        return delay_ms + self._tempo.held_ms if delay_ms <= longest_ms else None

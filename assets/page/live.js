@@ -6,9 +6,11 @@ const live = {
   sources: new Set(),
   startsAt: 0, // where the take's first sample lies on the audio clock
   samples: 0,
+  speed: 1,
 
+  // Where it is, in the take's own time.
   get seconds() {
-    return this.sources.size ? Math.max(soundContext().currentTime - this.startsAt, 0) : undefined;
+    return this.sources.size ? this.speed * Math.max(soundContext().currentTime - this.startsAt, 0) : undefined;
   },
 
   pause() {
@@ -60,6 +62,7 @@ const live = {
 window.onsetListen = () => {
   if (!document.querySelector("#play-live input").checked) return "";
   const name = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  live.speed = Number(document.querySelector("#speak-work").closest(".tabitem").querySelector(".speed input").value);
   live.listen(name).catch(() => {}); // stopped, or cut off: the finished take still has its players
   return name;
 };

@@ -1,6 +1,8 @@
 // Ties a take view's three players to its figure and to its mode toggle.
 const playerOf = (view, mode) => view.querySelector(`.mode[data-mode="${mode}"] audio`);
 const shownPlayer = (view) => playerOf(view, view.querySelector(".mode-toggle input:checked")?.value);
+// A second of a view's sound is this many seconds of its figure, which keeps the take's own time.
+const speedOf = (view) => Number(view.querySelector("[data-speed]")?.dataset.speed ?? 1);
 
 // A figure comes with its view for mode off as well, so that no switch waits for the server.
 function showMode(view) {
@@ -19,13 +21,13 @@ function showMode(view) {
 }
 
 followFigures(".take-view", (view, axis) => {
-  const sounding = wordPlayer.secondsIn(view) ?? (view.id === "take" ? live.seconds : undefined);
-  drawPlayhead(axis, sounding ?? shownPlayer(view)?.currentTime);
+  const played = wordPlayer.secondsIn(view) ?? shownPlayer(view)?.currentTime;
+  drawPlayhead(axis, (view.id === "take" ? live.seconds : undefined) ?? played * speedOf(view));
 });
 followFigures("#growing", (_, axis) => drawPlayhead(axis, live.seconds));
 
 onFigureClick(".take-view", (view, seconds) => {
-  if (shownPlayer(view)) shownPlayer(view).currentTime = seconds;
+  if (shownPlayer(view)) shownPlayer(view).currentTime = seconds / speedOf(view);
 });
 
 addEventListener("play", ({ target }) => {

@@ -43,9 +43,11 @@ const wordPlayer = {
 
 function playWord(element) {
   const root = element.closest(".take-view, .switching");
-  let [start, end] = [Number(element.dataset.start), Number(element.dataset.end)];
+  const speed = speedOf(root);
+  const isInFigure = element.closest(".word-row"); // Its times are the take's own, and the strip's are as heard.
+  let [start, end] = [element.dataset.start, element.dataset.end].map((seconds) => seconds / (isInFigure ? speed : 1));
   if (start === end) [start, end] = [Math.max(start - AROUND_A_GAP_SECONDS, 0), end + AROUND_A_GAP_SECONDS];
-  if (!element.closest(".word-row")) bringIntoView(timeAxis(root), start, end);
+  if (!isInFigure) bringIntoView(timeAxis(root), start * speed, end * speed);
   const switcher = root.querySelector("onset-switcher");
   if (switcher) {
     const arm = Number(element.dataset.arm ?? switcher.armIn(Number(element.closest(".word-row").dataset.band)));

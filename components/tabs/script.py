@@ -18,12 +18,13 @@ from components.widgets.work import Work
 from studio.library.reading import Reading
 from studio.pipeline.plan import make_plan
 from studio.pipeline.script import Script, cast_for
+from studio.request import Request
 from studio.resolve.examples import EXAMPLE_VOICES
 from studio.server.tasks import Task
 from studio.text.checks import MAX_SCRIPT_CHARACTERS, check_text
 
 _EXAMPLE = """Woman: Good morning. Did you sleep well?
-Man: Not really. [pause 1s] The train woke me at 5:30.
+Man (0.9x): Not really. [pause 1s] The train woke me at 5:30.
 Woman: Then have some coffee before we start."""
 
 
@@ -45,9 +46,9 @@ class ScriptTab:
                     context,
                     "Script, as Name: text",
                     _EXAMPLE,
-                    lambda asked: Script.uncast(asked.text, asked.options),
+                    self._as_cast,
                     in_parts=True,
-                    lines=7,
+                    lines=5,
                 )
                 self._cast = panel(elem_id="cast")
                 self._work = work = Work(context, "script", "Read the script")
@@ -64,10 +65,11 @@ class ScriptTab:
                 self._view = view = ReadingView(context, "reading", work, inputs, self._edited)
                 earlier = EarlierReadings(context, view, "readings", scripts=True)
 
-        form.connect([tab.select])
+        form.connect([tab.select, self._cast.change])
         show_cast = explaining(self._cast, self._show_cast)
         gr.on([tab.select, form.text.change], show_cast, form.text, self._cast, **LATEST)
         self._cast.click(explaining(self._cast, self._recast), form.text, self._cast, **IN_ORDER)
+        form.on_speed(work, view.retime, view.outputs)
         outputs = [self._seed, *view.outputs]
         work.on(work.start.click, self._read, inputs, outputs)
         restored = [*form.restorable, self._seed, self._cast]
@@ -83,7 +85,9 @@ class ScriptTab:
         casting.cast = {name: voice for name, voice in casting.cast.items() if voice in voices}
         cast = cast_for(text, voices, casting.cast)
         notes = [notice("warning", f"{voice} was deleted; check the cast.") for voice in deleted]
-        return {self._cast: render("reading.cast", cast=cast, voices=voices) + "".join(notes)}
+        styles = {voice.name: voice.style_names for voice in self._library.voices.all()}
+        shown = render("reading.cast", cast=cast, voices=voices, styles=styles)
+        return {self._cast: shown + "".join(notes)}
 
     def _recast(self, text: str, event: gr.EventData) -> Values:
         casting = self._casting.get()
@@ -94,6 +98,10 @@ class ScriptTab:
             casting.cast.pop(event.name, None)
             casting.cast[event.name] = event.value  # last, so that it wins over another spelling
         return self._show_cast(text)
+
+    def _as_cast(self, asked: Request) -> Script:
+        cast = self._casting.get().cast
+        return Script.partly_cast(asked.text, self._library.voices, cast, asked.options)
 
     def _script(self, values: Values) -> Script:
         studio = self._context.studio

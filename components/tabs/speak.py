@@ -53,7 +53,7 @@ class SpeakTab:
         self._context = context
         self._loading = loading
         self._live = live
-        self._speeds: dict[str, float] = {}  # of each model's last take, in ms a frame
+        self._ms_per_frame: dict[str, float] = {}  # of each model's last take
         self._channel = gr.Textbox(visible=False, elem_classes=FLEETING)
         self._used_seed = gr.Textbox("", label="The seed that was typed last", visible=False)
         with gr.Row():
@@ -92,7 +92,7 @@ class SpeakTab:
         gr.on(progressed, partial(self._loaded, failed), None, [context.banner, failed], **LATEST)
         failed.change(self._open_meanwhile, view.shown, view.outputs, **QUIETLY)
         for stored, button in buttons.items():
-            opened = [*view.outputs, *reading.outputs]
+            opened = [work.status, *view.outputs, *reading.outputs]
             button.click(partial(self._open_instead, stored), None, opened, **QUIETLY)
         outputs = [*view.outputs, *reading.outputs, self._growing, self._growing_figure]
         outputs.append(self._used_seed)
@@ -100,11 +100,13 @@ class SpeakTab:
         listening = self._channel, "onsetListen()"
         work.on(work.start.click, self._generate, inputs, outputs, listening)
         changed = [context.page.load, tab.select, work.ended]
-        earlier.connect(changed, self._load, [*form.restorable, *view.outputs], view.hide)
+        restored = [work.status, *form.restorable, *view.outputs]
+        earlier.connect(changed, self._load, restored, self._make_way)
         work.on(view.run_on.click, self._run_on, {view.shown, *view.check_inputs}, outputs)
         inputs = inputs | {view.shown, self._used_seed}
         work.on(view.words.submit, self._retake, inputs, outputs, listening)
         view.check_with(work)
+        form.on_speed(work, self._retime, [*view.outputs, *reading.outputs])
         open_parent = explaining(work.status, self._open_parent)
         view.summary.click(open_parent, None, [work.status, *view.outputs], **IN_ORDER)
 
@@ -121,7 +123,14 @@ class SpeakTab:
         return gr.skip() if shown else self._view.show(self._view.example(STORED_TAKES[0].title))
 
     def _open_instead(self, stored: StoredTake) -> Values:
-        return self._reading.close() | self._view.show(self._view.example(stored.title))
+        shown = self._view.show(self._view.example(stored.title))
+        return self._reading.close() | shown | {self._work.status: ""}
+
+    def _make_way(self) -> Values:
+        return self._view.hide() | {self._work.status: ""}
+
+    def _retime(self, speed: float, text: str) -> Values:
+        return self._view.at_speed(speed) | self._reading.retime(speed, text)
 
     def _open_parent(self, event: gr.EventData) -> Values:
         return self._view.show(self._view.kept(int(event.take)))
@@ -139,7 +148,8 @@ class SpeakTab:
                 if self._reading.at.get().reading:
                     task.interim.append(self._reading.close())
                 task.interim.append({self._used_seed: str(self.form.seed(values))})
-                pacer = Pacer(channel, plan.parts[0].text, self._speeds.get(plan.model.source))
+                ms_per_frame = self._ms_per_frame.get(plan.model.source)
+                pacer = Pacer(channel, plan.parts[0].text, ms_per_frame, plan.script.speed)
                 return self._speak(self._running_on(plan, values), values, task, pacer)
         return self._reading.read(plan, task, lambda _: self._view.hide())
 
@@ -178,7 +188,8 @@ class SpeakTab:
                     on_update=on_update,
                 )
 
-            pacer = Pacer(channel, (text or parent.request).text, parent.timing.ms_per_frame)
+            spoken = (text or parent.request).text
+            pacer = Pacer(channel, spoken, parent.timing.ms_per_frame, self._view.speed)
             return self._speak(speak, values, task, pacer) | {self._used_seed: str(seed)}
 
     def _speak(
@@ -222,7 +233,7 @@ class SpeakTab:
             if early and isinstance(early.take, Take):  # it is on the page as a finished take
                 early.take_id = next(iter(self._work.keep(early.take)[0]), None)
             raise
-        self._speeds[take.request.model or ""] = take.timing.ms_per_frame
+        self._ms_per_frame[take.request.model or ""] = take.timing.ms_per_frame
         ids, told = self._work.keep(take)
         final = ShownTake(take, files, take_id=next(iter(ids), None), can_retake=True)
         return told | self._show(final, final=True) | not_growing

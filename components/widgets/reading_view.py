@@ -17,6 +17,7 @@ from components.markup import notice, panel, render
 from components.served import ServedFiles, download, url_of
 from components.state.desk import Kept, Unsaved
 from components.state.page import restore
+from components.widgets.shown_take import speed_in_name
 from components.widgets.take_view import TakeView
 from components.widgets.work import IF_STOPPED, Work
 from studio.audio import SAMPLE_RATE
@@ -26,12 +27,13 @@ from studio.library.reading import Reading
 from studio.pipeline.plan import Plan
 from studio.pipeline.reader import Reader
 from studio.pipeline.script import Script
-from studio.progress import Progress
+from studio.progress import Progress, ignore_progress
 from studio.server.tasks import Task
 
 PAGE_SIZE = 12
 _REDRAW_SECONDS = 2
 _JOINED_AT_ONCE_SECONDS = 20 * 60  # a longer one is joined when it is asked for
+_JOINED_AT_EACH_SPEED_SECONDS = 3 * 60
 _LOUDNESSES = {
     "Loudness as it is": "",
     "-16 LUFS (podcasts)": -16,
@@ -50,6 +52,7 @@ class Following:
     loudness: str = ""
     playing: int | None = None  # the part whose take is shown
     is_in_form: bool = False  # the tab's form holds its text, perhaps edited
+    first_speed: float = 1  # the reading's, before the slider moved it
     busy: Unsaved[bool] = False
     files: Unsaved[ServedFiles | None] = None
     files_of: Unsaved[object] = None  # the takes that they hold
@@ -113,7 +116,8 @@ class ReadingView:
 
         after = None
         with suppress(StudioError):  # it may have been deleted
-            after = self._opened(at) if at.is_in_form else None
+            # A speed that has moved since counts as an edit, so the takes are kept.
+            after = self._opened(at).at_speed(at.first_speed) if at.is_in_form else None
         reading = self.reader.read_plan(plan, self._redrawing(at, task), on_start, after)
         return self._finished(at, reading, task)
 
@@ -125,7 +129,21 @@ class ReadingView:
         at.page = 0
         at.only_flagged = False
         at.playing = None
+        at.first_speed = self._opened(at).speed
         return self._draw(at) | self._without_part()
+
+    def retime(self, speed: float, text: str) -> Values:
+        """Give the open reading this speed, if `text` shows that the form still holds it."""
+        at = self.at.get()
+        if at.reading is None or at.busy or not at.is_in_form:
+            return {}
+        reading = self._opened(at)
+        if reading.speed == speed or reading.source != text:
+            return {}
+        reading = self._readings.set_speed(reading.id, speed)
+        self._join(at, reading, _JOINED_AT_EACH_SPEED_SECONDS, ignore_progress)
+        playing = reading.parts[at.playing - 1] if at.playing else None
+        return self._draw(at) | self._view.at_speed(reading.speed_of(playing) if playing else speed)
 
     def close(self) -> Values:
         """Show no reading."""
@@ -158,13 +176,18 @@ class ReadingView:
         return report
 
     def _finished(self, at: Following, reading: Reading, task: Task[Values]) -> Values:
-        if reading.finished and reading.starts[-1] <= _JOINED_AT_ONCE_SECONDS * SAMPLE_RATE:
-            self._export(at, reading, ".wav", None, task.report)
+        self._join(at, reading, _JOINED_AT_ONCE_SECONDS, task.report)
         at.busy = False
         mended = reading.notes[len(self._opened(at).notes) :]
         is_plain = reading.finished and not (reading.flags or mended)
         told = notice("ready" if is_plain else "note", " ".join([reading.sentence(), *mended]))
         return self._draw(at) | {self._work.status: told}
+
+    def _join(
+        self, at: Following, reading: Reading, longest_seconds: int, report: Progress
+    ) -> None:
+        if reading.finished and reading.starts[-1] <= longest_seconds * SAMPLE_RATE:
+            self._export(at, reading, ".wav", None, report)
 
     def _opened(self, at: Following) -> Reading:
         if at.reading is None:
@@ -189,7 +212,8 @@ class ReadingView:
         return changes | self._draw(at)
 
     def _play(self, at: Following, reading: Reading, number: int) -> Values:
-        outcome = reading.spoken_part(number)[1]
+        part, outcome = reading.spoken_part(number)
+        self._view.at_speed(reading.speed_of(part))
         shown = self._view.kept(outcome.take, f"Part {number}, take {outcome.take}")
         at.playing = number
         return self._view.show(shown, play=True) | {self._part: gr.update(visible=True)}
@@ -243,7 +267,7 @@ class ReadingView:
     ) -> Path:
         if at.files is None or at.files_of != _takes_of(reading):
             at.files, at.files_of = ServedFiles(self._context.served), _takes_of(reading)
-        stem = f"onset-reading-{reading.id}" + (f"{loudness:g}LUFS" if loudness else "")
+        stem = _stem(reading) + (f"{loudness:g}LUFS" if loudness else "")
         return at.files.file(stem, suffix, lambda f: self.reader.save(reading, f, loudness, report))
 
     def _draw(self, at: Following) -> Values:
@@ -253,7 +277,7 @@ class ReadingView:
         parts = [p for p in reading.parts if p.number in reading.flags or not at.only_flagged]
         at.page = min(at.page, max(len(parts) - 1, 0) // PAGE_SIZE)
         files, first = at.files if at.files_of == _takes_of(reading) else None, at.page * PAGE_SIZE
-        whole = files and files.path(f"onset-reading-{reading.id}", ".wav")
+        whole = files and files.path(_stem(reading), ".wav")
         listing = render(
             "reading.reading",
             at=at,
@@ -267,6 +291,10 @@ class ReadingView:
             loudnesses=_LOUDNESSES,
         )
         return {self._list: listing}
+
+
+def _stem(reading: Reading) -> str:
+    return f"onset-reading-{reading.id}{speed_in_name(reading.speed)}"
 
 
 def _takes_of(reading: Reading) -> object:

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import math
+import zlib
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from components.served import ServedFiles
-from studio.library.take_files import save_audio, save_trace
+from studio.audio import SAMPLE_RATE, Samples
+from studio.audio.encoding import write_blocks
+from studio.audio.speed import at_speed
+from studio.library.take_files import trace_bytes
 from studio.request import Mode
 from studio.take import Judged, Take
 
 if TYPE_CHECKING:
     from studio.audio.spectrogram import Spectrogram
+
+
+def speed_in_name(speed: float) -> str:
+    """Return what a file's name says of its speed."""
+    return f"-{speed:g}x" if speed != 1 else ""
 
 
 class ShownTake:
@@ -40,23 +49,37 @@ class ShownTake:
         self.stretch = (0.0, math.inf)  # in seconds, of the spectrogram
         self._analysed: tuple[tuple[float, float], Spectrogram] | None = None
 
-    def url(self, mode: Mode) -> str | None:
-        """Return the URL of its sound in a mode, or None if it has no audio."""
+    def url(self, mode: Mode, speed: float) -> str | None:
+        """Return the URL of its sound in a mode and at a speed, or None if it has no audio."""
         take = self.take
         if not len(take.audio):
             return None
         # The name says what it holds, so that modes which sound the same share one file.
-        stem = f"{take.frames_heard(mode)}{'-faded' if take.fades(mode) else ''}"
-        return self.files.sound(stem, partial(take.heard, mode), isinstance(take, Take))
+        stem = (
+            f"{take.frames_heard(mode)}{'-faded' if take.fades(mode) else ''}{speed_in_name(speed)}"
+        )
+        return self.files.sound(stem, partial(self._heard, mode, speed), isinstance(take, Take))
 
-    def export(self, mode: Mode, suffix: str) -> Path:
+    def seconds(self, mode: Mode, speed: float) -> float:
+        """Return how long a mode plays. An inspected trace can be longer than its audio."""
+        take = self.take
+        seconds = take.frames_heard(mode) * take.trace.frame_ms / 1000
+        return min(seconds, len(take.audio) / SAMPLE_RATE or seconds) / speed
+
+    def export(self, mode: Mode, suffix: str, speed: float) -> Path:
         """Write its audio in the suffix's format, or for .json its trace, and return the file."""
         take = self.take
         assert isinstance(take, Take)
-        stem = f"onset-{take.origin.model}-seed{take.request.seed}"
+        which = f"take{self.take_id}" if self.take_id else f"{zlib.crc32(take.audio.tobytes()):08x}"
+        stem = f"onset-{take.origin.model}-seed{take.request.seed}-{which}{speed_in_name(speed)}"
         if suffix == ".json":
-            return self._exports.file(stem, suffix, partial(save_trace, take))
-        return self._exports.file(f"{stem}-{mode}", suffix, lambda f: save_audio(take, f, mode))
+            return self._exports.holding(stem, suffix, trace_bytes(take, speed))
+        write = partial(write_blocks, blocks=[self._heard(mode, speed)])
+        return self._exports.file(f"{stem}-{mode}", suffix, write)
+
+    def _heard(self, mode: Mode, speed: float) -> Samples:
+        """A line's speed times its reading's can lie outside the range that `heard` takes."""
+        return at_speed(self.take.heard(mode), speed)
 
     @cached_property
     def _exports(self) -> ServedFiles:

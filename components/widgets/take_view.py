@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gradio as gr
@@ -40,6 +40,13 @@ class _Open:
     tag: str = ""
     can_retake: bool = False
     is_hidden: bool = False
+    awaited: Unsaved[bool] = False
+    speed: Unsaved[float] = 1  # as it was first drawn
+
+
+@dataclass
+class _Speed:
+    chosen: float = 1
 
 
 class TakeView:
@@ -56,6 +63,7 @@ class TakeView:
         self._context = context
         self.shown = gr.State()
         self._open = Kept(f"{elem_id}-view", _Open)
+        self._speed = Kept(f"{elem_id}-speed", _Speed)
         self._redraw = signal()
         self._welcome = welcome
         self._retake_text = retake_text
@@ -98,7 +106,7 @@ class TakeView:
         redrawn = [self._redraw.change, spectral.change]
         gr.on(redrawn, _figure, [*chosen, spectral], self._figure, **LATEST)
         caption.click(_zoom, self.shown, self._redraw, **LATEST)
-        self._downloads.click(_download, chosen, self._downloads, **IN_ORDER)
+        self._downloads.click(self._download, chosen, self._downloads, **IN_ORDER)
         restore(self._open, self._restored, self.outputs, self.summary)
 
     def _restored(self, last: _Open) -> Values:
@@ -154,17 +162,7 @@ class TakeView:
         Its words are `awaited` if the job that is running will bring them.
         """
         take = shown.take
-        cards = [
-            {
-                "mode": mode,
-                "url": shown.url(mode),
-                "seconds": take.frames_heard(mode) * take.trace.frame_ms / 1000,
-                "sentence": mode_sentence(take, mode),
-                "suspect": mode != "off" and take.judgement.suspect,
-            }
-            for mode in MODES
-        ]
-        same = len({take.frames_heard(mode) for mode in MODES}) == 1 and take.trace.ended
+        speed = self.speed
         drawing = {
             self.shown: shown,
             self._redraw: fired(),
@@ -179,19 +177,60 @@ class TakeView:
             ),
             self._card: gr.update(visible=True),
             self._body: gr.update(visible=True),
-            self.words: render(
-                "words.strip",
-                trace=take.trace,
-                words=numbered_words(take),
-                url=shown.url("off"),
-                retake_text=self._retake_text if shown.can_retake else None,
-                awaited=awaited,
-            ),
-            self._modes: render("parts.modes", cards=cards, same=same, play=play),
+            **self._sounds(shown, speed, play, awaited),
             self.run_on: gr.update(visible=False),
         }
         now = _Open(shown, shown.take_id, shown.example, shown.tag, shown.can_retake)
-        return self._open.replace(now, drawing)
+        return self._open.replace(replace(now, awaited=awaited, speed=speed), drawing)
+
+    @property
+    def speed(self) -> float:
+        """This is the speed at which the visitor hears and downloads takes here."""
+        return self._speed.get().chosen
+
+    def at_speed(self, speed: float) -> Values:
+        """Play takes at this speed from now on, and return the updates for the one that is shown.
+
+        That is no choice of another take, so a job that is running still brings its own.
+        """
+        was, now = self._speed.get(), self._open.get()
+        is_drawn = was.chosen == now.speed == speed
+        was.chosen = speed
+        if now.shown is None or is_drawn:
+            return {}
+        return self._sounds(now.shown, speed, play=False, awaited=now.awaited)
+
+    def _sounds(self, shown: ShownTake, speed: float, play: bool, awaited: bool) -> Values:
+        """Draw the players and the words, which are all that a speed changes."""
+        take = shown.take
+        cards = [
+            {
+                "mode": mode,
+                "url": shown.url(mode, speed),
+                "seconds": shown.seconds(mode, speed),
+                "sentence": mode_sentence(take, mode),
+                "suspect": mode != "off" and take.judgement.suspect,
+            }
+            for mode in MODES
+        ]
+        same = len({take.frames_heard(mode) for mode in MODES}) == 1 and take.trace.ended
+        strip = render(
+            "words.strip",
+            trace=take.trace,
+            words=[replace(one, word=one.word.at_speed(speed)) for one in numbered_words(take)],
+            url=shown.url("off", speed),
+            retake_text=self._retake_text if shown.can_retake else None,
+            awaited=awaited,
+        )
+        modes = render("parts.modes", cards=cards, same=same, play=play)
+        return {self.words: strip, self._modes: modes + render("speed.note", speed=speed)}
+
+    def _download(self, shown: ShownTake | None, mode: Mode, event: gr.EventData) -> str:
+        try:
+            file = _unexpired(shown).export(mode, event.suffix, self.speed)
+        except StudioError as error:
+            return _downloads() + notice("error", str(error))
+        return _downloads() + download(file)
 
     def hide(self) -> Values:
         """Return the updates that empty the card and take it off the page."""
@@ -225,10 +264,3 @@ def _zoom(shown: ShownTake | None, event: gr.EventData) -> Any:
 
 def _downloads() -> str:
     return render("parts.downloads", formats=FORMATS | {".json": "Trace"})
-
-
-def _download(shown: ShownTake | None, mode: Mode, event: gr.EventData) -> str:
-    try:
-        return _downloads() + download(_unexpired(shown).export(mode, event.suffix))
-    except StudioError as error:
-        return _downloads() + notice("error", str(error))

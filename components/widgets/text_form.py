@@ -13,6 +13,8 @@ import gradio as gr
 from components.context import IN_ORDER, LATEST, Context, Values, explaining
 from components.markup import notice, panel, render, status_line
 from components.widgets.layout import fold
+from components.widgets.work import Work
+from studio.audio.speed import FASTEST, SLOWEST, check_speed
 from studio.errors import StudioError
 from studio.model.catalog import offered_models, short_name
 from studio.pipeline.plan import preview
@@ -66,11 +68,23 @@ class TextForm:
             self._open = gr.UploadButton(
                 "Open a text file", size="sm", visible=in_parts, elem_classes="beside-label"
             )
+        self._speed = gr.Slider(
+            SLOWEST,
+            FASTEST,
+            1,
+            step=0.05,
+            label="Speed",
+            info="The pitch is kept, and nothing is spoken again.",
+            visible=in_parts,
+            render=False,
+            elem_classes="speed",
+        )
         self.model = gr.Dropdown(model_choices(context), label="Model", min_width=140, render=False)
 
     def add_options(self) -> None:
         """Add the folded options, wherever the tab wants them."""
-        with fold("Speed, language and model"):
+        with fold("Speed, language and model" if self._in_parts else "Language and model"):
+            self._speed.render()
             with gr.Row():
                 self.model.render()
                 self.language = language_box("Language", min_width=120)
@@ -92,7 +106,7 @@ class TextForm:
             self._list_status = status_line()
         self._settings: Values = {"language": self.language, "preprocess": self.preprocess}
         self._settings |= {"split": self.split}
-        self.restorable = [self.text, self.model, *self._settings.values()]
+        self.restorable = [self.text, self.model, self._speed, *self._settings.values()]
         self.inputs: set[Any] = {*self.restorable, self._list, self._as_found, self._check}
 
     def connect(self, opened: Sequence[Any]) -> None:
@@ -126,6 +140,25 @@ class TextForm:
         gr.on(list(opened), load, listed, [self._list, *outputs], **LATEST)
         self._list.blur(explaining(self._list_status, self._save_list), listed, outputs, **LATEST)
 
+    def on_speed(
+        self, work: Work, retime: Callable[[float, str], Values], outputs: list[Any]
+    ) -> None:
+        """Call `retime` with the speed and the text when the slider moves, and after each job."""
+
+        def retimed(speed: object, text: str | None) -> Any:
+            try:
+                checked = check_speed(speed)
+            except StudioError:  # It is half typed, and its box brings it into range in the end.
+                return gr.skip()
+            try:
+                return retime(checked, text or "") or gr.skip()
+            except StudioError as error:
+                return {work.status: notice("error", str(error))}
+
+        # Gradio's preprocessing would raise an error for a half-typed number.
+        moved, read = [self._speed.change, work.ended], [self._speed, self.text]
+        gr.on(moved, retimed, read, [work.status, *outputs], preprocess=False, **LATEST)
+
     def is_blank(self, values: Values) -> bool:
         """Say whether the box holds no words."""
         return not has_words(values[self.text] or "")
@@ -147,15 +180,20 @@ class TextForm:
         return self.with_options(self._as_script(request), values)
 
     def with_options(self, script: Script, values: Values) -> Script:
-        """Return the script, to be split and checked as the page says."""
-        return replace(script, split=values[self.split], check=values[self._check])
+        """Return the script, to be split, checked and paced as the page says."""
+        speed = values[self._speed]
+        return replace(script, split=values[self.split], check=values[self._check], speed=speed)
 
     def restored(self, source: str, settings: dict[str, Any]) -> Values:
         """Return the form as it was for a reading."""
         models = [name for _, name in self.model.choices]
         model = settings["model"] if settings["model"] in models else models[0]
         changes = {control: settings[name] for name, control in self._settings.items()}
-        return changes | {self.text: source, self.model: model}
+        return changes | {
+            self.text: source,
+            self.model: model,
+            self._speed: settings.get("speed", 1),
+        }
 
     def _previewed(self, values: Values) -> Values:
         if self.is_blank(values):

@@ -67,6 +67,7 @@ class VoiceForm:
             )
             self._voice_controls(clip_id)
         self._model = self._words.model
+        self.on_speed = self._words.on_speed
         self._advice = status_line()
         self._voice_advice = status_line()
 

@@ -15,12 +15,14 @@ def chunk_after(frames: int) -> int:
     return min(1 << (frames // 2 + 1).bit_length() - 1, _LONGEST_CHUNK)
 
 
-def playback_delay_ms(frames: int, played: int, expected_frames: int, ms_per_frame: float) -> float:
+def playback_delay_ms(
+    frames: int, played: int, expected_frames: int, ms_per_frame: float, speed: float = 1
+) -> float:
     """Return how long to wait, with `frames` decoded, so that no later chunk arrives late."""
     delay = 0.0
     start = frames
     while start < expected_frames:
         end = start + chunk_after(start)
-        delay = max(delay, (end - frames) * ms_per_frame - (start - played) * FRAME_MS)
+        delay = max(delay, (end - frames) * ms_per_frame - (start - played) * FRAME_MS / speed)
         start = end
     return delay

@@ -14,7 +14,7 @@ from studio.audio import SAMPLE_RATE, Samples, samples_in
 from studio.audio.encoding import as_frame
 from studio.audio.levels import faded_out
 
-_FLUSH = samples_in(100)
+_BLOCK = samples_in(40)  # atempo can hold back as much as it was given at once
 
 
 class Tempo:
@@ -40,14 +40,20 @@ class Tempo:
             graph.add("abuffersink"),
         ).configure()
 
+    @property
+    def held_ms(self) -> float:
+        """This much of the result is still in the filter."""
+        return (self._samples / self._speed - self._handed_on) * 1000 / SAMPLE_RATE
+
     def add(self, audio: Samples) -> None:
         """Take in more audio, and hand on whatever is ready."""
         if self._graph is None:
             self._hand_on(audio)
-        elif len(audio):
-            for ready in self._filtered(audio):
-                self._handed_on += len(ready)
-                self._hand_on(ready)
+            return
+        blocks = (audio[first : first + _BLOCK] for first in range(0, len(audio), _BLOCK))
+        if ready := [out for block in blocks for out in self._filtered(block)]:
+            self._handed_on += sum(map(len, ready))
+            self._hand_on(np.concatenate(ready))
 
     def finish(self) -> None:
         """Hand on the audio that the filter still holds."""
@@ -57,7 +63,7 @@ class Tempo:
         missing = round(self._samples / self._speed) - self._handed_on
         ending = np.zeros(0, np.float32)
         while len(ending) < missing:
-            ending = np.concatenate([ending, *self._filtered(np.zeros(_FLUSH, np.float32))])
+            ending = np.concatenate([ending, *self._filtered(np.zeros(_BLOCK, np.float32))])
         if missing > 0:
             self._hand_on(faded_out(ending[:missing]))
 

@@ -75,6 +75,23 @@ def test_sound_is_held_back_only_as_long_as_a_machine_needs(monkeypatch, ms_per_
     assert start <= 1 + ms_per_frame * {5: 1 if known else 7, 50: 16}.get(ms_per_frame, total)
 
 
+@pytest.mark.parametrize("speed", [0.5, 1.3, 2])
+@pytest.mark.parametrize("ms_per_frame", [5, 50, 120])
+def test_sound_at_another_speed_does_not_run_dry(monkeypatch, ms_per_frame, speed):
+    clock, sent, frames, total = SimpleNamespace(ms=1), [], 0, 80
+    monkeypatch.setattr(live, "time", SimpleNamespace(perf_counter=lambda: clock.ms / 1000))
+    channel = SimpleNamespace(send=lambda audio, delay: sent.append((clock.ms, len(audio), delay)))
+    pacer = live.Pacer(channel, LONG, ms_per_frame, speed)
+    while frames < total:
+        size = min(chunk_after(frames), total - frames)
+        frames, clock.ms = frames + size, clock.ms + size * ms_per_frame
+        audio = np.zeros(size * 1_920, np.float32)
+        pacer.add(SimpleNamespace(audio=audio, frames=frames, take=frames == total or None))
+    times, samples, delays = np.array(sent).T
+    assert samples.sum() == round(total * 1_920 / speed)
+    assert (times[1:] <= times[0] + delays[0] + samples.cumsum()[:-1] / 24).all()
+
+
 def test_a_machine_that_slows_down_leaves_one_gap_and_not_many(monkeypatch):
     clock, sent, frames = SimpleNamespace(ms=1), [], 0
     monkeypatch.setattr(live, "time", SimpleNamespace(perf_counter=lambda: clock.ms / 1000))
