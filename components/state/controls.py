@@ -1,11 +1,10 @@
-"""This module has the browser keep the page's controls, its open tabs and its open folds."""
+"""This module has the browser keep the page's controls and its open tabs."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import gradio as gr
 from gradio.blocks import Block
@@ -34,22 +33,16 @@ def keep_controls(page: gr.Blocks) -> dict[int, dict[str, str]]:
         seen[name] += 1
         kept[block._id] = {"name": f"{name}/{seen[name]}", "prop": prop}
 
-    def tell(block: Block, value: Any) -> str:
-        return f"() => onsetChanged({block._id}, {json.dumps(value)})"
-
     for block in list(page.blocks.values()):
         if isinstance(block, CONTROLS) and is_control(block):
             keep(block, "value")
             block.change(None, block, js=f"(value) => onsetChanged({block._id}, value)")
-        elif isinstance(block, gr.Accordion):
-            keep(block, "open")
-            block.expand(None, js=tell(block, True))
-            block.collapse(None, js=tell(block, False))
         elif isinstance(block, gr.Tabs):
             keep(block, "selected")
             for tab in block.children:
                 assert isinstance(tab, gr.Tab)
-                tab.select(None, js=tell(block, tab._id if tab.id is None else tab.id))
+                assert tab.id is not None, f"The tab {tab.label} needs an id to be kept by."
+                tab.select(None, js=f"() => onsetChanged({block._id}, {json.dumps(tab.id)})")
     return kept
 
 

@@ -352,3 +352,26 @@ def test_a_clip_that_is_gone_is_named_and_not_restored(page):
     page.reload()
     expect(page.locator("#alerts")).to_contain_text("example-man.wav is no longer kept")
     speak(page, "With the example.")
+
+
+def test_a_sweep_says_what_stop_kept_and_its_report_follows_a_reload_and_its_deletion(
+    page, monkeypatch
+):
+    open_tab(page, "Lab")
+    field(page, "Prompts, one a line").fill("Go.")
+    field(page, "Seeds").fill("1")
+    choose(page, "Speech recogniser", "none")
+    gate = Gate(monkeypatch, Studio, "generate")
+    button(page, "Run the sweep").click()
+    gate.wait(page)
+    page.locator("#lab-stop").click()
+    expect(page.locator("#lab-status")).to_contain_text("Its 0 finished takes are kept")
+    gate.opened.set()
+    button(page, "Run the sweep").click()
+    expect(page.locator("#report")).to_contain_text("Sweep of 8 takes")
+    page.reload()
+    expect(page.locator("#report")).to_contain_text("Sweep of 8 takes")
+    page.on("dialog", lambda dialog: dialog.accept())
+    finished = page.locator("#sweeps li", has=page.get_by_text("8 takes", exact=True)).first
+    finished.locator("[data-action=delete]").click()
+    expect(page.locator("#report")).not_to_contain_text("Sweep of 8 takes")
