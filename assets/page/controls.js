@@ -42,6 +42,10 @@ const desk = {
 addEventListener("pagehide", () => desk.save(false));
 addEventListener("pageshow", () => desk.save(true));
 
+// Gradio searches all listeners for each component, which is slow through Svelte's proxies now that
+// every control has one. Svelte makes a proxy only for a plain object.
+for (const listener of window.gradio_config.dependencies) Object.setPrototypeOf(listener, {});
+
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 const filesIn = (value) => [value].flat().filter((file) => file?.path);
 

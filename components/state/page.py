@@ -37,6 +37,8 @@ class Page(gr.Blocks):
             self.fns[number] = self.fns.pop(number)
         for listener in self.fns.values():
             listener.queue = False
+            # Gradio would tell every output so far of each event's progress, which takes seconds.
+            listener.show_progress_on = []
         super().__exit__(*error)
 
     def get_config_file(self) -> Any:
