@@ -41,15 +41,15 @@ def test_a_voice_is_described_refined_kept_presented_and_exported(
     expect(cards.nth(1)).to_contain_text("<b>high</b> voice, speaking slowly")
     assert cards.locator("h2 .notes").all_inner_texts()[:2] == [seeds[1]] * 2
 
-    cards.nth(1).get_by_role("textbox").fill("Ada <i>&</i>")
+    cards.nth(1).get_by_placeholder("Its name").fill("Ada <i>&</i>")
     cards.nth(1).get_by_text("Keep this voice").click()
     expect(cards.nth(1)).to_contain_text("Kept as Ada <i>&</i>")
     expect(page.locator(".exhibit audio")).to_have_count(2)
     assert server.library.voices.get("ada <i>&</i>").card.transcript == "Here is the news at nine."
-    cards.first.get_by_role("textbox").fill("ADA <i>&</i>")
-    cards.first.get_by_role("textbox").press("Enter")
+    cards.first.get_by_placeholder("Its name").fill("ADA <i>&</i>")
+    cards.first.get_by_placeholder("Its name").press("Enter")
     expect(page.locator("#design-status")).to_contain_text("already a voice named")
-    cards.first.get_by_role("textbox").fill("")
+    cards.first.get_by_placeholder("Its name").fill("")
     cards.first.get_by_text("Keep this voice").click()
     expect(page.locator(".exhibit audio")).to_have_count(4)
     screenshot(page, "design")
@@ -145,7 +145,7 @@ def test_two_voices_that_are_kept_before_any_answer_arrives_both_join_the_showca
     held = []
     page.route("**/run/predict", lambda route: held.append(route))
     for card, name in zip(cards.all(), ("Quick", "Quicker"), strict=True):
-        card.get_by_role("textbox").fill(name)
+        card.get_by_placeholder("Its name").fill(name)
         card.get_by_text("Keep this voice").click()
     page.route("**/run/predict", lambda route: route.continue_())
     for route in held:
