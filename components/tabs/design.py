@@ -99,7 +99,8 @@ class DesignTab:
             style = voices.add_style_from_take(event.owner, event.style, chosen.take)
             owner = voices.get(event.owner)
             chosen.mark_kept(owner.name_in(style.name), style)
-            return self._draw() | {self._work.status: style_saved(owner, style)}
+            told = {self._work.status: style_saved(owner, style)}
+            return self._draw() | self._showcase.adding(chosen.kept_as) | told
         taken = {name.casefold() for name in self._context.voice_names()}
         name = event.name.strip() or next(
             f"Voice {n}" for n in count(1) if f"voice {n}" not in taken

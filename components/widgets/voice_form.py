@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -28,7 +29,7 @@ from studio.library.reading import Reading
 from studio.pipeline.retake import NewText
 from studio.pipeline.script import Script
 from studio.request import Blend, Clone, Design, Preset, Request, Voice, is_by_x_vector, kind_of
-from studio.resolve.examples import EXAMPLE_VOICES
+from studio.resolve.examples import EXAMPLE_VOICES, ExampleVoice
 from studio.resolve.requests import check_ability
 from studio.resolve.transcripts import vouched_for
 
@@ -106,16 +107,15 @@ class VoiceForm:
 
     def add_examples_and_settings(self) -> None:
         """Add the rest of the form, below any buttons that the tab has put in between."""
-        with fold("Examples"):
-            gr.Examples(
-                [
-                    ["clone", str(v.clip), v.transcript, _EXAMPLE_TEXTS[v.name]]
-                    for v in EXAMPLE_VOICES
-                ],
-                [self._kind, self._reference.file, self._reference.transcript, self._words.text],
-                example_labels=[f"A synthetic {voice.name}'s voice" for voice in EXAMPLE_VOICES],
-                label="",
-            )
+        with fold("Examples"), gr.Row(elem_classes="tight"):
+            # gr.Examples would copy its clips once, to where unused uploads are tidied away.
+            for voice in EXAMPLE_VOICES:
+                gr.Button(f"A synthetic {voice.name}'s voice", size="sm").click(
+                    partial(self._example, voice),
+                    None,
+                    [self._kind, self._words.text, *self._reference.outputs],
+                    **LATEST,
+                )
         self._settings = Settings()
         self.settings_fold = self._settings.fold
         self._words.add_options()
@@ -138,6 +138,10 @@ class VoiceForm:
             *self._words.restorable,
             *self._settings.inputs,
         ]
+
+    def _example(self, voice: ExampleVoice) -> Values:
+        chosen = {self._kind: "clone", self._words.text: _EXAMPLE_TEXTS[voice.name]}
+        return chosen | self._reference.restored(Clone(voice.clip, voice.transcript))
 
     def follow(self, other: VoiceForm, event: Callable[..., Any]) -> Callable[..., Any]:
         """At `event`, take the other's voice if it has changed. Return an event for afterwards."""

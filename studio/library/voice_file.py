@@ -18,7 +18,7 @@ from studio.audio.encoding import encode_exactly
 from studio.audio.files import check_size, decode_audio
 from studio.audio.reference import LONGEST_STRETCH_SECONDS
 from studio.errors import StudioError
-from studio.library.saved_voice import SavedVoice, VoiceCard, check_style_name  # noqa: F401
+from studio.library.saved_voice import VoiceCard, check_style_name
 from studio.request import check_weight
 from studio.text.names import folded
 
