@@ -7,7 +7,9 @@ import pytest
 import soundfile
 
 from benchmarks.blends import measure
-from studio import Library, retake
+from studio import Library, Reader, Script, retake
+from studio.library.showcase import Showcase, voices_on_offer
+from studio.pipeline.showcase import ShowcaseReader
 from studio.resolve.examples import EXAMPLE_VOICES
 from tests.evaluation.sweep.conftest import table
 from tests.pipeline.test_retake import assert_keeps
@@ -75,3 +77,19 @@ def test_a_blends_voice_moves_from_one_to_the_other_and_keeps_its_words(mini, tm
     assert (np.diff([row.pitch_hz for row in rows]) > 0).all()
     assert (np.diff([row.like_second - row.like_first for row in rows]) > 0).all()
     assert max(row.word_errors for row in rows) < 0.3
+
+
+@pytest.mark.slow
+def test_a_blend_reads_in_a_script_and_in_a_showcase_that_outlives_it(voices, mini):
+    library = Library()
+    voices.add_style("Ann", "gruff", MAN)
+    mix = voices.add_blend("Mix", voices.blend("Ann", "Ann (gruff)", 0.2)).clone()
+    reading = Reader(mini, library).read(Script.parse("Mix: Hello.", voices))
+    assert library.takes.request_of(reading.parts[0].outcome.take).voice.label == mix.label
+
+    showcase = Showcase("Shop", exhibits=[voices_on_offer(voices.all())["mix"][0]])
+    ShowcaseReader(mini, library).read(showcase, ["Hello."])
+    voices.delete("Mix")
+    ShowcaseReader(mini, library).read(showcase, ["Hello.", "Come in."])
+    labels = [library.takes.request_of(take).voice.label for _, _, take in showcase.readings]
+    assert labels == [mix.label] * 2

@@ -9,6 +9,7 @@ normalisation, and measures the thresholds.
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 import librosa
 import numpy as np
@@ -24,8 +25,8 @@ CLOSE = 0.4  # two speakers seldom reach this
 NORMALISATION = ASSETS / "speaker-wccn.safetensors"
 _LONGEST = samples_in(60_000)
 _CEPSTRA = 30
-_BANDS = {"n_mels": 64, "fmin": 60, "fmax": 7_600}  # which a recording at 16 kHz still has
-_FRAMES = {"n_fft": 1024, "win_length": samples_in(30), "hop_length": 320}
+_BANDS: dict[str, Any] = {"n_mels": 64, "fmin": 60, "fmax": 7_600}  # all within a 16 kHz recording
+_FRAMES: dict[str, Any] = {"n_fft": 1024, "win_length": samples_in(30), "hop_length": 320}
 _SPEECH_RANGE_DB = 30  # quieter frames are left out
 _FLOOR_DB = 55  # bands are clamped this far under a frame's strongest one
 
@@ -35,7 +36,7 @@ Vector = NDArray[np.float64]
 def speaker_similarity(one: Samples, other: Samples) -> float:
     """Return a cosine similarity, which is 1 for one recording and about 0 for two strangers."""
     first, second = (speaker_embedding(voice_statistics(audio)) for audio in (one, other))
-    return round(float(first @ second), 2)
+    return round(float(first @ second), 2) + 0.0  # which turns -0.0 into 0.0
 
 
 def voice_statistics(audio: Samples) -> Vector:

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import re
-import time
-from collections import defaultdict
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
-from sqlite3 import Connection, Row
-from typing import Any
+from sqlite3 import Connection
 
 from studio.audio import SAMPLE_RATE
 from studio.audio.reference import clone_of, load_reference, read_clip
@@ -17,7 +14,6 @@ from studio.audio.similarity import speaker_similarity
 from studio.errors import NameTakenError, StudioError
 from studio.library.saved_voice import (
     MAX_NAME_CHARACTERS,
-    SavedBlend,
     SavedClip,
     SavedVoice,
     Style,
@@ -26,13 +22,13 @@ from studio.library.saved_voice import (
 )
 from studio.library.store import Change, Store
 from studio.library.voice_file import LoadedClip, LoadedVoice, check_room, pack, unpack
+from studio.library.voice_rows import insert_style, insert_voice, read_voices
 from studio.paths import write_or_explain
 from studio.request import Blend, Clone, Stretch, clip_digest
 from studio.take import Take
 from studio.text.names import folded
 
 _WITH_STYLE = re.compile(r"(?P<voice>.*)\((?P<style>[^()]*)\)\s*")
-_BLEND_ROLES = ("first", "second")
 
 
 class Voices:
@@ -132,7 +128,7 @@ class Voices:
         """Return every voice, in the order of their names."""
         with self._store.connected() as db:
             db.execute("BEGIN")  # so that both tables are read as of one moment
-            return self._all(db)
+            return read_voices(self._store, db)
 
     def find(self, name: str) -> SavedVoice | None:
         """Return the voice of this name, if there is one."""
@@ -195,48 +191,17 @@ class Voices:
             if held is None or held.digest != voice.digest:
                 raise StudioError(f"{voice.name} was deleted while its style was being saved.")
             _check_new_style(held, style.card.name, len(style.audio) / SAMPLE_RATE)
-            row = _insert_clip(change, held.name, "style", style, similarity)
-        return Style(style.card, self._store.clip_file(row["clip"]), row["seconds"], similarity)
+            insert_style(change, held.name, style, similarity)
+        return self.get(name).get_style(style.card.name)
 
     def _insert(self, change: Change, voice: LoadedVoice, similarities: list[float]) -> SavedVoice:
-        name = voice.card.name
-        facts = {"created": time.time(), "weight": voice.weight}
-        change.insert("voices", _row(change, voice) | facts)
-        for style, similarity in zip(voice.styles, similarities, strict=True):
-            _insert_clip(change, name, "style", style, similarity)
-        for role, clip in zip(_BLEND_ROLES, voice.blended, strict=False):
-            _insert_clip(change, name, role, clip)
-        saved = self._find(change.db, name)
+        insert_voice(change, voice, similarities)
+        saved = self._find(change.db, voice.card.name)
         assert saved is not None
         return saved
 
     def _find(self, db: Connection, name: str) -> SavedVoice | None:
-        return _named(self._all(db), name)
-
-    def _all(self, db: Connection) -> list[SavedVoice]:
-        clips = defaultdict[tuple[str, str], list[Row]](list)
-        for row in db.execute("SELECT * FROM voice_clips ORDER BY key"):
-            clips[row["voice"], row["role"]].append(row)
-        voices = []
-        for row in db.execute("SELECT * FROM voices ORDER BY key"):
-            key = row["key"]
-            styles = (Style(*self._clip(one), one["similarity"]) for one in clips[key, "style"])
-            blend = None
-            if row["weight"] is not None:
-                first, second = (SavedClip(*self._clip(*clips[key, r])) for r in _BLEND_ROLES)
-                blend = SavedBlend(first, second, row["weight"])
-            voices.append(SavedVoice(*self._clip(row), tuple(styles), blend))
-        return voices
-
-    def _clip(self, row: Row) -> tuple[VoiceCard, Path, float]:
-        card = VoiceCard(
-            row["name"],
-            row["transcript"],
-            bool(row["in_context"]),
-            row["description"],
-            bool(row["synthetic"]),
-        )
-        return card, self._store.clip_file(row["clip"]), row["seconds"]
+        return _named(read_voices(self._store, db), name)
 
 
 def _recorded(
@@ -304,20 +269,6 @@ def _check_new_style(voice: SavedVoice, style: str, seconds: float = 0) -> None:
         )
     held_seconds = sum(clip.seconds for clip in (voice, *voice.styles))
     check_room(len(voice.styles) + 1, held_seconds + seconds)
-
-
-def _row(change: Change, clip: LoadedClip) -> dict[str, Any]:
-    """Keep a clip's audio, and return the columns that a voice and its other clips share."""
-    audio = {"clip": change.keep_clip(clip.audio), "seconds": len(clip.audio) / SAMPLE_RATE}
-    return {"key": folded(clip.card.name)} | asdict(clip.card) | audio
-
-
-def _insert_clip(
-    change: Change, voice: str, role: str, clip: LoadedClip, similarity: float | None = None
-) -> dict[str, Any]:
-    row = _row(change, clip) | {"voice": folded(voice), "role": role, "similarity": similarity}
-    change.insert("voice_clips", row)
-    return row
 
 
 def _taken(name: str) -> NameTakenError:
