@@ -17,7 +17,7 @@ from studio.text.names import folded, stable_id
 MAX_NAME_CHARACTERS = 80
 MAX_STYLE_CHARACTERS = 40
 # A script lists a line's style and speed in brackets, and must find a style's name there whole.
-_STYLE = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M} '’&/+._-]*(?<!_)")
+_STYLE = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\p{Zs}'’&/+._-]*(?<!_)")
 _SPEED = regex.compile(r"(?:speed|x) ?[-+]?[\d.]+ ?x?|[\d.]+ ?x")
 
 

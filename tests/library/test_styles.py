@@ -76,7 +76,7 @@ def test_a_style_that_cannot_be_saved_is_refused_before_its_clip_is_read(
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.sampled_from([*"aXx1.-+_*,:；【 é悲", "speed"]), min_size=1, max_size=5))
+@given(st.lists(st.sampled_from([*"aXx1.-+_*,:；【 \xa0é悲", "speed"]), min_size=1, max_size=5))
 def test_a_script_can_name_every_style_that_can_be_saved(pieces):
     name = "".join(pieces).strip()
     try:
