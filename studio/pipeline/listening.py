@@ -38,7 +38,7 @@ _POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Listener:
-    """A listener holds the callbacks that speech is sent to."""
+    """A listener holds the callbacks that speech is sent to, before any speed is applied."""
 
     on_audio: Callable[[Samples], None]
     on_take: Callable[[Take, Placement], None] = lambda *_: None

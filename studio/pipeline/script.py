@@ -230,7 +230,8 @@ def _unfollowed_directions(lines: Iterable[Line], saved: Mapping[str, SavedVoice
         styles = f"{voice.name} has no styles."
         if voice.style_names:
             styles = f"A line takes one of {voice.name}'s styles: {listed(voice.style_names, ', ')}"
-        notes.append(f"Not followed or spoken for {name}: {listed(directions, ', ')} {styles}")
+        which = listed(directions, ", ")
+        notes.append(f"{name}'s directions that chose no style are not spoken: {which} {styles}")
     return notes
 
 

@@ -76,8 +76,8 @@ def test_a_line_has_its_style_and_other_directions_are_only_noted(reader, librar
     clips = [library.takes.request_of(take).voice.clip for take in takes_of(reading)]
     assert clips == [saved.clip, saved.get_style("gruff").clip]
     assert reading.notes[0] == (
-        "Not followed or spoken for Ann: “to Tom” on line 1, “softly” on line 1. "
-        "A line takes one of Woman's styles: gruff."
+        "Ann's directions that chose no style are not spoken: “to Tom” on line 1, “softly” on "
+        "line 1. A line takes one of Woman's styles: gruff."
     )
 
     library.takes.files(takes_of(reading)[1])[0].unlink()
