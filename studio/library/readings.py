@@ -200,4 +200,4 @@ def _part(row: Row) -> Part:
     outcome = row["take"] and Outcome(*(row[field.name] for field in fields(Outcome)))
     phrases = tuple(Phrase(*phrase) for phrase in json.loads(row["phrases"]))
     stored = {field.name: row[field.name] for field in fields(Part) if field.name != "outcome"}
-    return Part(**stored | {"phrases": phrases, "outcome": outcome})
+    return replace(Part(**stored), phrases=phrases, outcome=outcome)
