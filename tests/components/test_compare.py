@@ -8,7 +8,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from studio.evaluation.playback import disguised
-from tests.components.browser import button, choose, downloaded, field, open_tab, unfolded, upload
+from tests.components.browser import button, choose, downloaded, field, open_tab, upload
 from tests.speech import encoded
 
 SWITCHER = "[...document.querySelectorAll('onset-switcher')].find(s => s.offsetParent)"
@@ -26,7 +26,6 @@ def wait_for(page, expression):
 def compare(page, text, seed=None):
     field(page, "Text").fill(text)
     if seed is not None:
-        unfolded(page)
         field(page, "Seed").fill(str(seed))
     button(page, "Compare").click()
     expect(page.locator("#comparison h2")).to_contain_text(text)
@@ -111,6 +110,21 @@ def test_other_settings_can_vary_and_identical_arms_are_shown_as_such(page, scre
     field(page, "Arms").press("Enter")
     button(page, "Compare").click()
     expect(page.locator("#compare-status")).to_contain_text("a number such as 0.7, not '0,7'")
+
+    page.get_by_title("Remove 0,7").click()
+    compare(page, "Three heats.")
+    open_tab(page, "Library")
+    field(page, "Search").fill("heats")
+    heats = [f"temperature {heat}" for heat in (1.2, 0.9, 0.5)]
+    expect(page.locator("#takes .differs")).to_have_text(heats)
+    names = set()
+    for heat in heats[:2]:
+        page.locator("#takes .entry", has_text=heat).click()
+        expect(page.locator("#takes .chosen")).to_contain_text(heat)
+        with page.expect_download() as started:
+            page.locator("#kept-actions").get_by_text("WAV").click()
+        names.add(started.value.suggested_filename)
+    assert len(names) == 2
 
 
 def hear_all(page, count):

@@ -16,7 +16,7 @@ from studio import Library
 from studio.audio.files import read_audio
 from studio.audio.levels import window_levels_dbfs
 from studio.resolve.examples import EXAMPLE_VOICES
-from tests.components.browser import button, download, downloaded, field, generate, unfolded, upload
+from tests.components.browser import button, download, downloaded, field, generate, upload
 from tests.faults import plant, room_tone_after, sounding
 from tests.speech import CONTAINERS, MAN, WOMAN, encoded, meeting, noise
 
@@ -25,7 +25,6 @@ CLIP = EXAMPLE_VOICES[1].clip
 
 @pytest.fixture
 def page(page_here):
-    unfolded(page_here)
     field(page_here, "Seed").fill("1")
     return page_here
 
@@ -152,7 +151,6 @@ def test_an_hour_long_clip_gets_a_stretch_that_can_be_changed_and_transcribed(
 
 def test_text_is_shown_and_said_as_a_person_would(page, screenshot):
     spoken = page.locator(".as-spoken").first
-    unfolded(page)
     field(page, "Pronunciations").fill("SQL = sequel")
     field(page, "Text").fill("Dr. Lee paid $1,204.50 for SQL.")
     said = "Doctor Lee paid one thousand two hundred four dollars and fifty cents for sequel."
@@ -167,7 +165,6 @@ def test_text_is_shown_and_said_as_a_person_would(page, screenshot):
     expect(page.locator("#take h2")).to_contain_text("Dr. SQL.")
 
     page.reload()
-    unfolded(page)
     expect(field(page, "Pronunciations")).to_have_value("SQL = sequel")
 
 

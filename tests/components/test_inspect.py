@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from studio.audio.files import read_audio
 from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
-from tests.components.browser import button, field, open_tab, unfolded
+from tests.components.browser import button, field, open_tab
 from tests.evaluation.test_inspection import with_a_stray_word
 
 WOMAN = EXAMPLE_VOICES[0]
@@ -33,7 +33,6 @@ def test_a_recording_is_judged_and_judged_again_when_a_constant_changes(page, sc
     field(page, "What it should say").fill(WOMAN.transcript.replace(",", ""))
     expect(trim).to_contain_text("silence, then one stray word")
     expect(view).to_contain_text("cut by ended_tail")
-    unfolded(page)
     screenshot(page, "inspect")
     field(page, "seam_ms").fill("2000")
     expect(trim).to_contain_text("Nothing to cut")
@@ -52,6 +51,14 @@ def test_a_trace_with_its_audio_gets_the_whole_view(page):
     page.locator("#inspected-files").get_by_label("Clear").click()
     drop(page, WOMAN.clip)
     expect(page.locator("#inspected h2")).to_have_text("Text unknown")  # and not the trace's
+
+
+def test_players_give_the_length_of_audio_that_ends_before_its_trace(page, tmp_path):
+    stored = STORED_TAKES[0]
+    soundfile.write(tmp_path / "cut.wav", read_audio(stored.audio, 2)[:36_000], 24_000)
+    drop(page, stored.trace, tmp_path / "cut.wav")
+    expect(page.locator("#inspected .summary")).to_contain_text("cut.wav ends at 1.50 s")
+    expect(page.locator("#inspected .length")).to_have_text(["1.50 s"] * 3)
 
 
 def test_bare_traces_of_any_frame_length_are_stepped_through(page, screenshot, tmp_path):

@@ -1,10 +1,9 @@
 import csv
-import re
 
 from playwright.sync_api import expect
 
 from studio.resolve.examples import EXAMPLE_VOICES
-from tests.components.browser import button, choose, downloaded, field, open_tab, unfolded
+from tests.components.browser import button, choose, downloaded, field, open_tab
 
 
 def test_a_sweep_is_run_read_saved_and_followed_into_compare(page_here, screenshot):
@@ -12,7 +11,6 @@ def test_a_sweep_is_run_read_saved_and_followed_into_compare(page_here, screensh
     open_tab(page, "Lab")
     field(page, "Prompts, one a line").fill("Please <i>sit</i> down.")
     field(page, "Seeds").fill("2")
-    unfolded(page)
     choose(page, "Speech recogniser", "none")
     button(page, "Run the sweep").click()
     expect(report).to_contain_text("Sweep of 16 takes")
@@ -25,17 +23,23 @@ def test_a_sweep_is_run_read_saved_and_followed_into_compare(page_here, screensh
     assert len(list(csv.DictReader(rows))) == 16
     saved = downloaded(page, button(page, "report.html")).read_text("utf-8")
 
-    button(page, "Compare its arms").first.click()
+    button(page, "Compare its arms").last.click()
     expect(page.locator("#comparison .arm")).to_have_count(4)
+    chosen = page.locator("#comparison .arm[aria-pressed=true]")
+    expect(chosen).to_contain_text("3-frame mask")
     expect(page.locator("#comparison h2")).to_be_visible()
 
     offline = page.context.new_page()
     offline.set_content(saved)
     assert offline.locator("audio").first.evaluate("a => a.play().then(() => a.duration)") > 0.5
-    link = offline.get_by_role("link").last.get_attribute("href")
-    own = re.sub(r"^http://[^/]*/", page.url, link)
+    link = offline.locator(".sweep-arm").nth(1).get_by_role("link").first
+    own = link.evaluate("link => link.href")
+    assert own.startswith(f"{page.url}?sweep=")
+    offline.get_by_role("textbox").fill("http://127.0.0.1:7999")
+    assert link.evaluate("link => link.href") == own.replace(page.url, "http://127.0.0.1:7999/")
     page.goto(own)
-    expect(page.locator("#comparison .arm").last).to_be_visible()
+    expect(chosen).to_be_visible()
+    expect(chosen).to_contain_text("1-frame mask")
     page.goto(own.replace("sweep=", "sweep=../"))
     expect(page.locator("#compare-status")).to_contain_text("not on this machine")
 
@@ -43,7 +47,6 @@ def test_a_sweep_is_run_read_saved_and_followed_into_compare(page_here, screensh
 def test_an_uploaded_list_cannot_name_the_servers_files(page_here, tmp_path):
     (tmp_path / "meta.lst").write_text(f"a|Words.|{EXAMPLE_VOICES[0].clip}|Hello.")
     open_tab(page_here, "Lab")
-    unfolded(page_here)
     page_here.locator("#lab-prompts input[type=file]").set_input_files(tmp_path / "meta.lst")
     expect(page_here.locator("#lab-prompts .file-preview")).to_be_visible()
     button(page_here, "Run the sweep").click()

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from studio import Clone, Request
 from studio.resolve.examples import EXAMPLE_VOICES
-from tests.components.browser import button, downloaded, field, open_tab, unfolded, upload
+from tests.components.browser import button, downloaded, field, open_tab, upload
 
 MAN = EXAMPLE_VOICES[1]
 
@@ -80,7 +80,6 @@ def test_a_clip_is_saved_as_a_voice_exported_deleted_and_imported(
 ):
     upload(page, MAN.clip)
     field(page, "Transcript").fill(MAN.transcript)
-    unfolded(page)
     page.get_by_role("textbox", name="Name").fill("Zoë / news")
     button(page, "Save the voice").click()
     expect(page.get_by_text("Saved as Zoë / news.")).to_be_visible()

@@ -226,7 +226,7 @@ def test_with_no_network_and_nothing_cached_it_shows_a_stored_take(visit, tmp_pa
 
 def test_on_a_short_screen_the_button_and_then_its_take_are_in_view(page):
     page.set_viewport_size({"width": 1366, "height": 700})
-    upload(page, EXAMPLE_VOICES[1].clip)
+    upload(page, EXAMPLE_VOICES[1].clip)  # With every fold open, the form is far too long.
     expect(button(page, "Generate")).to_be_in_viewport(ratio=1)
     expect(field(page, "Text")).to_be_in_viewport(ratio=1)
     page.get_by_text("Save this clip as a voice").first.scroll_into_view_if_needed()

@@ -8,7 +8,7 @@ from pyloudnorm import Meter
 
 from studio import Library, Studio
 from studio.pipeline import batches as batch_loop
-from tests.components.browser import button, downloaded, field, generate, open_tab, unfolded, upload
+from tests.components.browser import button, downloaded, field, generate, open_tab, upload
 from tests.faults import plant
 from tests.speech import MAN
 
@@ -121,7 +121,6 @@ def test_a_chapter_under_speak_is_edited_and_loaded_again_as_a_script_is(
     chapter = "Come in. [pause] Sit down. [pause] Thank you."
     soundfile.write(tmp_path / "Mé 1.flac", MAN[:60_000], 24_000)
     upload(page, tmp_path / "Mé 1.flac")
-    unfolded(page)
     field(page, "Extra masked ids").fill("7, 8")
     generate(page, chapter)
     button(page, "Redo part 1").click()

@@ -14,7 +14,7 @@ from studio.errors import DownloadError
 from studio.library.take_files import load_take
 from studio.postprocess.words import Word
 from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
-from tests.components.browser import button, choose, download, field, generate, open_tab, unfolded
+from tests.components.browser import button, choose, download, field, generate, open_tab
 
 WOMAN = EXAMPLE_VOICES[0]
 TEXT = "The shop on the corner sells fresh bread."
@@ -257,7 +257,6 @@ def assert_retaken(child, parent, parent_id, word):
 
 
 def test_one_click_retakes_under_speak_and_in_the_library(page, screenshot):
-    unfolded(page)
     field(page, "Seed").fill("3")
     generate(page, TEXT)
     first_id, first = newest()
