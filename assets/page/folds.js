@@ -22,6 +22,23 @@ addEventListener("click", ({ target }) => {
   if (details) details.isWanted = !details.open;
 });
 
+// Settings outlast a visit, so a fold says if it hides one that is not at its default.
+const partsOf = (node) => [node, ...(node.children ?? []).flatMap(partsOf)];
+const layoutParts = new Map(partsOf(window.gradio_config.layout).map((node) => [node.id, node]));
+
+function isChangedSetting({ id }) {
+  const { type, props, usual, value } = controls.get(id) ?? {};
+  const isFilledIn = type === "dropdown" && !usual; // The studio picks its first value.
+  return Boolean(props?.visible) && !isFilledIn && !isSame(value || null, usual || null);
+}
+
+setInterval(() => {
+  for (const title of document.querySelectorAll(".fold-title")) {
+    const remark = partsOf(layoutParts.get(Number(title.dataset.number))).some(isChangedSetting) ? "changed" : null;
+    if (title.ariaDescription !== remark) title.ariaDescription = remark;
+  }
+}, 300);
+
 // In-context cloning speaks from the transcript, which Whisper may have got wrong.
 function unfoldTranscript(control) {
   const fold = control.closest(".controls")?.querySelector(".fold.transcript");

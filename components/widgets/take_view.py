@@ -80,7 +80,7 @@ class TakeView:
                     spectral = gr.Checkbox(
                         label="Spectrogram and pitch",
                         container=False,
-                        elem_classes=["bare", "unfold"],
+                        elem_classes="unfold",
                     )
                     caption = panel(render("words.caption", text=_CAPTION))
                 with gr.Column() as self.words_area:
@@ -92,7 +92,7 @@ class TakeView:
                         value="trim",
                         label="Postprocess mode",
                         container=False,
-                        elem_classes=["mode-toggle", "bare"],
+                        elem_classes=["mode-toggle", "segments"],
                     )
                     self.run_on = gr.Button("Run off 10 s further", size="md", visible=False)
                     self._downloads = panel(

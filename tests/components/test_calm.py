@@ -28,6 +28,8 @@ TABS = {
     "Library": (None, "#kept [data-plays]"),
     "Inspect": ("Inspect", "#inspected [data-plays]"),
 }
+ONLY_VIOLATIONS = {"resultTypes": ["violations"]}
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]  # The themes differ in nothing else.
 SET = """(field, value) => {
   field.value = value;
   field.dispatchEvent(new Event("input", { bubbles: true }));
@@ -51,14 +53,14 @@ def go_to(page, name):
 def faults_found(page, name):
     """Return what is too wide, and what axe rates as serious or critical, in light and dark."""
     faults = []
-    for theme in ("light", "dark"):
+    for theme, options in [("light", {}), ("dark", {"runOnly": COLOUR_RULES})]:
         page.wait_for_function("!document.getAnimations().some(a => a instanceof CSSTransition)")
         if folder := os.environ.get("ONSET_SCREENSHOTS"):
             width = page.viewport_size["width"]
             page.screenshot(path=Path(folder, f"calm-{name}-{width}-{theme}.png"))
         faults += [
             f"{name}, {theme}: {rule['id']}: {node['html'][:200]} {node['failureSummary']}"
-            for rule in Axe().run(page).response["violations"]
+            for rule in Axe().run(page, options=ONLY_VIOLATIONS | options).response["violations"]
             for node in rule["nodes"]
             if node["impact"] in ("serious", "critical")
         ]
@@ -176,6 +178,10 @@ def test_the_keyboard_does_it_all_and_never_loses_its_place(page):
     tab_to(page, pressable(page, "Settings"))
     press("Enter")
     tab_to(page, page.get_by_label("Seed", exact=True))
+    marked = page.locator(".fold-title[aria-description=changed]")
+    expect(marked).to_have_count(0)
+    press("7")
+    expect(marked).to_have_text(["Settings"])
     tab_to(page, page.locator("#take [data-plays]"))
     press("Enter")
     page.wait_for_function("document.querySelector('#take .mode audio').currentTime > 0")
