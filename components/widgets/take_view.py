@@ -174,6 +174,7 @@ class TakeView:
                 notes=notes(take),
                 parent=take.parent,
                 opens_parent=self._retake_text is not None,
+                has_audio=len(take.audio) > 0,
             ),
             self._card: gr.update(visible=True),
             self._body: gr.update(visible=True),
