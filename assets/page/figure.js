@@ -43,7 +43,7 @@ function refit(root, { plot, start, end }) {
   if (margin.l !== meta.margins[Number(isNarrow)]) changes["margin.l"] = meta.margins[Number(isNarrow)];
   // Plotly would stack a narrow figure's legend in one column.
   if (Boolean(legend.entrywidth) !== isNarrow) {
-    Object.assign(changes, { "legend.entrywidth": isNarrow ? 0.5 : 0, "legend.entrywidthmode": isNarrow ? "fraction" : "pixels", "legend.font.size": isNarrow ? 10 : 11 });
+    Object.assign(changes, { "legend.entrywidth": isNarrow ? 0.5 : 0, "legend.entrywidthmode": isNarrow ? "fraction" : "pixels", "legend.font.size": isNarrow ? 9 : 11 });
   }
   annotations.forEach(({ name, visible = true }, n) => {
     if (name && visible !== (isNarrow === (name === "narrow"))) changes[`annotations[${n}].visible`] = !visible;

@@ -58,3 +58,14 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   tabs.at(next).focus();
 });
+
+// They move among radio buttons too, which the browser does not group, since Gradio names each apart.
+addEventListener("keydown", (event) => {
+  const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
+  if (!step || !event.target.matches?.('.block > .wrap > label > [type="radio"]') || event.altKey || event.metaKey) return;
+  const radios = [...event.target.closest(".wrap").querySelectorAll('[type="radio"]')];
+  const next = radios.at((radios.indexOf(event.target) + step) % radios.length);
+  event.preventDefault();
+  next.focus();
+  next.click();
+});

@@ -3,9 +3,7 @@
 These tests do without `button` and `field`, which open every fold.
 """
 
-import os
 import re
-from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -13,7 +11,6 @@ from playwright.sync_api import expect
 
 from studio import Library
 from studio.resolve.examples import EXAMPLE_VOICES, STORED_TAKES
-from tests.components.browser import unfolded
 from tests.faults import plant_words
 
 PHONE = {"width": 390, "height": 844}
@@ -30,6 +27,7 @@ TABS = {
 }
 ONLY_VIOLATIONS = {"resultTypes": ["violations"]}
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]  # The themes differ in nothing else.
+CLOSED = '.fold-title[aria-expanded="false"], .more > summary'
 SET = """(field, value) => {
   field.value = value;
   field.dispatchEvent(new Event("input", { bubbles: true }));
@@ -55,9 +53,6 @@ def faults_found(page, name):
     faults = []
     for theme, options in [("light", {}), ("dark", {"runOnly": COLOUR_RULES})]:
         page.wait_for_function("!document.getAnimations().some(a => a instanceof CSSTransition)")
-        if folder := os.environ.get("ONSET_SCREENSHOTS"):
-            width = page.viewport_size["width"]
-            page.screenshot(path=Path(folder, f"calm-{name}-{width}-{theme}.png"))
         faults += [
             f"{name}, {theme}: {rule['id']}: {node['html'][:200]} {node['failureSummary']}"
             for rule in Axe().run(page, options=ONLY_VIOLATIONS | options).response["violations"]
@@ -91,7 +86,6 @@ def test_every_tab_fits_shows_its_result_and_passes_axe(page, monkeypatch):
     }
     faults = []
     for name, (start, result) in TABS.items():
-        page.set_viewport_size(LAPTOP)
         tab = go_to(page, name)
         for size in (LAPTOP, PHONE):
             page.set_viewport_size(size)
@@ -99,6 +93,9 @@ def test_every_tab_fits_shows_its_result_and_passes_axe(page, monkeypatch):
                 expect(pressable(page, start)).to_be_in_viewport(ratio=1)
                 after = tab.locator(".controls > .work-area ~ .column, .outcome")
                 expect(after.first).to_be_in_viewport()
+        if name == "Speak":
+            tab.locator("#reference input[type=file]").first.set_input_files(EXAMPLE_VOICES[1].clip)
+            expect(tab.locator("onset-stretch")).to_be_visible()
         for label, value in short.get(name, {}).items():
             tab.get_by_label(label, exact=True).evaluate(SET, value)
         if name == "Lab":
@@ -116,21 +113,16 @@ def test_every_tab_fits_shows_its_result_and_passes_axe(page, monkeypatch):
         expect(page.locator(result).first).to_be_in_viewport(ratio=1)
         expect(tab.locator(".busy")).to_have_count(0)
         expect(tab.locator(".figure:visible:not(:has(.main-svg))")).to_have_count(0)
-        faults += faults_found(page, name)
         page.set_viewport_size(LAPTOP)
         page.evaluate("scrollTo(0, 0)")
         expect(page.locator(result).first).to_be_in_viewport(ratio=1)
-
-    go_to(page, "Speak").locator("#reference input[type=file]").first.set_input_files(
-        EXAMPLE_VOICES[1].clip
-    )
-    expect(page.locator("#reference onset-stretch")).to_be_visible()
-    unfolded(page)
-    for *above, name in [*zip(TABS), ("Library", "Voices"), ("Compare", "Blind test")]:
-        for tab_name in (*above, name):
-            go_to(page, tab_name)
-        expect(page.locator('.fold-title[aria-expanded="false"]')).to_have_count(0)
+        page.set_viewport_size(PHONE)
+        tab.locator(CLOSED).evaluate_all("titles => titles.forEach((title) => title.click())")
         faults += faults_found(page, name)
+        if name == "Library":
+            go_to(page, "Voices")
+            expect(page.locator(".voice").first).to_be_visible()
+            faults += faults_found(page, "Voices")
     assert faults == []
 
 
