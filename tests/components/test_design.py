@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from studio import Library
+from studio.resolve.examples import EXAMPLE_VOICES
 from tests.components.browser import button, downloaded, field, open_tab, serving
 from tests.local_hub import local_hub
 
@@ -108,6 +109,8 @@ def test_each_step_loads_the_checkpoint_that_it_needs(visit, checkpoints, tmp_pa
         kinds |= {f"{size}-Base": "small-base", f"{size}-CustomVoice": "small-presets"}
     served = {f"Qwen/Qwen3-TTS-12Hz-{name}": checkpoints / kind for name, kind in kinds.items()}
     home = {"ONSET_HOME": os.fspath(tmp_path / "home")}
+    library = Library(tmp_path / "home" / "library")
+    library.voices.add("Ann", EXAMPLE_VOICES[0].clip)  # With none, the showcase is hidden.
     with (
         local_hub(served, tmp_path) as hub,
         serving(hub.environment | home, "--model", "0.6B-Base") as process,
@@ -131,7 +134,7 @@ def test_each_step_loads_the_checkpoint_that_it_needs(visit, checkpoints, tmp_pa
         field(page, "Lines, one a line").fill("Hello.")
         button(page, "Keep this voice").click()
         expect(page.locator(".exhibit audio")).to_have_count(1)
-        entries, _ = Library(tmp_path / "home" / "library").takes.find()
+        entries, _ = library.takes.find()
         assert [entry.model for entry in entries] == ["0.6B-Base", "1.7B-VoiceDesign"]
         field(page, "Preset voices").check()
         expect(page.get_by_text("CustomVoice ignores style instructions")).to_be_visible()
