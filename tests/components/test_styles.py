@@ -35,7 +35,6 @@ def test_styles_are_uploaded_designed_spoken_and_deleted(voices, page, screensho
     field(page, "number input for Candidates").fill("1")
     button(page, "Make candidates").click()
     card = page.locator(".candidate")
-    card.get_by_text("Keep it as a style").click()
     card.get_by_role("combobox").select_option(EVE)
     card.get_by_label("Style name").fill("slow")
     screenshot(page, "candidate-style")
