@@ -88,6 +88,7 @@ function restoreControls(goneFiles) {
     if (gone.length) tell(`${gone[0].orig_name} is no longer kept; choose it again.`);
     else if (!isOffered(control, value)) tell(`${control.props.label} no longer offers ${value}, and is back at its default.`);
     else control.props[control.prop] = control.value = value;
+    if (control.type === "slider") control.props.buttons = []; // Its arrow would reset it to this value.
     setControl(control, control.value);
   }
   desk.save(true);
