@@ -37,6 +37,7 @@ class Page(gr.Blocks):
             self.fns[number] = self.fns.pop(number)
         for listener in self.fns.values():
             listener.queue = False
+            listener.api_visibility = "private"  # Its schema would be sent with every page.
             # Gradio would tell every output so far of each event's progress, which takes seconds.
             listener.show_progress_on = []
         super().__exit__(*error)
