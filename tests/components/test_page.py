@@ -220,7 +220,7 @@ def test_with_no_network_and_nothing_cached_it_shows_a_stored_take(visit, tmp_pa
         expect(page.locator("#model-status")).to_contain_text("--model FOLDER")
         expect(page.locator(".summary")).to_contain_text("Stored example")
         expect(page.locator("#take-figure")).to_contain_text("onset")
-        assert list(tmp_path.glob("onset-*/takes/*/*.wav"))
+        assert list(tmp_path.glob("onset-*/*/*.wav"))
     assert (process.returncode, list(tmp_path.glob("onset-*"))) == (0, [])
 
 
