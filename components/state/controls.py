@@ -50,4 +50,4 @@ def _tabs_around(block: Block) -> Iterator[str]:
     while block.parent is not None:
         block = block.parent
         if isinstance(block, gr.Tab):
-            yield block.label or ""
+            yield str(block.label)

@@ -22,6 +22,7 @@ from pydantic_core.core_schema import any_schema
 from studio.paths import write_atomically
 
 T = TypeVar("T")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 MOST_DESKS = 500  # Past this, the one that was used longest ago leaves the memory.
 Unsaved = Annotated[T, GetPydanticSchema(lambda *_: any_schema()), Field(exclude=True)]
 """This marks a record's field that survives a reload, and has its default after a restart."""
@@ -168,8 +169,3 @@ def read_desk(file: Path) -> dict[str, Any]:
         return _adapter(dict[str, Any]).validate_json(file.read_bytes())
     except (OSError, ValidationError):
         return {}
-
-
-@cache
-def _adapter(kind: type[T]) -> TypeAdapter[T]:
-    return TypeAdapter(kind)

@@ -172,6 +172,7 @@ class InspectTab:
         rules = RuleConfig(**{name: values[box] for name, box in self._constants.items()})
         if (subject := self._subject.get().shown) is None:
             return {}
+        assert isinstance(subject.take, Inspected)
         inspected = subject.take.judged_by(rules, values[self._text] or "")
         return self._view.show(ShownTake(inspected, subject.files), awaited=True)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import gradio as gr
 from rich.filesize import decimal as file_size
@@ -103,7 +104,7 @@ class LibraryTab:
         )
         clicks = [self._list.click, self._view.summary.click]
         gr.on(clicks, guarded(self._act), None, [*own, tabs, *compare.outputs], **IN_ORDER)
-        inputs = set(self._view.check_inputs)
+        inputs: set[Any] = set(self._view.check_inputs)
         self._work.on(self._work.start.click, self._regenerate, inputs, own)
         inputs = inputs | {self._view.shown, self._text}
         self._work.on(self._view.words.submit, self._retake, inputs, own)

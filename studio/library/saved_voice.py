@@ -11,7 +11,7 @@ from pydantic import StrictBool
 from studio.audio.similarity import CLOSE, SOMEONE_ELSE
 from studio.errors import StudioError
 from studio.request import Blend, Clone
-from studio.text.checks import check_text
+from studio.text.checks import check_name, check_text
 from studio.text.names import folded, stable_id
 
 MAX_NAME_CHARACTERS = 80
@@ -32,7 +32,7 @@ class VoiceCard:
     synthetic: StrictBool = False
 
     def __post_init__(self) -> None:
-        _check_name(self.name, "The voice's name", MAX_NAME_CHARACTERS)
+        check_name(self.name, "The voice's name", MAX_NAME_CHARACTERS)
         if self.transcript or self.in_context:
             check_text(self.transcript, "The transcript")
         if self.description:
@@ -41,19 +41,13 @@ class VoiceCard:
 
 def check_style_name(name: str) -> None:
     """Refuse a name that a script could not give as a line's direction."""
-    _check_name(name, "The style's name", MAX_STYLE_CHARACTERS)
+    check_name(name, "The style's name", MAX_STYLE_CHARACTERS)
     if not _STYLE.fullmatch(name):
         raise StudioError(
             f"A style's name is made of words, with no brackets, commas or colons, unlike {name!r}."
         )
     if _SPEED.fullmatch(folded(name)):
         raise StudioError(f"A script would take {name!r} for a speed; pick another name.")
-
-
-def _check_name(name: str, what: str, limit: int) -> None:
-    check_text(name, what, limit)
-    if name.splitlines() != [name] or any(c < " " for c in name):
-        raise StudioError(f"{what} must be one line of ordinary characters.")
 
 
 @dataclass(frozen=True)
