@@ -103,10 +103,13 @@ new MutationObserver(() => {
   }
 }).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-keep"] });
 
-addEventListener("click", ({ target }) => {
+addEventListener("click", async ({ target }) => {
   if (!target.closest?.("[data-afresh]") || !confirm("Clear this page's forms and views? The library stays as it is.")) return;
   localStorage.removeItem(DESK_PREFIX + desk.secret);
   sessionStorage[DESK_PREFIX] = randomName();
   desk.save = () => {};
+  desk.values = {};
+  studio.seen = [];
+  await askForNews(); // This lets go of its uploads.
   location.reload();
 });

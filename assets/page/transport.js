@@ -113,6 +113,8 @@ window.fetch = async (resource, options) => {
   return new Response(text, { status });
 };
 
+const askForNews = () => insist(NEWS_PATH, { method: "POST", headers: deskHeaders(), body: newsRequest() }, FIRST_TIMEOUT_MS);
+
 function askSoon() {
   studio.wake();
 }
@@ -121,7 +123,7 @@ function askSoon() {
 window.onsetNews = async () => {
   for (;;) {
     const woken = new Promise((wake) => (studio.wake = wake));
-    const { status, text } = await insist(NEWS_PATH, { method: "POST", headers: deskHeaders(), body: newsRequest() }, FIRST_TIMEOUT_MS);
+    const { status, text } = await askForNews();
     const tokens = status === 200 ? JSON.parse(text).tokens : [];
     if (status === 200 && !isSame(tokens, studio.seen)) {
       studio.seen = tokens;

@@ -99,6 +99,9 @@ def test_everything_survives_a_reload_and_a_restart_and_reaches_no_other_visitor
     studio = os.environ | settings, "--model", "mini"
     url = f"http://127.0.0.1:{port}/"
 
+    def holds_a_clip():
+        return any("example-man.wav" in desk.read_text() for desk in home.glob("page/desks/*.json"))
+
     def all_is_there():
         expect(page.get_by_role("tab", name="Design")).to_have_attribute("aria-selected", "true")
         expect(page.locator(".candidate")).to_have_count(2)
@@ -165,8 +168,10 @@ def test_everything_survives_a_reload_and_a_restart_and_reaches_no_other_visitor
         page = visit(url)
         expect(field(page, "Script, as Name: text")).to_have_value(re.compile("takes a while"))
         page.on("dialog", lambda dialog: dialog.accept())
+        assert holds_a_clip()
         button(page, "Start afresh").click()
         expect(field(page, "Text")).to_have_value(re.compile("^Good morning"))
+        assert not holds_a_clip()
 
 
 def test_a_job_is_found_again_after_a_reload_and_can_be_stopped(page, monkeypatch):
