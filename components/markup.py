@@ -42,7 +42,7 @@ def panel(content: str = "", **options: Any) -> gr.HTML:
 
 def check_switch(is_on: bool, visible: bool = True) -> gr.Checkbox:
     """Make a page's one control for the word check."""
-    look: dict[str, Any] = {"container": False, "elem_id": "check", "elem_classes": "bare"}
+    look: dict[str, Any] = {"container": False, "elem_id": "check"}
     return gr.Checkbox(is_on, label="Check the words", visible=visible, **look)
 
 

@@ -48,12 +48,3 @@ function silenceAllBut(sounding) {
   }
 }
 addEventListener("play", ({ target }) => silenceAllBut(target), true);
-
-// A result appears at the top of the column beside its button, which may be far down the page.
-addEventListener("click", ({ target }) => {
-  const form = target.closest?.(".work button.primary")?.closest(".work-area").parentElement;
-  const beside = form?.nextElementSibling;
-  if (beside?.matches(".column") && beside.offsetTop === form.offsetTop && beside.getBoundingClientRect().top < 0) {
-    beside.scrollIntoView({ behavior: "smooth" });
-  }
-});
