@@ -88,7 +88,7 @@ def card(page, number):
 
 
 def name_box(page, number):
-    return page.get_by_label(f"Name for candidate {number}")
+    return page.get_by_label(f"Name for candidate {number}", exact=True)
 
 
 def test_everything_survives_a_reload_and_a_restart_and_reaches_no_other_visitor(
