@@ -83,6 +83,8 @@ async function sendEvent(url, options) {
       const isForAnotherFile = inputs.some((id) => controls.get(id)?.type === "file" && wasEdited(id));
       answer.data = answer.data.map((change, n) => accept(event, outputs[n], change, isForAnotherFile || wasEdited(outputs[n])));
       text = JSON.stringify(answer);
+    } else {
+      tell(reasonIn(text)); // Outside its queue, Gradio shows no error.
     }
     return new Response(text, { status });
   } finally {
@@ -91,6 +93,11 @@ async function sendEvent(url, options) {
     event.resolve();
     askSoon();
   }
+}
+
+function reasonIn(refusal) {
+  const { error } = refusal.startsWith("{") ? JSON.parse(refusal) : {};
+  return error?.message ?? (error || "Something unexpected went wrong; the studio's terminal says what.");
 }
 
 // Returns a change as it is to be applied, which is without its value if that has come too late.

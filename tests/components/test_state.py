@@ -11,6 +11,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from benchmarks.load import free_port
+from components.state.desk import read_desk
 from studio import Library, Studio
 from studio.audio import SAMPLE_RATE
 from studio.library.takes import Takes
@@ -100,7 +101,7 @@ def test_everything_survives_a_reload_and_a_restart_and_reaches_no_other_visitor
     url = f"http://127.0.0.1:{port}/"
 
     def holds_a_clip():
-        return any("example-man.wav" in desk.read_text() for desk in home.glob("page/desks/*.json"))
+        return any(read_desk(desk)["uploads"]["files"] for desk in home.glob("page/desks/*.json"))
 
     def all_is_there():
         expect(page.get_by_role("tab", name="Design")).to_have_attribute("aria-selected", "true")
@@ -380,3 +381,14 @@ def test_a_sweep_says_what_stop_kept_and_its_report_follows_a_reload_and_its_del
     finished = page.locator("#sweeps li", has=page.get_by_text("8 takes", exact=True)).first
     finished.locator("[data-action=delete]").click()
     expect(page.locator("#report")).not_to_contain_text("Sweep of 8 takes")
+
+
+def test_a_value_that_gradio_refuses_is_explained_and_the_page_goes_on(page):
+    def too_long_a_pause(route):
+        route.continue_(post_data=re.sub(r"(?<=[\[,])150(?=[,\]])", "999", route.request.post_data))
+
+    page.route(EVENTS, too_long_a_pause)
+    button(page, "Generate").click()
+    expect(page.locator("#alerts")).to_contain_text("999 is greater than maximum")
+    page.unroute_all(behavior="wait")
+    speak(page, "It goes on.")

@@ -20,7 +20,8 @@ def voices(server):
 
 def pick(page, label, name):
     field(page, label).click()
-    page.get_by_role("option", name=name, exact=True).click()
+    own_list = field(page, label).get_attribute("aria-controls")  # Another may still be fading.
+    page.locator(f"#{own_list}").get_by_role("option", name=name, exact=True).click()
 
 
 def test_styles_are_uploaded_designed_spoken_and_deleted(voices, page, screenshot):
