@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 from components.state.desk import Kept, read_desk
+from studio.errors import StudioError
 
 DESK_DAYS = 14
 _SPARE_SECONDS = 30 * 60  # An upload that no desk names is left alone for this long.
@@ -43,8 +44,14 @@ class Uploads:
     @contextmanager
     def tidied(self) -> Iterator[None]:
         """Make the folders, and tidy them now and from time to time until the block ends."""
-        for folder in (self._root, self.desks, self.folder):
-            folder.mkdir(0o700, parents=True, exist_ok=True)  # Voices are personal data.
+        try:
+            for folder in (self._root, self.desks, self.folder):
+                folder.mkdir(0o700, parents=True, exist_ok=True)  # Voices are personal data.
+        except OSError as error:
+            raise StudioError(
+                f"{self._root} cannot be made: {error.strerror}. "
+                "Name another data folder with ONSET_HOME."
+            ) from None
         over = Event()
 
         def keep_tidy() -> None:
@@ -62,7 +69,7 @@ class Uploads:
     def tidy(self) -> None:
         """Remove the desks that have expired, and then the uploads that no desk names."""
         held: set[str] = set()
-        for desk in self.desks.iterdir():
+        for desk in self.desks.glob("*"):
             _remove_if_older(desk, DESK_DAYS * 24 * 60 * 60)
             held.update(read_desk(desk).get(_RECORD, {}).get("files", []))
         for path in sorted(self.folder.rglob("*"), reverse=True):  # A folder follows its files.

@@ -14,6 +14,7 @@ from components.launch import launched
 from components.state.desk import Action, Desks, Kept, Unsaved, acting, visitor_id
 from components.state.page import Page
 from components.state.uploads import DESK_DAYS, Uploads
+from studio.errors import StudioError
 from studio.server.access import Access
 
 ANN, TOM = "a" * 32, "t" * 32
@@ -83,6 +84,12 @@ def test_an_upload_stays_only_while_a_desk_in_use_holds_it(tmp_path):
         age(uploads.desks / f"{desks.named(TOM).name}.json", DESK_DAYS + 1)
     assert {name for name, file in files.items() if file.exists()} == {"held", "new"}
     assert stat.S_IMODE((tmp_path / "page").stat().st_mode) == 0o700
+
+
+def test_a_data_folder_that_cannot_be_made_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(StudioError, match="ONSET_HOME"), Uploads(tmp_path / "file/page").tidied():
+        pass
 
 
 @pytest.fixture(scope="module")
