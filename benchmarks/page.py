@@ -1,6 +1,6 @@
 """How soon the page answers, in Chromium: python -m benchmarks.page URL-OF-A-RUNNING-STUDIO
 
-It generates takes, which that studio keeps.
+It generates takes, which that studio keeps. Start the studio with ONSET_CHECK=off.
 """
 
 from __future__ import annotations
