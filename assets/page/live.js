@@ -61,7 +61,7 @@ const live = {
 // Gives the name under which the job is to send its sound, or none.
 window.onsetListen = () => {
   if (!document.querySelector("#play-live input").checked) return "";
-  const name = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const name = randomName();
   live.speed = Number(document.querySelector("#speak-work").closest(".tabitem").querySelector(".speed input").value);
   live.listen(name).catch(() => {}); // stopped, or cut off: the finished take still has its players
   return name;

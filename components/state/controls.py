@@ -10,13 +10,21 @@ import gradio as gr
 from gradio.blocks import Block
 
 FLEETING = "fleeting"  # A control of this class starts afresh with each page.
-_CONTROLS = (gr.Textbox, gr.Number, gr.Slider, gr.Checkbox, gr.CheckboxGroup)
-CONTROLS = (*_CONTROLS, gr.Radio, gr.Dropdown, gr.File)
+_CONTROLS = (
+    gr.Textbox,
+    gr.Number,
+    gr.Slider,
+    gr.Checkbox,
+    gr.CheckboxGroup,
+    gr.Radio,
+    gr.Dropdown,
+    gr.File,
+)
 
 
 def is_control(part: object) -> bool:
     """Say whether this is a component whose value is the visitor's own."""
-    return isinstance(part, CONTROLS) and FLEETING not in (part.elem_classes or [])
+    return isinstance(part, _CONTROLS) and FLEETING not in (part.elem_classes or [])
 
 
 def keep_controls(page: gr.Blocks) -> dict[int, dict[str, str]]:
@@ -34,7 +42,7 @@ def keep_controls(page: gr.Blocks) -> dict[int, dict[str, str]]:
         kept[block._id] = {"name": f"{name}/{seen[name]}", "prop": prop}
 
     for block in list(page.blocks.values()):
-        if isinstance(block, CONTROLS) and is_control(block):
+        if isinstance(block, _CONTROLS) and is_control(block):
             keep(block, "value")
             block.change(None, block, js=f"(value) => onsetChanged({block._id}, value)")
         elif isinstance(block, gr.Tabs):

@@ -39,7 +39,6 @@ class Browsing:
     starred: bool = False
     page: int = 0
     picked: list[int] = field(default_factory=list)
-    opened: int | None = None  # which the list marks
 
 
 class LibraryTab:
@@ -205,13 +204,13 @@ class LibraryTab:
         if at.page and not entries:  # its last takes were deleted
             at.page = max(total - 1, 0) // PAGE_SIZE
             return self._listed(at)
-        at.opened = self._view.take_id()
         # A comparison's takes may lie on two pages.
         skip = max(at.page * PAGE_SIZE - MOST_ARMS, 0)
         nearby, _ = self._takes.find(at.words, at.starred, PAGE_SIZE + 2 * MOST_ARMS, skip)
         listing = render(
             "library.takes",
             at=at,
+            opened=self._view.take_id(),
             entries=entries,
             differences=differences(self._takes, nearby),
             first=at.page * PAGE_SIZE,

@@ -74,7 +74,10 @@ class ShownTake:
         stem = f"onset-{take.origin.model}-seed{take.request.seed}-{which}{speed_in_name(speed)}"
         if suffix == ".json":
             return self._exports.holding(stem, suffix, trace_bytes(take, speed))
-        write = partial(write_blocks, blocks=[self._heard(mode, speed)])
+
+        def write(file: Path) -> None:
+            write_blocks(file, [self._heard(mode, speed)])
+
         return self._exports.file(f"{stem}-{mode}", suffix, write)
 
     def _heard(self, mode: Mode, speed: float) -> Samples:

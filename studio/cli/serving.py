@@ -91,7 +91,7 @@ def page(
         server = serve_guests(studio, access, guest or (), lines, showcase)
     else:
         server = serve(studio, access)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up
     with suppress(KeyboardInterrupt), server as (own, *others):
         told = [f"Onset Studio is at {own}" + (" for guests only" if for_guests else "")]
         told += [f"Others can reach it at {url}" for url in others]

@@ -58,7 +58,7 @@ def on_offer(saved: SavedVoice, style: str | None = None) -> tuple[Exhibit, Voic
     name, description, sound = saved.name, saved.card.description, saved.digest
     if style is not None:
         clip = saved.get_style(style)
-        name = f"{saved.name} ({clip.name})"
+        name = saved.name_in(clip.name)
         description = clip.card.description or description
         sound = clip.clip.stem
     return Exhibit(name, description, stable_id([folded(name), sound])), saved.clone(style=style)

@@ -55,7 +55,8 @@ class ShowcaseReader:
                 f"A showcase holds up to {MOST_READINGS} readings, voices times lines, "
                 f"and this one would have {count:,}."
             )
-        cast = [self._saved_now(exhibit) or self._as_shown(exhibit) for exhibit in exhibits]
+        offered = voices_on_offer(self._library.voices.all())
+        cast = [offered.get(folded(e.name)) or self._as_shown(e) for e in exhibits]
         model = self._studio.choose(self._studio.model_for("clone"))
         spoken = _as_spoken(lines, cast[0][1], language, model)
         # Nothing has changed up to here, so a line that is refused costs no reading.
@@ -81,12 +82,9 @@ class ShowcaseReader:
         exhibit = showcase.exhibit(name)
         if exhibit is None or line not in showcase.lines:
             raise StudioError("That reading is no longer in the showcase.")
-        now = self._saved_now(exhibit)
+        now = voices_on_offer(self._library.voices.all()).get(folded(exhibit.name))
         _, voice = now if now and now[0].voice_id == exhibit.voice_id else self._as_shown(exhibit)
         self._speak([_Wanted(exhibit, line, voice)], showcase.language)
-
-    def _saved_now(self, exhibit: Exhibit) -> tuple[Exhibit, Voice] | None:
-        return voices_on_offer(self._library.voices.all()).get(folded(exhibit.name))
 
     def _as_shown(self, exhibit: Exhibit) -> tuple[Exhibit, Voice]:
         """A take keeps the audio that it was cloned from, even when its voice has gone."""
